@@ -1,0 +1,1 @@
+//! Object detectors that can be differentiated back to the image.

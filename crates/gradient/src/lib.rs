@@ -1,0 +1,1 @@
+//! Nearest gradient calibration (NGC) and loss-prioritised gradient decorrelation (LPGD).

@@ -1,0 +1,1 @@
+//! Frozen neural networks with fast input gradients.

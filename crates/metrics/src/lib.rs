@@ -1,0 +1,1 @@
+//! Boxes, average precision, detection rates and intervals.

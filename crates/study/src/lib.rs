@@ -1,0 +1,1 @@
+//! The training loop, evaluation and run folders of camouflage studies.

@@ -1,0 +1,3 @@
+//! The `camouflage` command.
+
+fn main() {}
