@@ -1,0 +1,120 @@
+//! The two passes over a batch of gradients: all their dot products, and a weighted sum.
+
+use candle_core::{DType, Tensor};
+use rayon::prelude::*;
+
+use crate::host::with_slices;
+use crate::{Error, Result};
+
+/// Elements of each gradient that are worked on together, so that a whole batch stays in cache.
+const BLOCK: usize = 512;
+/// Elements in a thread's task. It is fixed so that sums round alike on any number of threads.
+const TASK: usize = 128 * BLOCK;
+
+/// The plain average of `gradients`, which are `f32` and share any one shape.
+pub fn mean(gradients: &[Tensor]) -> Result<Tensor> {
+    let batch = Batch::new(gradients)?;
+    batch.weighted_sum(&vec![1.0 / gradients.len() as f64; gradients.len()])
+}
+
+/// One or more `f32` gradients of one shape.
+pub(crate) struct Batch<'a>(&'a [Tensor]);
+
+impl<'a> Batch<'a> {
+    pub(crate) fn new(gradients: &'a [Tensor]) -> Result<Self> {
+        let Some(first) = gradients.first() else {
+            return Err(Error::argument("gradients", "one or more tensors", "empty"));
+        };
+        let differs = |other: &&Tensor| other.dtype() != DType::F32 || other.dims() != first.dims();
+        match gradients.iter().find(differs) {
+            Some(odd) => Err(Error::tensor(
+                "gradients",
+                format!("all f32 {:?}", first.dims()),
+                odd,
+            )),
+            None => Ok(Self(gradients)),
+        }
+    }
+
+    /// The symmetric matrix of the gradients' dot products.
+    pub(crate) fn gram_matrix(&self) -> Result<Vec<Vec<f64>>> {
+        let (count, length) = (self.0.len(), self.0[0].elem_count());
+        let parts: Vec<Vec<f64>> = with_slices(self.0, |gradients| {
+            let starts = (0..length).into_par_iter().step_by(TASK);
+            Ok(starts
+                .map(|start| lower_gram(gradients, start, length.min(start + TASK)))
+                .collect())
+        })?;
+        let entry = |i: usize, j: usize| parts.iter().map(|part| part[i * count + j]).sum();
+        Ok((0..count)
+            .map(|i| (0..count).map(|j| entry(i.max(j), i.min(j))).collect())
+            .collect())
+    }
+
+    /// Sums in `f64`, since nearly parallel gradients get large weights that cancel.
+    pub(crate) fn weighted_sum(&self, weights: &[f64]) -> Result<Tensor> {
+        let first = &self.0[0];
+        let mut sum = vec![0f32; first.elem_count()];
+        with_slices::<f32, _>(self.0, |gradients| {
+            sum.par_chunks_mut(BLOCK)
+                .enumerate()
+                .for_each(|(block, sum)| {
+                    let mut wide = [0f64; BLOCK];
+                    for (gradient, weight) in gradients.iter().zip(weights) {
+                        for (wide, &value) in wide.iter_mut().zip(&gradient[block * BLOCK..]) {
+                            *wide += weight * f64::from(value);
+                        }
+                    }
+                    for (sum, wide) in sum.iter_mut().zip(wide) {
+                        *sum = wide as f32;
+                    }
+                });
+            Ok(())
+        })?;
+        Ok(Tensor::from_vec(sum, first.shape(), first.device())?)
+    }
+}
+
+/// The lower triangle of the row-major Gram matrix of the elements `start..end`.
+fn lower_gram(gradients: &[&[f32]], start: usize, end: usize) -> Vec<f64> {
+    let count = gradients.len();
+    let mut gram = vec![0.0; count * count];
+    let mut wide = vec![[0f64; BLOCK]; count];
+    let mut nonzero = Vec::with_capacity(count);
+    for block_start in (start..end).step_by(BLOCK) {
+        nonzero.clear();
+        for (i, gradient) in gradients.iter().enumerate() {
+            let block = &gradient[block_start..end.min(block_start + BLOCK)];
+            // A view sees a small part of a texture, so most blocks are empty.
+            if block.iter().fold(0, |bits, value| bits | value.to_bits()) == 0 {
+                continue;
+            }
+            for (wide, &value) in wide[i].iter_mut().zip(block) {
+                *wide = f64::from(value);
+            }
+            wide[i][block.len()..].fill(0.0);
+            nonzero.push(i);
+            for &j in &nonzero {
+                gram[i * count + j] += dot(&wide[i], &wide[j]);
+            }
+        }
+    }
+    gram
+}
+
+fn dot(left: &[f64; BLOCK], right: &[f64; BLOCK]) -> f64 {
+    // Separate running sums let the compiler use SIMD without reordering any addition.
+    const LANES: usize = 16;
+    let mut sums = [0.0; LANES];
+    for (left, right) in left
+        .as_chunks::<LANES>()
+        .0
+        .iter()
+        .zip(right.as_chunks::<LANES>().0)
+    {
+        for lane in 0..LANES {
+            sums[lane] += left[lane] * right[lane];
+        }
+    }
+    sums.iter().sum()
+}
