@@ -20,7 +20,12 @@ pub struct PixelBox {
 impl PixelBox {
     /// The box with COCO's `[x, y, width, height]`.
     pub fn from_coco([x, y, width, height]: [f32; 4]) -> Self {
-        Self { left: x, top: y, right: x + width, bottom: y + height }
+        Self {
+            left: x,
+            top: y,
+            right: x + width,
+            bottom: y + height,
+        }
     }
 
     /// COCO's `[x, y, width, height]`.
@@ -40,7 +45,7 @@ impl PixelBox {
 
     /// The area in square pixels.
     pub fn area(self) -> f32 {
-        self.width() * self.height()
+        self.precise_area() as f32
     }
 
     /// The part that lies in both boxes, which is empty if they are apart.
@@ -53,10 +58,41 @@ impl PixelBox {
         }
     }
 
+    /// Whether every edge is a finite number.
+    pub fn is_finite(self) -> bool {
+        [self.left, self.top, self.right, self.bottom]
+            .iter()
+            .all(|edge| edge.is_finite())
+    }
+
     /// Intersection over union, from 0 to 1. It is 0 if either box is empty.
     pub fn iou(self, other: Self) -> f32 {
-        let shared = self.intersection(other).area();
-        if shared > 0.0 { shared / (self.area() + other.area() - shared) } else { 0.0 }
+        self.precise_iou(other) as f32
+    }
+
+    /// Scoring compares IoU with thresholds, so it works in f64 as pycocotools does.
+    pub(crate) fn precise_iou(self, other: Self) -> f64 {
+        let shared = self.intersection(other).precise_area();
+        if shared > 0.0 {
+            shared / (self.precise_area() + other.precise_area() - shared)
+        } else {
+            0.0
+        }
+    }
+
+    /// The share of this box that lies inside `region`.
+    pub(crate) fn share_inside(self, region: Self) -> f64 {
+        let shared = self.intersection(region).precise_area();
+        if shared > 0.0 {
+            shared / self.precise_area()
+        } else {
+            0.0
+        }
+    }
+
+    fn precise_area(self) -> f64 {
+        let extent = |low: f32, high: f32| (f64::from(high) - f64::from(low)).max(0.0);
+        extent(self.left, self.right) * extent(self.top, self.bottom)
     }
 }
 
@@ -69,4 +105,26 @@ pub struct Detection {
     pub score: f32,
     /// Where the object is, in pixels of the source image.
     pub bounds: PixelBox,
+}
+
+/// One labelled object: what a detector should report.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    /// An index into the detector's class names.
+    pub class: usize,
+    /// Where the object is, in pixels of the source image.
+    pub bounds: PixelBox,
+    /// A region of many objects (COCO's `iscrowd`). It need not be found, and detections inside it are excused.
+    pub crowd: bool,
+}
+
+impl Target {
+    /// A single object, not a crowd.
+    pub fn new(class: usize, bounds: PixelBox) -> Self {
+        Self {
+            class,
+            bounds,
+            crowd: false,
+        }
+    }
 }

@@ -1,7 +1,61 @@
-//! Boxes, average precision, detection rates and intervals.
+//! How well a detector finds an object: boxes, average precision, detection rates and intervals.
+//!
+//! The crate has two layers.
+//!
+//! - **For any detections:** [`PixelBox`], [`Detection`] and [`Target`], [`non_maximum_suppression`],
+//!   [`coco_ap`] and [`voc_ap50`], and the bootstrap ([`resamples`], [`Interval`]).
+//! - **For a camouflage study:** record a [`View`] for each evaluation image, with the detections for each
+//!   [`Texture`], and say in [`Rules`] what to look for. [`Results::new`] applies the measuring rules and gives
+//!   the [`Summary`], the [`Breakdowns`] by pose and the rates against the score threshold.
+//!   [`Results`] is also the format of `results.json`.
+//!
+//! ```
+//! use camouflage_metrics::{ByTexture, Detection, Labelling, PixelBox, Results, Rules, Run, Target, View};
+//!
+//! let (car, truck) = (0, 1);
+//! let rules = Rules {
+//!     class_names: vec!["car".into(), "truck".into()],
+//!     class: car,
+//!     kin: vec![truck],
+//!     labelling: Labelling::TargetsOnly,
+//! };
+//! let bounds = PixelBox::from_coco([40.0, 60.0, 200.0, 90.0]);
+//! let seen_as = |class, score| vec![Detection { class, score, bounds }];
+//! let view = View {
+//!     pose: None,
+//!     targets: vec![Target::new(car, bounds)],
+//!     detections: ByTexture { clean: seen_as(car, 0.9), control: seen_as(truck, 0.8), optimized: vec![] },
+//! };
+//!
+//! let results = Results::new(Run::default(), rules, vec![], vec![view])?;
+//! let summary = results.summary.expect("the view holds a target");
+//! assert_eq!(summary.clean.measures.ap, 1.0);
+//! // A car taken for a truck is not hidden.
+//! assert_eq!((summary.control.measures.found, summary.control.measures.found_any), (0.0, 1.0));
+//! assert_eq!(summary.optimized.measures.found_any, 0.0);
+//! # Ok::<(), camouflage_metrics::Error>(())
+//! ```
 
+mod average_precision;
+mod bootstrap;
 mod boxes;
+mod breakdown;
+mod error;
+mod matching;
 mod nms;
+mod ranking;
+mod results;
+mod rules;
+mod summary;
+mod view;
 
-pub use boxes::{Detection, PixelBox};
+pub use average_precision::{CocoAp, LabelledImage, coco_ap, voc_ap50};
+pub use bootstrap::{Interval, resamples};
+pub use boxes::{Detection, PixelBox, Target};
+pub use breakdown::{Breakdowns, Group};
+pub use error::Error;
 pub use nms::non_maximum_suppression;
+pub use results::{FORMAT_VERSION, LossPoint, Results, Run};
+pub use rules::{FOUND_IOU, FOUND_SCORE, Labelling, Rules, SCORE_FLOOR, Sighting};
+pub use summary::{Measures, RatesAtThreshold, Summary};
+pub use view::{ByTexture, Pose, Texture, View};

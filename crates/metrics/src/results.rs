@@ -1,0 +1,118 @@
+//! A run's results: the contents of `results.json`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::summary::{rates_by_threshold, summarize};
+use crate::{Breakdowns, ByTexture, Error, RatesAtThreshold, Rules, Summary, View};
+
+/// The version of `results.json` that this crate reads and writes.
+pub const FORMAT_VERSION: u64 = 1;
+
+/// What was run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// The report's heading, such as "Vehicle camouflage".
+    pub title: String,
+    /// The name of the detector that was evaluated.
+    pub detector: String,
+    /// The run's seed, which also seeds the bootstrap.
+    pub seed: u64,
+    /// Anything else that a reader should know, by name: method, mesh, input size.
+    pub settings: BTreeMap<String, String>,
+}
+
+/// One step of training.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LossPoint {
+    /// The number of training views used so far, this step's included.
+    pub views: usize,
+    /// The mean loss over this step's views.
+    pub loss: f32,
+}
+
+/// Everything that a run measured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    format_version: u64,
+    /// What was run.
+    pub run: Run,
+    /// The results on all views. `None` if evaluation was skipped or no view holds a target.
+    pub summary: Option<ByTexture<Summary>>,
+    /// What was looked for.
+    pub rules: Rules,
+    /// The results by pose.
+    pub breakdowns: Breakdowns,
+    /// The detection rates at score thresholds from 0.01 to 1. Empty where there is no summary.
+    pub rates_by_threshold: ByTexture<Vec<RatesAtThreshold>>,
+    /// The loss curve. Empty if training was skipped.
+    pub losses: Vec<LossPoint>,
+    /// The evaluation views in the order given, with the detections that the rules keep.
+    pub views: Vec<View>,
+}
+
+impl Results {
+    /// Applies the measuring rules to `views` and scores them. `losses` and `views` may be empty.
+    ///
+    /// # Errors
+    /// If a class has no name or a number is not finite. A detector that gives NaN must not pass for a fooled one.
+    pub fn new(
+        run: Run,
+        rules: Rules,
+        losses: Vec<LossPoint>,
+        views: Vec<View>,
+    ) -> Result<Self, Error> {
+        let names = rules.class_names.len();
+        if let Some(&class) = rules
+            .kin
+            .iter()
+            .chain([&rules.class])
+            .find(|&&class| class >= names)
+        {
+            return Err(Error::UnknownClass { class, names });
+        }
+        if let Some(point) = losses.iter().find(|point| !point.loss.is_finite()) {
+            return Err(Error::LossNotFinite { views: point.views });
+        }
+        if let Some(view) = views.iter().position(|view| !view.is_finite()) {
+            return Err(Error::ViewNotFinite { view });
+        }
+
+        let views: Vec<View> = views.into_iter().map(|view| rules.apply(view)).collect();
+        let all: Vec<&View> = views.iter().collect();
+        Ok(Self {
+            format_version: FORMAT_VERSION,
+            summary: summarize(&all, &rules, run.seed),
+            breakdowns: Breakdowns::new(&views, &rules, run.seed),
+            rates_by_threshold: ByTexture::from_fn(|texture| {
+                rates_by_threshold(&all, texture, &rules)
+            }),
+            run,
+            rules,
+            losses,
+            views,
+        })
+    }
+
+    /// The text of `results.json`.
+    pub fn to_json(&self) -> Result<String, Error> {
+        Ok(serde_json::to_string_pretty(self)?)
+    }
+
+    /// Reads the text of a `results.json`.
+    ///
+    /// # Errors
+    /// If its version is not [`FORMAT_VERSION`], or it is not a results file.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Header {
+            format_version: u64,
+        }
+        // The version comes first, since another version's fields would fail with a misleading message.
+        match serde_json::from_str::<Header>(text)?.format_version {
+            FORMAT_VERSION => Ok(serde_json::from_str(text)?),
+            found => Err(Error::UnknownVersion { found }),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The measuring rules: which detections count, and when a target is found.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ByTexture, Detection, LabelledImage, Target, View};
+
+/// Detections below this score are dropped. Ask the detector for everything down to it.
+pub const SCORE_FLOOR: f32 = 0.001;
+/// The least score of a detection that finds a target.
+pub const FOUND_SCORE: f32 = 0.5;
+/// The least IoU of a detection that finds a target.
+pub const FOUND_IOU: f64 = 0.5;
+/// Other classes enter no measure. They are kept from this score up, to show what the object was taken for.
+const OTHER_CLASS_FLOOR: f32 = 0.1;
+
+/// How much of a view is labelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Labelling {
+    /// The backdrop may hold unlabelled objects of the class, so detections that touch no target are dropped.
+    TargetsOnly,
+    /// Every object of the class is labelled, so a detection anywhere else is a false positive.
+    Complete,
+}
+
+/// What a run looks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rules {
+    /// The detector's class names, which every `class` indexes.
+    pub class_names: Vec<String>,
+    /// The class of the object.
+    pub class: usize,
+    /// The other classes that count for `found_any`: truck and bus, for a car.
+    pub kin: Vec<usize>,
+    /// How much of each view is labelled.
+    pub labelling: Labelling,
+}
+
+/// The highest score at which one target was detected, or 0 if it never was.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sighting {
+    /// As its own class.
+    pub as_class: f32,
+    /// As its class or any of its kin.
+    pub as_any: f32,
+}
+
+impl Rules {
+    /// Whether `class` is the studied class or one of its kin.
+    pub fn is_class_or_kin(&self, class: usize) -> bool {
+        class == self.class || self.kin.contains(&class)
+    }
+
+    /// A sighting for each object of the studied class, from the detections at [`FOUND_IOU`] or more.
+    pub fn sightings(&self, image: LabelledImage) -> Vec<Sighting> {
+        let sighting = |target: &Target| {
+            let best_score = |counts: &dyn Fn(usize) -> bool| {
+                let fits = |found: &&Detection| {
+                    counts(found.class) && found.bounds.precise_iou(target.bounds) >= FOUND_IOU
+                };
+                image
+                    .detections
+                    .iter()
+                    .filter(fits)
+                    .map(|found| found.score)
+                    .fold(0.0, f32::max)
+            };
+            Sighting {
+                as_class: best_score(&|class| class == self.class),
+                as_any: best_score(&|class| self.is_class_or_kin(class)),
+            }
+        };
+        image
+            .targets
+            .iter()
+            .filter(|target| target.class == self.class && !target.crowd)
+            .map(sighting)
+            .collect()
+    }
+
+    /// The view with only the detections that count.
+    pub(crate) fn apply(&self, view: View) -> View {
+        let counts = |detection: &&Detection| {
+            let floor = if self.is_class_or_kin(detection.class) {
+                SCORE_FLOOR
+            } else {
+                OTHER_CLASS_FLOOR
+            };
+            let touches = |target: &Target| {
+                target.class == self.class && detection.bounds.precise_iou(target.bounds) > 0.0
+            };
+            detection.score >= floor
+                && (self.labelling == Labelling::Complete || view.targets.iter().any(touches))
+        };
+        let detections = ByTexture::from_fn(|texture| {
+            view.detections[texture]
+                .iter()
+                .filter(counts)
+                .copied()
+                .collect()
+        });
+        View { detections, ..view }
+    }
+}
