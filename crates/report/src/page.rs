@@ -1,0 +1,86 @@
+//! Gathers the page's parts and fills in the template.
+
+use camouflage_metrics::{FOUND_IOU, FOUND_SCORE, Group, Labelling, Results, SCORE_FLOOR, Texture};
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior, Value, context};
+use plotters::style::RGBColor;
+
+use crate::pictures::{DRAWN_PER_TARGET, DRAWN_SCORE, Strip, png_url};
+use crate::words::{class_and_kin, class_name, group_name, texture_name};
+use crate::{Error, Pictures, plot, table};
+
+/// The report as one self-contained HTML page. Names and settings from the results stay plain text.
+///
+/// # Errors
+/// If a sample names a view that `results` does not hold.
+pub fn html_page(results: &Results, pictures: &Pictures) -> Result<String, Error> {
+    let strips = pictures
+        .samples
+        .iter()
+        .map(|sample| Strip::new(sample, results));
+    let trained = !results.losses.is_empty();
+    let contents = context! {
+        style => Value::from_safe_string(include_str!("../templates/style.css").to_owned()),
+        textures => Texture::ALL.map(legend_entry).to_vec(),
+        run => Serde(&results.run),
+        class => class_name(&results.rules, results.rules.class),
+        class_and_kin => class_and_kin(&results.rules),
+        headings => Serde(table::HEADINGS),
+        evaluation => evaluation(results)?,
+        no_evaluation => table::NO_EVALUATION,
+        strips => Serde(strips.collect::<Result<Vec<_>, _>>()?),
+        drawn_score => DRAWN_SCORE.to_string(),
+        drawn_per_target => DRAWN_PER_TARGET,
+        found_score => FOUND_SCORE.to_string(),
+        texture_url => pictures.texture_png.as_deref().map(png_url),
+        loss_plot => trained.then(|| plot::loss(&results.losses)).transpose()?,
+    };
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    // The name's extension turns escaping on.
+    Ok(templates.render_named_str(
+        "page.html",
+        include_str!("../templates/page.html"),
+        contents,
+    )?)
+}
+
+fn legend_entry(texture: Texture) -> Value {
+    let RGBColor(red, green, blue) = plot::colour(texture);
+    context! { name => texture_name(texture), colour => format!("rgb({red} {green} {blue})") }
+}
+
+fn evaluation(results: &Results) -> Result<Option<Value>, Error> {
+    let Some(summary) = &results.summary else {
+        return Ok(None);
+    };
+    let axes = [
+        ("elevation", "°", &results.breakdowns.elevation_deg),
+        ("azimuth", "°", &results.breakdowns.azimuth_deg),
+        ("distance", "m", &results.breakdowns.distance_m),
+    ];
+    let posed = axes.into_iter().filter(|(.., groups)| !groups.is_empty());
+    let breakdowns = posed.map(|(name, unit, groups)| breakdown(name, unit, groups));
+    Ok(Some(context! {
+        rows => Serde(table::rows(summary)),
+        views => summary.clean.views,
+        targets => summary.clean.targets,
+        targets_only => results.rules.labelling == Labelling::TargetsOnly,
+        found_iou => FOUND_IOU.to_string(),
+        score_floor => SCORE_FLOOR.to_string(),
+        threshold_plot => plot::rates_by_threshold(&results.rates_by_threshold)?,
+        breakdowns => breakdowns.collect::<Result<Vec<_>, _>>()?,
+    }))
+}
+
+fn breakdown(name: &str, unit: &str, groups: &[Group]) -> Result<Value, Error> {
+    let axis = format!("{name} ({unit})");
+    let group =
+        |group| context! { name => group_name(group), rows => Serde(table::rows(&group.summary)) };
+    Ok(context! {
+        name,
+        plot => plot::breakdown(&axis, groups)?,
+        axis,
+        groups => groups.iter().map(group).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,108 @@
+//! The summary table, as cells for the page and as text for a terminal.
+
+use camouflage_metrics::{ByTexture, Measures, Results, Summary, Texture};
+use serde::Serialize;
+
+use crate::words::{class_and_kin, class_name, percent, percent_range, texture_name};
+
+pub(crate) const HEADINGS: [&str; 4] = ["AP@0.5", "AP@[.5:.95]", "found", "found any"];
+pub(crate) const NO_EVALUATION: &str = "No evaluation: it was skipped, or no view held a target.";
+
+/// The measures under [`HEADINGS`].
+fn columns<T>(measures: Measures<T>) -> [T; 4] {
+    [
+        measures.ap50,
+        measures.ap,
+        measures.found,
+        measures.found_any,
+    ]
+}
+
+#[derive(Serialize)]
+pub(crate) struct Row {
+    texture: &'static str,
+    cells: Vec<Cell>,
+    views: usize,
+}
+
+#[derive(Serialize)]
+struct Cell {
+    value: String,
+    interval: String,
+}
+
+pub(crate) fn rows(summary: &ByTexture<Summary>) -> [Row; 3] {
+    Texture::ALL.map(|texture| {
+        let Summary {
+            measures,
+            intervals,
+            views,
+            ..
+        } = summary[texture];
+        let cell = |(value, interval)| Cell {
+            value: percent(value),
+            interval: percent_range(interval),
+        };
+        let cells = columns(measures)
+            .into_iter()
+            .zip(columns(intervals))
+            .map(cell)
+            .collect();
+        Row {
+            texture: texture_name(texture),
+            cells,
+            views,
+        }
+    })
+}
+
+/// The clean, control and optimised rows as aligned plain text, with a key below and no final newline.
+pub fn text_table(results: &Results) -> String {
+    let Some(summary) = &results.summary else {
+        return NO_EVALUATION.to_owned();
+    };
+    let mut grid = vec![
+        [&["texture"], &HEADINGS[..], &["views"]]
+            .concat()
+            .into_iter()
+            .map(String::from)
+            .collect(),
+    ];
+    for row in rows(summary) {
+        let cells = row
+            .cells
+            .iter()
+            .map(|cell| format!("{:>5} ({})", cell.value, cell.interval));
+        grid.push(
+            [row.texture.to_owned()]
+                .into_iter()
+                .chain(cells)
+                .chain([row.views.to_string()])
+                .collect(),
+        );
+    }
+    format!(
+        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.",
+        align(&grid),
+        class_name(&results.rules, results.rules.class),
+        class_and_kin(&results.rules),
+    )
+}
+
+fn align(grid: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        grid.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> = row
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("{cell:0$}", width(column)))
+            .collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    grid.iter().map(line).collect::<Vec<_>>().join("\n")
+}
