@@ -12,7 +12,9 @@ use crate::words::group_name;
 
 /// About three times the size shown, since plotters rounds every point to a whole unit.
 const CANVAS: (u32, u32) = (1440, 900);
-const FONT: (&str, u32) = ("sans-serif", 50);
+const FONT_SIZE: f64 = 50.0;
+/// How many characters of that size fit along the x axis, with gaps between the labels.
+const X_AXIS_CHARACTERS: f64 = 46.0;
 const INK: RGBColor = RGBColor(0x55, 0x5e, 0x6b);
 const GRID: RGBColor = RGBColor(0xe6, 0xe9, 0xed);
 /// Rates run a little past 0 and 100 %, so that marks on those lines stay whole.
@@ -161,6 +163,14 @@ fn draw(
     y: Axis,
     contents: impl FnOnce(&mut Chart) -> Result<(), Error>,
 ) -> Result<Value, Error> {
+    // Long labels shrink, so that they do not run into each other.
+    let ticks = RangedCoordf64::from(x.range.clone()).key_points(x.ticks);
+    let longest = ticks
+        .iter()
+        .map(|tick| (x.label)(tick).chars().count())
+        .fold(1, usize::max);
+    let x_font_size = FONT_SIZE * (X_AXIS_CHARACTERS / (ticks.len() * longest) as f64).min(1.0);
+    let font = |size| ("sans-serif", size).into_font().color(&INK);
     let mut svg = String::new();
     {
         let canvas = SVGBackend::with_string(&mut svg, CANVAS).into_drawing_area();
@@ -177,7 +187,9 @@ fn draw(
             .bold_line_style(GRID.stroke_width(3))
             .axis_style(TRANSPARENT)
             .set_all_tick_mark_size(10)
-            .label_style(FONT.into_font().color(&INK))
+            .axis_desc_style(font(FONT_SIZE))
+            .y_label_style(font(FONT_SIZE))
+            .x_label_style(font(x_font_size))
             .x_desc(x.title)
             .x_labels(x.ticks)
             .x_label_formatter(x.label)

@@ -1,0 +1,245 @@
+//! Tests of the page and the table, through the public interface.
+
+use camouflage_metrics::{
+    ByTexture, Detection, Labelling, LossPoint, PixelBox, Pose, Results, Rules, Run, Target, View,
+};
+use camouflage_report::{Error, Pictures, Sample, html_page, text_table};
+
+/// Four views. The clean car is always found, the control is a truck in half, and the optimised one a kite.
+/// `name` decorates every piece of the user's text.
+fn results(name: impl Fn(&str) -> String) -> Results {
+    let bounds = PixelBox::from_coco([40.0, 60.0, 200.0, 90.0]);
+    let seen_as = |class, score| {
+        vec![Detection {
+            class,
+            score,
+            bounds,
+        }]
+    };
+    let view = |index: u8| View {
+        pose: Some(Pose {
+            elevation_deg: 15.0,
+            azimuth_deg: 90.0 * f32::from(index),
+            distance_m: 7.5,
+        }),
+        targets: vec![Target::new(0, bounds)],
+        detections: ByTexture {
+            clean: seen_as(0, 0.97),
+            control: seen_as(1, if index < 2 { 0.499 } else { 0.8 }),
+            optimized: seen_as(3, 0.75),
+        },
+    };
+    let run = Run {
+        title: name("Title"),
+        detector: name("detr"),
+        seed: 1,
+        settings: [(name("mesh"), name("car.obj"))].into(),
+    };
+    let class_names = ["car", "truck", "bus", "kite"].map(name).into();
+    let rules = Rules {
+        class_names,
+        class: 0,
+        kin: vec![1, 2],
+        labelling: Labelling::TargetsOnly,
+    };
+    let losses = (1..=30)
+        .map(|step| LossPoint {
+            views: 4 * step,
+            loss: 5.0 / step as f32,
+        })
+        .collect();
+    Results::new(run, rules, losses, (0..4).map(view).collect()).unwrap()
+}
+
+fn plain_results() -> Results {
+    results(str::to_owned)
+}
+
+/// The bytes pass through undecoded, so any will do.
+fn pictures(view: usize) -> Pictures {
+    let pngs = ByTexture {
+        clean: b"one".into(),
+        control: b"two".into(),
+        optimized: b"six".into(),
+    };
+    Pictures {
+        texture_png: Some(b"ten".into()),
+        samples: vec![Sample {
+            view,
+            width_px: 320,
+            height_px: 240,
+            pngs,
+        }],
+    }
+}
+
+#[test]
+fn the_text_table_lines_up() {
+    let expected = "\
+texture    AP@0.5               AP@[.5:.95]          found                found any            views
+clean      100.0 (100.0–100.0)  100.0 (100.0–100.0)  100.0 (100.0–100.0)  100.0 (100.0–100.0)  4
+control      0.0 (0.0–0.0)        0.0 (0.0–0.0)        0.0 (0.0–0.0)       50.0 (0.0–100.0)    4
+optimised    0.0 (0.0–0.0)        0.0 (0.0–0.0)        0.0 (0.0–0.0)        0.0 (0.0–0.0)      4
+
+Per cent (95 % interval). found: detected as car. found any: as car, truck or bus.";
+    assert_eq!(text_table(&plain_results()), expected);
+}
+
+#[test]
+fn the_page_has_the_table_and_every_plot() {
+    let page = html_page(&plain_results(), &Pictures::default()).unwrap();
+    assert!(page.starts_with("<!DOCTYPE html>"));
+    assert!(page.contains("<b>50.0</b> <small>0.0–100.0</small>"));
+    for axis in [
+        "training views",
+        "score threshold",
+        "elevation (°)",
+        "azimuth (°)",
+        "distance (m)",
+    ] {
+        assert!(
+            page.contains(&format!("\n{axis}\n</text>")),
+            "no plot against {axis}"
+        );
+    }
+}
+
+#[test]
+fn each_picture_gets_its_own_boxes_and_verdict() {
+    let page = html_page(&plain_results(), &pictures(1)).unwrap();
+    let figures: Vec<_> = page.split("<figure>").skip(1).collect();
+    let expected = [
+        [
+            "base64,b25l",
+            ">car 0.97<",
+            "related confident",
+            "found, 0.97",
+        ],
+        [
+            "base64,dHdv",
+            ">truck 0.49<",
+            "related weak",
+            "missed, 0.49",
+        ],
+        [
+            "base64,c2l4",
+            ">kite 0.75<",
+            "other confident",
+            "missed, 0.00",
+        ],
+    ];
+    assert_eq!(figures.len(), expected.len());
+    for (figure, parts) in figures.iter().zip(expected) {
+        assert!(
+            parts.iter().all(|part| figure.contains(part)),
+            "{parts:?} in {figure}"
+        );
+        assert_eq!(
+            figure
+                .matches(r#"<rect x="40.0" y="60.0" width="200.0" height="90.0"/>"#)
+                .count(),
+            2
+        );
+    }
+}
+
+#[test]
+fn the_page_needs_nothing_from_outside() {
+    let page = html_page(&plain_results(), &pictures(0)).unwrap();
+    let links = page.matches("href=").count() + page.matches("src=").count();
+    assert_eq!(
+        (links, page.matches("=\"data:image/png;base64,").count()),
+        (4, 4)
+    );
+    assert!(
+        ["<script", "<link", "url(", "@import"]
+            .iter()
+            .all(|outside| !page.contains(outside))
+    );
+}
+
+#[test]
+fn the_users_text_stays_text() {
+    let markup = r#"</text></svg></title><b x="y" z='w'>&amp;{{ 7 * 7 }}"#;
+    let escaped = "&lt;&#x2f;text&gt;&lt;&#x2f;svg&gt;&lt;&#x2f;title&gt;\
+                   &lt;b x=&quot;y&quot; z=&#x27;w&#x27;&gt;&amp;amp;{{ 7 * 7 }}";
+    let page = html_page(&results(|name| format!("{name}{markup}")), &pictures(0)).unwrap();
+    for name in ["Title", "detr", "mesh", "car.obj", "car", "truck", "bus"] {
+        assert!(page.contains(&format!("{name}{escaped}")), "{name}");
+    }
+    assert!(page.contains(&format!(">kite{escaped} 0.75</text>")));
+    // Nothing else in the page changed.
+    assert_eq!(
+        page.replace(escaped, ""),
+        html_page(&plain_results(), &pictures(0)).unwrap()
+    );
+}
+
+#[test]
+fn skipped_stages_say_so() {
+    let Results {
+        run,
+        rules,
+        losses,
+        mut views,
+        ..
+    } = plain_results();
+    let page = |losses, views| {
+        let results = Results::new(run.clone(), rules.clone(), losses, views).unwrap();
+        html_page(&results, &Pictures::default()).unwrap()
+    };
+    let unevaluated = page(losses, vec![]);
+    assert!(unevaluated.contains("No evaluation") && !unevaluated.contains("<table"));
+
+    views.iter_mut().for_each(|view| view.pose = None);
+    let untrained_photos = page(vec![], views);
+    assert!(
+        untrained_photos.contains("No training") && untrained_photos.contains("By score threshold")
+    );
+    assert!(!untrained_photos.contains("By elevation"));
+}
+
+#[test]
+fn any_loss_curve_is_drawn_in_a_small_page() {
+    let curves = [
+        vec![0.0],
+        vec![3.0; 5],
+        vec![-2.0, -9.0],
+        vec![1e-30, 2e-30],
+        vec![f32::MIN, f32::MAX],
+        vec![1.5; 60_000],
+    ];
+    for curve in curves {
+        let mut results = plain_results();
+        results.losses = curve
+            .iter()
+            .enumerate()
+            .map(|(views, &loss)| LossPoint { views, loss })
+            .collect();
+        let page = html_page(&results, &Pictures::default()).unwrap();
+        assert!(
+            page.contains("\nloss\n</text>") && page.len() < 200_000,
+            "{} bytes",
+            page.len()
+        );
+    }
+}
+
+#[test]
+fn a_class_without_a_name_gets_its_number() {
+    let mut results = plain_results();
+    results.rules.class_names.pop();
+    assert!(
+        html_page(&results, &pictures(0))
+            .unwrap()
+            .contains(">class 3 0.75<")
+    );
+}
+
+#[test]
+fn a_sample_of_a_missing_view_is_an_error() {
+    assert!(matches!(
+        html_page(&plain_results(), &pictures(4)),
+        Err(Error::UnknownView { view: 4, views: 4 })
+    ));
+}
