@@ -1,1 +1,85 @@
-//! Differentiable rendering of textured meshes.
+//! Differentiable rendering of a textured mesh: equations 1-3 of the NGC and LPGD paper.
+//!
+//! Only the texture is ever optimised, so everything else is computed once for each view:
+//!
+//! 1. A [`Model`] is a [`Mesh`] with a [`Paint`] region, standing on the ground.
+//! 2. [`Model::render`] rasterises and lights it through a [`Camera`] (equation 1). The [`Frame`]
+//!    holds a finished backdrop and a sparse list of [`PaintedSample`]s that still lack a colour.
+//! 3. A [`Sampling`] reads the samples' colours from a texture (equation 2).
+//! 4. [`Frame::composite`] adds the lit colours to the backdrop (equation 3).
+//!
+//! Steps 3 and 4 join candle's autograd, and can be repeated with any number of textures.
+//!
+//! Images and textures are f32 RGB in [0, 1], shaped (height, width, 3). The world is in metres,
+//! right-handed, with y up and the ground at y = 0. UV (0, 0) is a texture's top-left corner.
+//!
+//! ```
+//! use camouflage_render::*;
+//! use candle_core::{DType, Device, Var};
+//!
+//! let corner = |x: f32, y: f32| Vertex {
+//!     position: Point::new(x, y, 0.0),
+//!     normal: Vector::z(),
+//!     uv: Uv::new(x, 1.0 - y),
+//! };
+//! let mesh = Mesh {
+//!     name: "sign".into(),
+//!     vertices: vec![corner(0.0, 0.0), corner(1.0, 0.0), corner(0.0, 1.0)],
+//!     faces: vec![Face { corners: [0, 1, 2], material: 0 }],
+//!     materials: vec![Material::plain("paint", [0.8, 0.1, 0.1], 0.5)],
+//! };
+//! let model = Model::new(mesh, Paint::default())?;
+//!
+//! let (eye, target) = (Point::new(0.5, 0.5, 2.0), Point::new(0.5, 0.5, 0.0));
+//! let camera = Camera::look_at(eye, target, Degrees(60.0), Size::square(32));
+//! let background = Picture::filled(camera.size(), [0.5; 3]);
+//! let frame = model.render(&camera, &Lighting::default(), background, 1)?.frame;
+//!
+//! let texture = Var::zeros((64, 64, 3), DType::F32, &Device::Cpu)?;
+//! let sampling = Sampling::new(frame.samples(), Size::square(64), Filter::Nearest)?;
+//! let image = frame.composite(&sampling.sample(&texture)?)?;
+//! let gradients = image.sum_all()?.backward()?;
+//! assert_eq!(gradients.get(&texture).unwrap().dims(), [64, 64, 3]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod affine;
+mod atlas;
+mod camera;
+mod draw;
+mod error;
+mod frame;
+mod grid;
+mod images;
+mod lighting;
+mod mesh;
+mod model;
+mod obj;
+mod paint;
+mod raster;
+mod sampling;
+mod shadow;
+#[cfg(test)]
+mod testing;
+
+pub use camera::{Camera, Degrees};
+pub use draw::{MAX_SAMPLES_PER_AXIS, Rendering};
+pub use error::{Error, Result};
+pub use frame::{Frame, PaintedSample};
+pub use grid::{Grid, MAX_SIDE, Mask, Picture, PixelRect, Size};
+pub use images::{from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png};
+pub use lighting::Lighting;
+pub use mesh::{Face, Material, Mesh, Vertex};
+pub use model::Model;
+pub use obj::read_obj;
+pub use paint::Paint;
+pub use sampling::{Filter, Sampling};
+
+/// A position in the world, in metres.
+pub type Point = nalgebra::Point3<f32>;
+/// A direction or an offset in the world.
+pub type Vector = nalgebra::Vector3<f32>;
+/// Red, green and blue.
+pub type Rgb = nalgebra::Vector3<f32>;
+/// A texture coordinate: (0, 0) is the top-left corner, (1, 1) the bottom-right. Textures repeat.
+pub type Uv = nalgebra::Vector2<f32>;
