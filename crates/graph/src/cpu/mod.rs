@@ -1,0 +1,132 @@
+//! The fast executor.
+//!
+//! Every kernel is asked for a block of its output at a time, small enough to stay in cache for the
+//! node's pointwise steps. No sum is ever split between threads, so results do not depend on them.
+
+mod buffer;
+mod conv;
+mod gemm;
+mod layout;
+mod normalize;
+mod output;
+mod patch;
+mod pointwise;
+mod simd;
+mod spatial;
+mod winograd;
+
+use std::sync::Arc;
+
+use candle_core::{Device, Tensor};
+use rayon::prelude::*;
+
+use self::buffer::Pool;
+use self::conv::{Algorithm, Packed};
+use self::output::Output;
+use self::patch::Patch;
+use self::pointwise::Steps;
+use crate::filter::Prepared;
+use crate::graph::{Node, Op};
+use crate::program::Backend;
+use crate::shape::Shape;
+use crate::{Filter, Region, Result, Sliding, windows};
+
+pub(crate) struct Cpu {
+    pool: Pool,
+    filters: Prepared<Algorithm, Arc<Packed>>,
+}
+
+impl Cpu {
+    pub fn new() -> Self {
+        Self { pool: Pool::default(), filters: Prepared::new() }
+    }
+
+    fn packed(&self, filter: &Filter, sliding: Sliding) -> Arc<Packed> {
+        let algorithm = Algorithm::choose(filter, sliding);
+        self.filters.get(filter, algorithm, || Arc::new(Packed::new(filter, algorithm)))
+    }
+
+    /// Computes one item of the batch. Each operand covers all that the window reads of it.
+    fn compute(&self, node: &Node, operands: &[Patch], window: Region) -> Patch {
+        let (inputs, step_operands) = operands.split_at(node.inputs.len());
+        let steps = Steps::new(node, step_operands, window);
+        let output = Output { pool: &self.pool, window, channels: node.shape.channels(), steps };
+        match (&node.op, inputs) {
+            (Op::Constant(values), _) => Patch::new(node.shape.region(), output.channels, values.clone()),
+            (Op::Reshape, [x]) => x.reshaped(node.shape),
+            (Op::Copy, [x]) => layout::shift_channels(x, 0, output),
+            (Op::Conv(filter, sliding), [x]) => self.packed(filter, *sliding).convolve(x, *sliding, output),
+            (Op::Fold(sliding), [x]) => spatial::fold(x, *sliding, output),
+            (Op::MaxPool(sliding), [x]) => spatial::max_pool(x, *sliding, output),
+            (Op::MaxPoolAdjoint(sliding), [dy, x]) => spatial::max_pool_adjoint(dy, x, *sliding, output),
+            (Op::Resample(taps), [x]) => spatial::resample(x, taps, output),
+            (Op::Standardize { epsilon }, [x]) => normalize::standardize(x, *epsilon, output),
+            (Op::StandardizeAdjoint { epsilon }, [dy, x]) => normalize::standardize_adjoint(dy, x, *epsilon, output),
+            (Op::Softmax, [x]) => normalize::softmax(x, output),
+            (Op::SoftmaxAdjoint, [dy, y]) => normalize::softmax_adjoint(dy, y, output),
+            (Op::MatMul { transposed }, [a, b]) => gemm::matmul([a, b], *transposed, output),
+            (Op::Permute(axes), [x]) => layout::permute(x, node.inputs[0].shape, axes, output),
+            (Op::Concat { axis }, _) if windows::mixes_pixels(node) => {
+                layout::concat(inputs, node.shape, *axis, output)
+            }
+            (Op::Concat { .. }, _) => layout::concat_channels(inputs, output),
+            (&Op::Shift { axis, offset }, [x]) if windows::mixes_pixels(node) => {
+                layout::shift(x, node.shape, axis, offset, output)
+            }
+            (Op::Shift { offset, .. }, [x]) => layout::shift_channels(x, *offset, output),
+            _ => unreachable!("inputs are given, and the builder fixes each operation's operands"),
+        }
+    }
+}
+
+impl Backend for Cpu {
+    type Array = Arc<[Patch]>;
+
+    fn import(&self, tensor: &Tensor, shape: Shape) -> Result<Self::Array> {
+        let item = |index: usize| {
+            let values = tensor.get(index)?.flatten_all()?.to_vec1::<f32>()?;
+            Ok(Patch::new(shape.region(), shape.channels(), Arc::new(values)))
+        };
+        (0..tensor.dim(0)?).map(item).collect()
+    }
+
+    fn export(&self, array: &Self::Array, shape: Shape, region: Region) -> Result<Tensor> {
+        let mut values = vec![0.0; array.len() * shape.elements()];
+        for (patch, item) in array.iter().zip(values.chunks_mut(shape.elements())) {
+            patch.copy_into(item, shape.region(), region);
+        }
+        Ok(Tensor::from_vec(values, shape.batched(array.len()), &Device::Cpu)?)
+    }
+
+    fn zeros(&self, shape: Shape) -> Result<Self::Array> {
+        Ok([Patch::new(Region::EMPTY, shape.channels(), Arc::new(Vec::new()))].into())
+    }
+
+    fn prepare(&self, filter: &Filter, sliding: Sliding) -> Result<()> {
+        self.packed(filter, sliding);
+        Ok(())
+    }
+
+    fn evaluate(&self, node: &Node, operands: &[Self::Array], window: Region) -> Result<Self::Array> {
+        let window = if windows::mixes_pixels(node) { node.shape.region() } else { window };
+        let batch = operands.iter().map(|operand| operand.len()).max().unwrap_or(1);
+        let item = |index: usize| {
+            let covered = |(array, (_, read)): (&Self::Array, _)| array[index % array.len()].covering(read, &self.pool);
+            let operands: Vec<_> = operands.iter().zip(windows::reads(node, window)).map(covered).collect();
+            self.compute(node, &operands, window)
+        };
+        Ok((0..batch).into_par_iter().map(item).collect::<Vec<_>>().into())
+    }
+
+    fn support(&self, array: &Self::Array) -> Region {
+        array.iter().map(Patch::support).fold(Region::EMPTY, Region::union)
+    }
+
+    fn shrink(&self, array: Self::Array, region: Region) -> Self::Array {
+        let shrink = |patch: &Patch| match region.intersect(patch.region) {
+            kept if 2 * kept.area() < patch.region.area() => patch.cut(kept, &self.pool),
+            _ => patch.clone(),
+        };
+        array.iter().map(shrink).collect()
+    }
+}

@@ -1,0 +1,42 @@
+//! Run-time dispatch for plain loops, which the compiler vectorises.
+
+use rten_simd::{Isa, SimdOp};
+
+/// Runs `work` compiled for the widest vectors of this CPU. That only reaches code that is inlined
+/// into it, so mark the closure and what it calls `#[inline(always)]`.
+#[inline(always)]
+pub(super) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    struct Work<F>(F);
+
+    impl<T, F: FnOnce() -> T> SimdOp for Work<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn eval<I: Isa>(self, _: I) -> T {
+            (self.0)()
+        }
+    }
+
+    Work(work).dispatch()
+}
+
+/// Replaces each element of `target` by `combine` of it and its partner in `other`.
+#[inline(always)]
+pub(super) fn update(target: &mut [f32], other: &[f32], combine: impl Fn(f32, f32) -> f32) {
+    for (value, &partner) in target.iter_mut().zip(other) {
+        *value = combine(*value, partner);
+    }
+}
+
+/// The sum of `term` over pairs of elements, in an order that vectorises.
+#[inline(always)]
+pub(super) fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut lanes = [0.0; 16];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..16 {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f32>()
+}

@@ -1,0 +1,168 @@
+//! Reverse-mode differentiation, from a graph to a graph.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::graph::{Node, Op, Step};
+use crate::shape::Shape;
+use crate::{Filter, Graph, Result, Sliding, Taps, Value};
+
+/// Below this many channels, a mirrored convolution would leave most of the GEMM's lanes idle.
+const NARROW: usize = 16;
+
+/// The backward pass. Its inputs are one gradient for each forward output, then the `saved` values.
+pub(crate) struct Adjoint {
+    pub graph: Graph,
+    /// One gradient for each forward input.
+    pub outputs: Vec<Value>,
+    /// The values of the forward graph that it reads.
+    pub saved: Vec<Value>,
+}
+
+/// `forward` must not have been fused.
+pub(crate) fn differentiate(forward: &Graph, outputs: &[Value]) -> Result<Adjoint> {
+    let mut transform = Transform {
+        forward,
+        graph: Graph::new(),
+        gradients: vec![None; forward.nodes.len()],
+        saved: Vec::new(),
+        stand_ins: HashMap::new(),
+    };
+    for &output in outputs {
+        let gradient = transform.graph.input(output.dims())?;
+        transform.send(output, |_| Ok(gradient))?;
+    }
+    for (index, node) in forward.nodes.iter().enumerate().rev() {
+        if let Some(gradient) = transform.gradients[index] {
+            transform.visit(node, Value { node: index, shape: node.shape }, gradient)?;
+        }
+    }
+    let Transform { mut graph, gradients, saved, .. } = transform;
+    let gradient_of = |input: &Value| match gradients[input.node] {
+        Some(gradient) => Ok(gradient),
+        None => graph.constant(input.dims(), vec![0.0; input.shape.elements()]),
+    };
+    let outputs = forward.inputs.iter().map(gradient_of).collect::<Result<_>>()?;
+    Ok(Adjoint { graph, outputs, saved })
+}
+
+struct Transform<'a> {
+    forward: &'a Graph,
+    graph: Graph,
+    /// For each forward node, the sum of the gradients that its consumers have sent so far.
+    gradients: Vec<Option<Value>>,
+    saved: Vec<Value>,
+    stand_ins: HashMap<usize, Value>,
+}
+
+impl Transform<'_> {
+    /// Sends the gradient `dy` of the node's result `y` on to its operands.
+    fn visit(&mut self, node: &Node, y: Value, dy: Value) -> Result<()> {
+        let Some(&x) = node.inputs.first() else { return Ok(()) };
+        match (&node.op, &node.steps[..]) {
+            (_, &[Step::Add(other)]) => {
+                self.send(x, |_| Ok(dy))?;
+                self.send(other, |_| Ok(dy))
+            }
+            (_, &[Step::Mul(other)]) => [(x, other), (other, x)].into_iter().try_for_each(|(factor, by)| {
+                self.send(factor, |this| {
+                    let by = this.save(by)?;
+                    this.graph.push_step(dy, Step::Mul(by))
+                })
+            }),
+            (_, &[Step::Activate(activation)]) => self.send(x, |this| {
+                let at = this.save(if activation.slope_reads_output() { y } else { x })?;
+                this.graph.push_step(dy, Step::Slope(activation, at))
+            }),
+            (&Op::MatMul { transposed }, _) => self.matmul([x, node.inputs[1]], transposed, dy),
+            (&Op::Concat { axis }, _) => {
+                let mut start = 0;
+                node.inputs.iter().try_for_each(|&part| {
+                    let range = start..start + part.shape[axis];
+                    start = range.end;
+                    self.send(part, |this| this.graph.slice(dy, axis, range))
+                })
+            }
+            (op, _) => self.send(x, |this| this.unary(op, x, y, dy)),
+        }
+    }
+
+    fn unary(&mut self, op: &Op, x: Value, y: Value, dy: Value) -> Result<Value> {
+        let (op, inputs) = match *op {
+            Op::Conv(ref filter, sliding) => return self.conv(filter, sliding, x.shape, dy),
+            Op::MaxPool(sliding) => {
+                let inputs = [dy, self.save(x)?];
+                let shape = dy.shape.with(dy.shape.channel_axis(), sliding.taps() * dy.channels())?;
+                (Op::Fold(sliding), vec![self.graph.push(Op::MaxPoolAdjoint(sliding), &inputs, shape)?])
+            }
+            Op::Resample(ref taps) => (Op::Resample(Arc::new(taps.each_ref().map(Taps::transposed))), vec![dy]),
+            Op::Standardize { epsilon } => (Op::StandardizeAdjoint { epsilon }, vec![dy, self.save(x)?]),
+            Op::Softmax => (Op::SoftmaxAdjoint, vec![dy, self.save(y)?]),
+            Op::Reshape => (Op::Reshape, vec![dy]),
+            Op::Permute(ref axes) => {
+                let mut inverse: Vec<_> = (0..axes.len()).collect();
+                inverse.sort_by_key(|&place| axes[place]);
+                (Op::Permute(inverse), vec![dy])
+            }
+            Op::Shift { axis, offset } => (Op::Shift { axis, offset: -offset }, vec![dy]),
+            _ => unreachable!("the other operations have several operands, or only occur in adjoints"),
+        };
+        self.graph.push(op, &inputs, x.shape)
+    }
+
+    fn conv(&mut self, filter: &Filter, sliding: Sliding, input: Shape, mut dy: Value) -> Result<Value> {
+        let strided = sliding.stride != [1, 1];
+        let narrow = filter.inputs() < NARROW && sliding != Sliding::POINT;
+        if !filter.is_depthwise() && (strided || narrow) {
+            // Unlike a convolution over inserted zeros, this wastes no multiplication.
+            let entries = self.graph.conv(dy, &filter.columns(), Sliding::POINT)?;
+            return self.graph.push(Op::Fold(sliding), &[entries], input);
+        }
+        if strided {
+            let unstrided = Sliding { stride: [1, 1], ..sliding }.output(input.grid())?;
+            let taps = [0, 1].map(|axis| Taps::spread(dy.grid()[axis], unstrided[axis], sliding.stride[axis]));
+            dy = self.graph.resample(dy, taps)?;
+        }
+        self.graph.conv(dy, &filter.mirrored(), sliding.mirrored())
+    }
+
+    fn matmul(&mut self, [a, b]: [Value; 2], [a_transposed, b_transposed]: [bool; 2], dy: Value) -> Result<()> {
+        self.send(a, |this| {
+            let b = this.save(b)?;
+            let gradient = match a_transposed {
+                false => this.graph.matmul(dy, b, [false, !b_transposed]),
+                true => this.graph.matmul(b, dy, [b_transposed, true]),
+            }?;
+            this.graph.reshape(gradient, a.dims())
+        })?;
+        self.send(b, |this| {
+            let a = this.save(a)?;
+            let gradient = match b_transposed {
+                false => this.graph.matmul(a, dy, [!a_transposed, false]),
+                true => this.graph.matmul(dy, a, [true, a_transposed]),
+            }?;
+            this.graph.reshape(gradient, b.dims())
+        })
+    }
+
+    /// Adds a term to the gradient of `target`. A constant needs none, so its term is never built.
+    fn send(&mut self, target: Value, term: impl FnOnce(&mut Self) -> Result<Value>) -> Result<()> {
+        if self.forward.node(target).varies {
+            let term = term(self)?;
+            self.gradients[target.node] = Some(match self.gradients[target.node] {
+                Some(sum) => self.graph.add(term, sum)?,
+                None => term,
+            });
+        }
+        Ok(())
+    }
+
+    /// The input of the backward graph that holds this forward value.
+    fn save(&mut self, value: Value) -> Result<Value> {
+        if !self.stand_ins.contains_key(&value.node) {
+            self.stand_ins.insert(value.node, self.graph.input(value.dims())?);
+            self.saved.push(value);
+        }
+        Ok(self.stand_ins[&value.node])
+    }
+}

@@ -1,0 +1,138 @@
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::Result;
+use crate::error::require;
+use crate::shape::Shape;
+
+/// The weights of a convolution or a linear layer.
+///
+/// Clones share their weights, and an [`Executor`](crate::Executor) prepares them once, however
+/// many graphs use them. So a graph for another input size is cheap to build.
+#[derive(Clone)]
+pub struct Filter {
+    weights: Arc<Weights>,
+    form: Form,
+}
+
+struct Weights {
+    id: u64,
+    values: Vec<f32>,
+    /// Outputs, inputs for each output, rows, columns.
+    dims: [usize; 4],
+    depthwise: bool,
+}
+
+/// The adjoints read the same weights in another order, so they need no copy.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Form {
+    Forward,
+    Mirrored,
+    Columns,
+}
+
+impl Filter {
+    /// Weights in PyTorch's order: `[outputs, inputs, rows, columns]`.
+    pub fn dense(dims: [usize; 4], values: Vec<f32>) -> Result<Self> {
+        Self::new(dims, values, false)
+    }
+
+    /// One kernel for each channel: `[channels, rows, columns]`.
+    pub fn depthwise([channels, rows, columns]: [usize; 3], values: Vec<f32>) -> Result<Self> {
+        Self::new([channels, 1, rows, columns], values, true)
+    }
+
+    fn new(dims: [usize; 4], values: Vec<f32>, depthwise: bool) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let count = values.len();
+        require!(Shape::new(&dims)?.elements() == count, "filter", "{count} weights do not fill {dims:?}");
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { weights: Arc::new(Weights { id, values, dims, depthwise }), form: Form::Forward })
+    }
+
+    /// The kernel's rows and columns.
+    pub fn size(&self) -> [usize; 2] {
+        match self.form {
+            Form::Columns => [1, 1],
+            _ => [self.weights.dims[2], self.weights.dims[3]],
+        }
+    }
+
+    /// The number of channels read.
+    pub fn inputs(&self) -> usize {
+        match self.form {
+            Form::Forward if !self.is_depthwise() => self.weights.dims[1],
+            _ => self.weights.dims[0],
+        }
+    }
+
+    /// The number of channels written.
+    pub fn outputs(&self) -> usize {
+        let [outputs, inputs, rows, columns] = self.weights.dims;
+        match self.form {
+            Form::Mirrored if !self.is_depthwise() => inputs,
+            Form::Columns => rows * columns * inputs,
+            _ => outputs,
+        }
+    }
+
+    pub(crate) fn is_depthwise(&self) -> bool {
+        self.weights.depthwise
+    }
+
+    /// The filter of a stride-1 convolution's adjoint: turned by 180 degrees, channels swapped.
+    pub(crate) fn mirrored(&self) -> Self {
+        Self { weights: self.weights.clone(), form: Form::Mirrored }
+    }
+
+    /// The linear layer that sends an output's gradient to each `(tap, input)` that it read.
+    pub(crate) fn columns(&self) -> Self {
+        Self { weights: self.weights.clone(), form: Form::Columns }
+    }
+
+    /// The weights as a row-major matrix. A dense filter has a row for each `(tap, input)` and a
+    /// depthwise one for each tap; both have a column for each output.
+    pub(crate) fn matrix(&self) -> Vec<f32> {
+        let [outputs, inputs, rows, columns] = self.weights.dims;
+        let taps = rows * columns;
+        // Where a step along each stored axis leads in the matrix.
+        let (per_output, per_input, per_tap) = match self.form {
+            Form::Columns => (taps * inputs, 1, inputs),
+            Form::Mirrored => (inputs, 1, outputs * inputs),
+            Form::Forward => (1, outputs, outputs * inputs),
+        };
+        let mut matrix = vec![0.0; self.weights.values.len()];
+        // A few outputs at a time, so that a transposition fills whole cache lines.
+        for first in (0..outputs).step_by(16) {
+            for input in 0..inputs {
+                for tap in 0..taps {
+                    let place = if self.form == Form::Mirrored { taps - 1 - tap } else { tap };
+                    for output in first..(first + 16).min(outputs) {
+                        matrix[output * per_output + input * per_input + place * per_tap] =
+                            self.weights.values[(output * inputs + input) * taps + tap];
+                    }
+                }
+            }
+        }
+        matrix
+    }
+}
+
+/// What an executor has made of each filter, in each of the ways (`Use`) that it is run.
+pub(crate) struct Prepared<Use, T>(Mutex<HashMap<(u64, Form, Use), Slot<T>>>);
+
+type Slot<T> = Arc<OnceLock<T>>;
+
+impl<Use: Eq + std::hash::Hash, T: Clone> Prepared<Use, T> {
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// `prepare` must not use rayon: a stolen job could wait for this very slot.
+    pub fn get(&self, filter: &Filter, used: Use, prepare: impl FnOnce() -> T) -> T {
+        let key = (filter.weights.id, filter.form, used);
+        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        slot.get_or_init(prepare).clone()
+    }
+}

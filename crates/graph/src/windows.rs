@@ -1,0 +1,83 @@
+//! Which part of each value a run has to compute.
+//!
+//! A value's *support* is where it can be nonzero, and follows from the inputs. Its *demand* is where
+//! an output depends on it. Only their intersection, the *window*, is computed; a reader takes
+//! everything outside it as zero. In a backward graph, the support is what reaches the loss and the
+//! demand is what the painted region reaches.
+
+use crate::graph::{Node, Op, Step};
+use crate::{Graph, Region, Value};
+
+/// The window of every node, given each input's support and the wanted part of each output.
+pub(crate) fn plan(graph: &Graph, supports: &[Region], wanted: impl Iterator<Item = (Value, Region)>) -> Vec<Region> {
+    let mut support: Vec<_> = graph.nodes.iter().map(|node| node.shape.region()).collect();
+    for (input, &given) in graph.inputs.iter().zip(supports) {
+        support[input.node] = support[input.node].intersect(given);
+    }
+    for (index, node) in graph.nodes.iter().enumerate() {
+        support[index] = support[index].intersect(support_of(node, &support));
+    }
+
+    let mut windows = vec![Region::EMPTY; graph.nodes.len()];
+    let demand = |windows: &mut [Region], value: Value, region: Region| {
+        windows[value.node] = windows[value.node].union(region.intersect(support[value.node]));
+    };
+    for (output, region) in wanted {
+        demand(&mut windows, output, region);
+    }
+    for (index, node) in graph.nodes.iter().enumerate().rev() {
+        let window = windows[index];
+        if !window.is_empty() {
+            for (operand, region) in reads(node, window) {
+                demand(&mut windows, operand, region);
+            }
+        }
+    }
+    windows
+}
+
+/// Each of the node's operands, and the part of it that `window` depends on.
+pub(crate) fn reads(node: &Node, window: Region) -> impl Iterator<Item = (Value, Region)> {
+    node.operands().enumerate().map(move |(place, operand)| {
+        let region = match &node.op {
+            _ if place >= node.inputs.len() && operand.shape == node.shape => window,
+            _ if place >= node.inputs.len() || mixes_pixels(node) => Region::ALL,
+            Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.footprint(window),
+            Op::MaxPoolAdjoint(sliding) if place == 1 => sliding.footprint(window),
+            Op::Fold(sliding) => sliding.readers(window),
+            Op::Resample(taps) => window.map(|axis, range| taps[axis].footprint(range)),
+            _ => window,
+        };
+        (operand, region.intersect(operand.shape.region()))
+    })
+}
+
+/// Whether the operation is not local in the pixel grid, and so reads its inputs whole.
+pub(crate) fn mixes_pixels(node: &Node) -> bool {
+    match node.op {
+        Op::MatMul { .. } | Op::Reshape | Op::Permute(_) => true,
+        Op::Concat { axis } | Op::Shift { axis, .. } => axis != node.shape.channel_axis(),
+        _ => false,
+    }
+}
+
+fn support_of(node: &Node, supports: &[Region]) -> Region {
+    let inputs = || node.inputs.iter().map(|input| supports[input.node]);
+    let first = inputs().next().unwrap_or(Region::ALL);
+    let region = match &node.op {
+        Op::MatMul { .. } if inputs().any(Region::is_empty) => Region::EMPTY,
+        _ if mixes_pixels(node) && inputs().all(Region::is_empty) => Region::EMPTY,
+        _ if mixes_pixels(node) => Region::ALL,
+        Op::Softmax | Op::Standardize { .. } => Region::ALL,
+        Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.readers(first),
+        Op::Fold(sliding) => sliding.footprint(first),
+        Op::Resample(taps) => first.map(|axis, range| taps[axis].readers(range)),
+        Op::Concat { .. } => inputs().fold(first, Region::union),
+        _ => first,
+    };
+    node.steps.iter().fold(region, |region, step| match *step {
+        Step::Add(other) if other.shape == node.shape => region.union(supports[other.node]),
+        Step::Add(_) | Step::Activate(_) => Region::ALL,
+        Step::Mul(_) | Step::Slope(..) => region,
+    })
+}

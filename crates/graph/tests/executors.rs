@@ -1,0 +1,328 @@
+//! Random graphs: the fast executor against the plain one, windows against whole images, and
+//! gradients against finite differences.
+
+use camouflage_graph::{Activation, Executor, Filter, Graph, Network, Region, Result, Sliding, Taps, Value};
+use candle_core::{DType, Device, Tensor, Var};
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+const SMOOTH: [Activation; 3] = [Activation::Sigmoid, Activation::Silu, Activation::Gelu];
+
+struct Case {
+    graph: Graph,
+    inputs: Vec<Value>,
+    outputs: Vec<Value>,
+    rng: ChaCha8Rng,
+}
+
+impl Case {
+    fn empty(seed: u64) -> Self {
+        Self { graph: Graph::new(), inputs: Vec::new(), outputs: Vec::new(), rng: ChaCha8Rng::seed_from_u64(seed) }
+    }
+
+    /// Two images through random layers, each of which reads any earlier value, so that many have
+    /// several consumers. Finite differences need a graph without `kinks`.
+    fn random(seed: u64, kinks: bool) -> Result<Self> {
+        let mut case = Self::empty(seed);
+        let dims = [case.rng.random_range(5..24), case.rng.random_range(5..24), case.channels()];
+        case.inputs = vec![case.graph.input(&dims)?, case.graph.input(&dims)?];
+        let mut values = case.inputs.clone();
+        values.push(case.graph.mul(values[0], values[1])?);
+        for _ in 0..6 {
+            let x = values[case.rng.random_range(values.len() - 2..values.len())];
+            let twins: Vec<_> = values.iter().copied().filter(|value| value.dims() == x.dims()).collect();
+            let twin = *twins.choose(&mut case.rng).unwrap();
+            values.push(case.layer(x, twin, kinks)?);
+        }
+        case.outputs = values.split_off(values.len() - 2);
+        Ok(case)
+    }
+
+    fn layer(&mut self, x: Value, twin: Value, kinks: bool) -> Result<Value> {
+        let ([rows, columns], channels) = (x.grid(), x.channels());
+        match self.rng.random_range(0..if kinks { 17 } else { 15 }) {
+            0 | 1 => self.conv(x, Sliding::square(3, 1, 1)),
+            2 => self.conv(x, Sliding::POINT),
+            3 | 4 => {
+                let sliding = self.sliding(x);
+                self.conv(x, sliding)
+            }
+            5 => {
+                let sliding = self.sliding(x);
+                let dims = [channels, sliding.size[0], sliding.size[1]];
+                let filter = Filter::depthwise(dims, self.numbers(&dims, 0.5))?;
+                self.graph.conv(x, &filter, sliding)
+            }
+            6 => {
+                let taps = x.grid().map(|length| Taps::antialiased(length, self.rng.random_range(3..24)));
+                self.graph.resample(x, taps)
+            }
+            7 => {
+                let sum = self.graph.add(x, twin)?;
+                self.graph.activate(sum, *SMOOTH.choose(&mut self.rng).unwrap())
+            }
+            8 => self.graph.standardize(x, 0.1),
+            9 => self.graph.softmax(x),
+            10 => {
+                let axis = self.rng.random_range(0..3);
+                let joined = self.graph.concat(&[x, twin], axis)?;
+                let start = self.rng.random_range(0..=x.dims()[axis]);
+                self.graph.slice(joined, axis, start..start + x.dims()[axis])
+            }
+            11 => {
+                let mut axes = [0, 1, 2];
+                axes.shuffle(&mut self.rng);
+                self.graph.permute(x, &axes)
+            }
+            12 => {
+                let tokens = self.graph.reshape(x, &[rows * columns, channels])?;
+                let keys = self.graph.reshape(twin, tokens.dims())?;
+                let mixed = self.graph.attention([tokens, keys, tokens], if channels % 2 == 0 { 2 } else { 1 })?;
+                self.graph.reshape(mixed, x.dims())
+            }
+            13 => {
+                let transposed: [bool; 2] = self.rng.random();
+                let other = if transposed[0] == transposed[1] { self.graph.permute(twin, &[0, 2, 1])? } else { twin };
+                let product = self.graph.matmul(x, other, transposed)?;
+                self.graph.scale(product, 0.2)
+            }
+            14 => {
+                let numbers = self.numbers(x.dims(), 1.0);
+                let constant = self.graph.constant(x.dims(), numbers)?;
+                let folded = self.graph.softmax(constant)?;
+                self.graph.add(folded, x)
+            }
+            15 => {
+                let activation = *[Activation::Relu, Activation::LeakyRelu(0.1)].choose(&mut self.rng).unwrap();
+                self.graph.activate(x, activation)
+            }
+            // Of an input, since near-ties in a computed value would depend on its rounding.
+            _ => {
+                let sliding = self.sliding(self.inputs[0]);
+                self.graph.max_pool(self.inputs[0], sliding)
+            }
+        }
+    }
+
+    fn conv(&mut self, x: Value, sliding: Sliding) -> Result<Value> {
+        let dims = [self.channels(), x.channels(), sliding.size[0], sliding.size[1]];
+        let scale = (3.0 / (dims[1] * dims[2] * dims[3]) as f32).sqrt();
+        let (weights, bias) = (self.numbers(&dims, scale), self.numbers(&dims[..1], 0.5));
+        let y = self.graph.conv(x, &Filter::dense(dims, weights)?, sliding)?;
+        let bias = self.graph.constant(&dims[..1], bias)?;
+        self.graph.add(y, bias)
+    }
+
+    fn channels(&mut self) -> usize {
+        *[3, 8, 16, 19, 32].choose(&mut self.rng).unwrap()
+    }
+
+    fn sliding(&mut self, x: Value) -> Sliding {
+        let size = x.grid().map(|length| self.rng.random_range(1..=length.min(4)));
+        let stride = [(); 2].map(|()| *[1, 1, 2, 3].choose(&mut self.rng).unwrap());
+        let [before, after] = [(); 2].map(|()| size.map(|size| self.rng.random_range(0..size)));
+        Sliding { size, stride, before, after }
+    }
+
+    fn numbers(&mut self, dims: &[usize], scale: f32) -> Vec<f32> {
+        (0..dims.iter().product()).map(|_| self.rng.random_range(-scale..scale)).collect()
+    }
+
+    fn tensors(&mut self, values: &[Value], batch: usize) -> Vec<Tensor> {
+        let tensor = |value: &Value| {
+            let dims = [&[batch], value.dims()].concat();
+            Tensor::from_vec(self.numbers(&dims, 1.0), dims, &Device::Cpu).unwrap()
+        };
+        values.iter().map(tensor).collect()
+    }
+
+    /// Random inputs, and random gradients for the outputs.
+    fn data(&mut self, batch: usize) -> (Vec<Tensor>, Vec<Tensor>) {
+        (self.tensors(&self.inputs.clone(), batch), self.tensors(&self.outputs.clone(), batch))
+    }
+
+    fn region(&mut self, value: Value) -> Region {
+        let [rows, columns] = value.grid().map(|length| {
+            let start = self.rng.random_range(0..length);
+            start..self.rng.random_range(start..=length.min(start + 6))
+        });
+        Region::new(rows, columns)
+    }
+
+    fn network(&self, executor: &Executor) -> Network {
+        Network::new(self.graph.clone(), &self.outputs, executor).unwrap()
+    }
+}
+
+fn plain() -> Executor {
+    Executor::candle(Device::Cpu)
+}
+
+fn flat(tensor: &Tensor) -> Vec<f32> {
+    tensor.flatten_all().unwrap().to_vec1().unwrap()
+}
+
+fn dot(a: &[Tensor], b: &[Tensor]) -> f64 {
+    a.iter().flat_map(flat).zip(b.iter().flat_map(flat)).map(|(a, b)| f64::from(a) * f64::from(b)).sum()
+}
+
+fn masked(tensor: &Tensor, region: Region) -> Tensor {
+    let (_, rows, columns, _) = tensor.dims4().unwrap();
+    let inside = |index| region.rows().contains(&(index / columns)) && region.columns().contains(&(index % columns));
+    let mask = Tensor::from_iter((0..rows * columns).map(|index| f32::from(inside(index))), &Device::Cpu).unwrap();
+    tensor.broadcast_mul(&mask.reshape((rows, columns, 1)).unwrap()).unwrap()
+}
+
+#[track_caller]
+fn assert_close(actual: &[Tensor], expected: &[Tensor], seed: u64) {
+    assert_eq!(actual.len(), expected.len());
+    for (actual, expected) in actual.iter().zip(expected) {
+        assert_eq!(actual.dims(), expected.dims(), "seed {seed}");
+        let scale = flat(expected).iter().fold(0.01, |scale, value| value.abs().max(scale));
+        for (actual, expected) in flat(actual).into_iter().zip(flat(expected)) {
+            assert!((actual - expected).abs() <= 1e-4 * scale, "seed {seed}: {actual} is not {expected}");
+        }
+    }
+}
+
+#[test]
+fn the_fast_executor_agrees_with_the_plain_one() -> Result<()> {
+    for seed in 0..200 {
+        let mut case = Case::random(seed, true)?;
+        let (inputs, gradients) = case.data(1 + seed as usize % 2);
+        let [fast, plain] = [Executor::cpu(), plain()].map(|executor| case.network(&executor));
+        let (actual, expected) = (fast.record(&inputs, &[Region::ALL; 2])?, plain.record(&inputs, &[Region::ALL; 2])?);
+        assert_close(&fast.forward(&inputs, &[Region::ALL; 2])?, &expected.outputs, seed);
+        assert_close(&actual.outputs, &expected.outputs, seed);
+        assert_close(&actual.backward(&gradients)?, &expected.backward(&gradients)?, seed);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_windowed_gradient_is_the_dense_one_inside_its_region_and_zero_outside() -> Result<()> {
+    // One executor for all, so that kernels meet buffers with other graphs' leftovers.
+    let executor = Executor::cpu();
+    for seed in 1000..1400 {
+        let mut case = Case::random(seed, true)?;
+        let (inputs, mut gradients) = case.data(1);
+        for (gradient, output) in gradients.iter_mut().zip(case.outputs.clone()) {
+            *gradient = masked(gradient, case.region(output));
+        }
+        let regions = [case.region(case.inputs[0]), case.region(case.inputs[1])];
+        let reference = case.network(&plain());
+        let dense = reference.record(&inputs, &[Region::ALL; 2])?.backward(&gradients)?;
+        let expected = [masked(&dense[0], regions[0]), masked(&dense[1], regions[1])];
+        for network in [&case.network(&executor), &reference] {
+            assert_close(&network.record(&inputs, &regions)?.backward(&gradients)?, &expected, seed);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn gradients_match_finite_differences() -> Result<()> {
+    const STEP: f64 = 4e-3;
+    for seed in 2000..2200 {
+        let mut case = Case::random(seed, false)?;
+        let ((inputs, weights), network) = (case.data(1), case.network(&Executor::cpu()));
+        let gradients = network.record(&inputs, &[Region::ALL; 2])?.backward(&weights)?;
+        let (direction, _) = case.data(1);
+        let loss = |step: f64| {
+            let moved = inputs.iter().zip(&direction).map(|(x, along)| (x + (along * step).unwrap()).unwrap());
+            dot(&network.forward(&moved.collect::<Vec<_>>(), &[Region::ALL; 2]).unwrap(), &weights)
+        };
+        let (measured, claimed) = ((loss(STEP) - loss(-STEP)) / (2.0 * STEP), dot(&gradients, &direction));
+        let tolerance = 2e-3 * dot(&gradients, &gradients).sqrt() + 2e-3;
+        assert!((measured - claimed).abs() < tolerance, "seed {seed}: {claimed} is not {measured}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_convolution_is_candles_own() -> Result<()> {
+    for (size, stride, padding) in [(3, 1, 1), (3, 1, 0), (3, 2, 1), (7, 2, 3), (1, 2, 0)] {
+        let mut case = Case::empty(7);
+        // Large enough for several blocks, and deep enough for several passes of the GEMM.
+        let (x, dims) = (case.graph.input(&[61, 45, 40])?, [24, 40, size, size]);
+        let weights = case.numbers(&dims, 1.0);
+        let filter = Filter::dense(dims, weights.clone())?;
+        case.outputs = vec![case.graph.conv(x, &filter, Sliding::square(size, stride, padding))?];
+        let inputs = case.tensors(&[x], 1);
+        let kernel = Tensor::from_vec(weights, &dims, &Device::Cpu)?;
+        let expected = inputs[0].permute([0, 3, 1, 2])?.contiguous()?.conv2d(&kernel, padding, stride, 1, 1)?;
+        let actual = case.network(&Executor::cpu()).forward(&inputs, &[Region::ALL])?;
+        assert_close(&actual, &[expected.permute([0, 2, 3, 1])?], size as u64);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_pool_ignores_its_padding_and_gives_a_tie_to_the_first() -> Result<()> {
+    for executor in [Executor::cpu(), plain()] {
+        let mut graph = Graph::new();
+        let x = graph.input(&[1, 4, 1])?;
+        let pooled = graph.max_pool(x, Sliding::square(3, 1, 1))?;
+        let row = Tensor::new(&[[[-2f32], [-1.0], [-1.0], [-3.0]]], &Device::Cpu)?;
+        let pass = Network::new(graph, &[pooled], &executor)?.record(std::slice::from_ref(&row), &[Region::ALL])?;
+        assert_eq!(flat(&pass.outputs[0]), [-1.0; 4]);
+        assert_eq!(flat(&pass.backward(&[row.ones_like()?])?[0]), [0.0, 3.0, 1.0, 0.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn two_forward_passes_share_one_candle_backward() -> Result<()> {
+    for seed in 3000..3010 {
+        let mut case = Case::random(seed, true)?;
+        let network = case.network(&Executor::cpu());
+        let calls = [case.data(1), case.data(1)];
+        let variables = calls.each_ref().map(|(inputs, _)| [0, 1].map(|at| Var::from_tensor(&inputs[at]).unwrap()));
+        let mut loss = Tensor::zeros((), DType::F32, &Device::Cpu)?;
+        for (variables, (_, weights)) in variables.iter().zip(&calls) {
+            let inputs = variables.each_ref().map(|variable| variable.as_tensor().clone());
+            for (output, weight) in network.forward(&inputs, &[Region::ALL; 2])?.iter().zip(weights) {
+                loss = (loss + (output * weight)?.sum_all()?)?;
+            }
+        }
+        let gradients = loss.backward()?;
+        for (variables, (inputs, weights)) in variables.iter().zip(&calls) {
+            let actual = variables.each_ref().map(|variable| gradients.get(variable).unwrap().clone());
+            assert_close(&actual, &network.record(inputs, &[Region::ALL; 2])?.backward(weights)?, seed);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn results_do_not_depend_on_the_number_of_threads() -> Result<()> {
+    for seed in 4000..4030 {
+        let mut case = Case::random(seed, true)?;
+        let (inputs, gradients) = case.data(1);
+        let [one, many] = [1, 5].map(|threads| {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                let pass = case.network(&Executor::cpu()).record(&inputs, &[Region::ALL; 2]).unwrap();
+                pass.backward(&gradients).unwrap().iter().chain(&pass.outputs).flat_map(flat).collect::<Vec<_>>()
+            })
+        });
+        assert_eq!(one, many, "seed {seed}");
+    }
+    Ok(())
+}
+
+#[test]
+fn shapes_that_do_not_fit_are_named() -> Result<()> {
+    let mut graph = Graph::new();
+    let (x, y) = (graph.input(&[4, 4, 3])?, graph.input(&[4, 5, 3])?);
+    let problem = |result: Result<Value>| result.unwrap_err().to_string();
+    assert!(problem(graph.add(x, y)).contains("[4, 5, 3]"));
+    assert!(problem(graph.concat(&[x, y], 2)).starts_with("concat"));
+    assert!(problem(graph.max_pool(x, Sliding::square(9, 1, 0))).contains("does not fit"));
+    assert!(problem(graph.input(&[usize::MAX, 2])).contains("elements"));
+    assert!(problem(Graph::new().softmax(x)).contains("another graph"));
+    let wrong = Tensor::zeros((4, 4, 3), DType::F32, &Device::Cpu)?;
+    let error = Network::new(graph, &[x], &Executor::cpu())?.forward(&[wrong.clone(), wrong], &[Region::ALL; 2]);
+    assert!(error.unwrap_err().to_string().contains("expected f32 [4, 5, 3]"));
+    Ok(())
+}
