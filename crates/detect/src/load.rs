@@ -1,0 +1,95 @@
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::hub::{Download, Hub, Pinned};
+use crate::{Detector, Error, Executor, Result, models};
+
+/// The built-in name of `facebook/detr-resnet-50`.
+pub const DEFAULT_DETECTOR: &str = "detr-resnet-50";
+
+/// The input sizes that a detector takes.
+pub const SIZES: RangeInclusive<usize> = 32..=2048;
+
+const DETR: Pinned = Pinned {
+    repository: "facebook/detr-resnet-50",
+    commit: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    files: &[
+        ("config.json", "e7bcf3992363f27717a863f14b193140ad2e41d4338ee012730e58a92cae17e6"),
+        ("model.safetensors", "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"),
+    ],
+};
+
+/// How a detector is run.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The longer side of the network's input, in pixels. By default, the model's usual one.
+    pub size: Option<usize>,
+    /// By default, the fast CPU executor.
+    pub executor: Executor,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { size: None, executor: Executor::cpu() }
+    }
+}
+
+impl Options {
+    /// The defaults, with images scaled so that their longer side has `size` pixels.
+    pub fn with_size(size: usize) -> Self {
+        Self { size: Some(size), ..Self::default() }
+    }
+}
+
+/// A detector, and where it came from.
+#[non_exhaustive]
+pub struct Loaded {
+    /// The detector.
+    pub detector: Box<dyn Detector>,
+    /// The file of its weights.
+    pub path: PathBuf,
+    /// That file's SHA-256, in hexadecimal.
+    pub sha256: String,
+}
+
+/// Loads a detector by its built-in name, from a path, or from `hf:owner/repo/file`.
+///
+/// Downloads go to Hugging Face's shared cache, and are reported to `on_download` as they grow.
+/// A file that is in the cache needs no network.
+pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)) -> Result<Loaded> {
+    if let Some(size) = options.size.filter(|size| !SIZES.contains(size)) {
+        return Err(Error::Size(size));
+    }
+    let path = locate(name, on_download)?;
+    let bytes = std::fs::read(&path).map_err(Error::io(&path))?;
+    let (sha256, detector) =
+        rayon::join(|| format!("{:x}", Sha256::digest(&bytes)), || models::recognise(&path, &bytes, options));
+    if name == DEFAULT_DETECTOR && sha256 != DETR.files[1].1 {
+        return Err(Error::checkpoint(&path, "the cached file is damaged: delete it, and it is downloaded again"));
+    }
+    Ok(Loaded { detector: detector?, path, sha256 })
+}
+
+/// The file of the weights. What else the model needs lies beside it.
+fn locate(name: &str, on_download: &mut dyn FnMut(Download)) -> Result<PathBuf> {
+    const WEIGHTS: &str = "model.safetensors";
+    if name == DEFAULT_DETECTOR {
+        return Ok(Hub::from_env().pinned(&DETR, on_download)?.join(WEIGHTS));
+    }
+    if let Some(address) = name.strip_prefix("hf:") {
+        let hub = Hub::from_env();
+        if let Some(stem) = address.strip_suffix(".safetensors") {
+            let folder = stem.rsplit_once('/').map_or("", |(folder, _)| folder);
+            hub.latest(&format!("{folder}/config.json"), on_download)?;
+        }
+        return hub.latest(address, on_download);
+    }
+    match Path::new(name) {
+        folder if folder.is_dir() => Ok(folder.join(WEIGHTS)),
+        file if file.is_file() => Ok(file.to_owned()),
+        _ => Err(Error::UnknownDetector(name.to_owned())),
+    }
+}

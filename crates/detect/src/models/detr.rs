@@ -1,0 +1,178 @@
+//! DETR (Carion et al. 2020), as the transformers library saves it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use camouflage_graph::{Activation, Network, Taps, Value};
+use candle_core::{DType, Tensor};
+
+use super::resnet::{IMAGENET_DEVIATION, IMAGENET_MEAN, resnet};
+use crate::detector::image_size;
+use crate::layers::{EPSILON, Layers};
+use crate::networks::Networks;
+use crate::weights::Weights;
+use crate::{Detector, Error, Options, Predictions, Region, Result};
+
+const USUAL_SIZE: usize = 800;
+
+/// What the weights do not say, from `config.json`.
+#[derive(serde::Deserialize)]
+struct Config {
+    model_type: String,
+    id2label: BTreeMap<usize, String>,
+    encoder_attention_heads: usize,
+    decoder_attention_heads: usize,
+    activation_function: String,
+    position_embedding_type: String,
+    dilation: bool,
+}
+
+impl Config {
+    fn read(path: &Path) -> Result<Self> {
+        let unreadable =
+            |error| Error::checkpoint(path, format!("{error}; the model's config.json must lie beside its weights"));
+        let text = std::fs::read_to_string(path).map_err(unreadable)?;
+        let config: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| Error::checkpoint(path, format!("not the configuration of a DETR: {error}")))?;
+        let requirements = [
+            (config.model_type == "detr", r#""model_type": "detr""#),
+            (config.activation_function == "relu", r#""activation_function": "relu""#),
+            (config.position_embedding_type == "sine", r#""position_embedding_type": "sine""#),
+            (!config.dilation, r#""dilation": false"#),
+        ];
+        match requirements.iter().find(|(met, _)| !met) {
+            Some((_, setting)) => Err(Error::checkpoint(path, format!("only models with {setting} are supported"))),
+            None => Ok(config),
+        }
+    }
+}
+
+pub(super) struct Detr {
+    networks: Networks<[usize; 2]>,
+    config: Config,
+    classes: Vec<String>,
+    size: usize,
+}
+
+impl Detr {
+    pub fn new(weights: Weights, config: &Path, options: &Options) -> Result<Self> {
+        let config = Config::read(config)?;
+        let classes = config.id2label.values().cloned().collect();
+        let size = options.size.unwrap_or(USUAL_SIZE);
+        let detr = Self { networks: Networks::new(weights, &options.executor), config, classes, size };
+        detr.network([size, size])?;
+        detr.networks.check_all_used()?;
+        Ok(detr)
+    }
+
+    fn network(&self, source: [usize; 2]) -> Result<Arc<Network>> {
+        self.networks.get(source, |layers| {
+            let image = layers.graph.input(&[source[0], source[1], 3])?;
+            let scale = self.size as f64 / source[0].max(source[1]) as f64;
+            let taps = source.map(|side| Taps::antialiased(side, (side as f64 * scale).round().max(1.0) as usize));
+            let image = layers.graph.resample(image, taps)?;
+            let image = layers.normalize(image, IMAGENET_MEAN, IMAGENET_DEVIATION)?;
+            let [.., features] = resnet(layers, image, "model.backbone.conv_encoder.model")?;
+            let features = layers.linear(features, "model.input_projection")?;
+            let objects = self.transformer(layers, features)?;
+
+            let logits = layers.linear(objects, "class_labels_classifier")?;
+            if logits.channels() != self.classes.len() + 1 {
+                let (named, scored) = (self.classes.len(), logits.channels() - 1);
+                return Err(layers.weights.error(format!("it scores {scored} classes, but config.json names {named}")));
+            }
+            let head = layers.numbered(|index| format!("bbox_predictor.layers.{index}"), "");
+            let boxes = layers.perceptron(objects, &head, Activation::Relu)?;
+            Ok(vec![logits, layers.graph.activate(boxes, Activation::Sigmoid)?])
+        })
+    }
+
+    fn transformer(&self, layers: &mut Layers, features: Value) -> Result<Value> {
+        let ([rows, columns], channels) = (features.grid(), features.channels());
+        let mut memory = layers.graph.reshape(features, &[rows * columns, channels])?;
+        let places = layers.graph.constant(memory.dims(), sine_positions([rows, columns], channels))?;
+        for layer in layers.numbered(|index| format!("model.encoder.layers.{index}"), ".fc1") {
+            let placed = layers.graph.add(memory, places)?;
+            let heads = self.config.encoder_attention_heads;
+            memory = attend(layers, memory, [placed, placed, memory], &format!("{layer}.self_attn"), heads)?;
+            memory = feed_forward(layers, memory, &layer)?;
+        }
+
+        let keys = layers.graph.add(memory, places)?;
+        let queries = layers.parameter("model.query_position_embeddings.weight")?;
+        let mut objects = layers.graph.scale(queries, 0.0)?;
+        for layer in layers.numbered(|index| format!("model.decoder.layers.{index}"), ".fc1") {
+            let heads = self.config.decoder_attention_heads;
+            let placed = layers.graph.add(objects, queries)?;
+            objects = attend(layers, objects, [placed, placed, objects], &format!("{layer}.self_attn"), heads)?;
+            let placed = layers.graph.add(objects, queries)?;
+            objects = attend(layers, objects, [placed, keys, memory], &format!("{layer}.encoder_attn"), heads)?;
+            objects = feed_forward(layers, objects, &layer)?;
+        }
+        layers.layer_norm(objects, "model.decoder.layernorm", EPSILON)
+    }
+}
+
+impl Detector for Detr {
+    fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
+        let source = image_size(image)?;
+        let outputs = self.network(source)?.forward(std::slice::from_ref(image), &[painted.unwrap_or(Region::ALL)])?;
+        let [height, width] = source.map(|side| side as f32);
+        // From the centre and the size, as fractions of the image.
+        let to_corners = [
+            [width, 0.0, width, 0.0],
+            [0.0, height, 0.0, height],
+            [-width / 2.0, 0.0, width / 2.0, 0.0],
+            [0.0, -height / 2.0, 0.0, height / 2.0],
+        ];
+        Ok(Predictions {
+            log_odds: softmax_log_odds(&outputs[0])?.narrow(1, 0, self.classes.len())?,
+            boxes: outputs[1].matmul(&Tensor::new(&to_corners, image.device())?)?,
+        })
+    }
+}
+
+fn attend(layers: &mut Layers, x: Value, [query, key, value]: [Value; 3], name: &str, heads: usize) -> Result<Value> {
+    let mut project = |x, part| layers.linear(x, &format!("{name}.{part}"));
+    let projected = [project(query, "q_proj")?, project(key, "k_proj")?, project(value, "v_proj")?];
+    let mixed = layers.graph.attention(projected, heads)?;
+    let update = layers.linear(mixed, &format!("{name}.out_proj"))?;
+    let x = layers.graph.add(update, x)?;
+    layers.layer_norm(x, &format!("{name}_layer_norm"), EPSILON)
+}
+
+fn feed_forward(layers: &mut Layers, x: Value, layer: &str) -> Result<Value> {
+    let update = layers.perceptron(x, &[format!("{layer}.fc1"), format!("{layer}.fc2")], Activation::Relu)?;
+    let x = layers.graph.add(update, x)?;
+    layers.layer_norm(x, &format!("{layer}.final_layer_norm"), EPSILON)
+}
+
+/// For each cell, sines and cosines of its row and then of its column, which each span one turn.
+fn sine_positions([rows, columns]: [usize; 2], channels: usize) -> Vec<f32> {
+    let half = channels / 2;
+    let codes = |count: usize| -> Vec<Vec<f32>> {
+        let wave = |place: usize, channel: usize| {
+            let angle = (place + 1) as f64 / (count as f64 + 1e-6) * std::f64::consts::TAU;
+            let phase = angle / 1e4f64.powf((channel / 2 * 2) as f64 / half as f64);
+            if channel.is_multiple_of(2) { phase.sin() as f32 } else { phase.cos() as f32 }
+        };
+        (0..count).map(|place| (0..half).map(|channel| wave(place, channel)).collect()).collect()
+    };
+    let (row_codes, column_codes) = (codes(rows), codes(columns));
+    let cells = row_codes.iter().flat_map(|row| column_codes.iter().flat_map(move |column| row.iter().chain(column)));
+    cells.copied().collect()
+}
+
+/// The log-odds of each entry of a softmax over the last axis.
+fn softmax_log_odds(logits: &Tensor) -> Result<Tensor> {
+    let shifted = logits.broadcast_sub(&logits.detach().max_keepdim(1)?)?;
+    // Summed afresh for each class: the total less its own term would cancel near a score of 1.
+    let all_but_one = (1.0 - Tensor::eye(logits.dim(1)?, DType::F32, logits.device())?)?;
+    let others = (shifted.exp()?.matmul(&all_but_one)? + 1e-30)?;
+    Ok((shifted - others.log()?)?)
+}

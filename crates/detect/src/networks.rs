@@ -1,0 +1,54 @@
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use camouflage_graph::{Graph, Network, Value};
+
+use crate::layers::Layers;
+use crate::weights::Weights;
+use crate::{Error, Executor, Result};
+
+/// A folder of photos may have a new size for each. Building a graph again costs milliseconds.
+const KEPT: usize = 8;
+
+/// One model's networks, built on demand for each shape of input.
+pub(crate) struct Networks<Key> {
+    executor: Executor,
+    state: Mutex<State<Key>>,
+}
+
+struct State<Key> {
+    weights: Weights,
+    built: VecDeque<(Key, Arc<Network>)>,
+}
+
+impl<Key: PartialEq> Networks<Key> {
+    pub fn new(weights: Weights, executor: &Executor) -> Self {
+        Self { executor: executor.clone(), state: Mutex::new(State { weights, built: VecDeque::new() }) }
+    }
+
+    /// The network for `key`. If it is new, `build` writes its graph and returns the outputs.
+    pub fn get(&self, key: Key, build: impl FnOnce(&mut Layers) -> Result<Vec<Value>>) -> Result<Arc<Network>> {
+        let State { weights, built } = &mut *self.lock();
+        if let Some((_, network)) = built.iter().find(|(known, _)| *known == key) {
+            return Ok(network.clone());
+        }
+        let mut layers = Layers { graph: Graph::new(), weights };
+        let outputs = build(&mut layers).map_err(|error| match error {
+            Error::Graph(error) => layers.weights.error(format!("its weights do not fit together: {error}")),
+            other => other,
+        })?;
+        let network = Arc::new(Network::new(layers.graph, &outputs, &self.executor)?);
+        built.truncate(KEPT - 1);
+        built.push_front((key, network.clone()));
+        Ok(network)
+    }
+
+    /// To be called once each of the model's graphs has been built.
+    pub fn check_all_used(&self) -> Result<()> {
+        self.lock().weights.check_all_used()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<Key>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
