@@ -1,1 +1,39 @@
-//! Scenes and data sets for camouflage studies.
+//! Scenes: the views on which a pattern is trained and measured.
+//!
+//! A [`Scene`] turns a [`ViewId`] (seed, split and index) into a [`View`]: a frame that lacks only
+//! its paint, the boxes of the objects to hide, and the camera's pose. Nothing is stored between
+//! views, so they can be made in any order and on any thread.
+//!
+//! [`VehicleScene`] shows a car on a road. The car and the street are generated, unless
+//! [`VehicleOptions`] names a mesh or a folder of photos to take their place.
+//!
+//! ```
+//! use camouflage_data::{Scene, Split, VehicleOptions, VehicleScene, ViewId};
+//! use camouflage_render::{Filter, Sampling, Size};
+//! use candle_core::{Device, Tensor};
+//!
+//! let scene = VehicleScene::new(&VehicleOptions::default(), 96)?;
+//! let view = scene.view(ViewId { seed: 0, split: Split::Train, index: 7 }, 1)?;
+//!
+//! let texture = Tensor::full(0.5f32, (256, 256, 3), &Device::Cpu)?;
+//! let sampling = Sampling::new(view.frame.samples(), Size::of(&texture)?, Filter::Nearest)?;
+//! let image = view.frame.composite(&sampling.sample(&texture)?)?;
+//! assert_eq!(image.dims(), [96, 96, 3]);
+//! assert_eq!(view.targets.len(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod car;
+mod error;
+mod photos;
+mod placement;
+mod poses;
+mod scene;
+mod street;
+mod vehicle;
+
+pub use error::{Error, Result};
+pub use placement::Axis;
+pub use poses::{DISTANCES_M, ELEVATIONS, Pose};
+pub use scene::{Scene, Split, View, ViewId};
+pub use vehicle::{VehicleOptions, VehicleScene};

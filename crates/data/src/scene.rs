@@ -1,0 +1,68 @@
+//! What every scene offers to a study.
+
+use camouflage_metrics::PixelBox;
+use camouflage_render::{Frame, Mask, Size};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::{Pose, Result};
+
+/// One of three sets of views that share no pose, backdrop or lighting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Split {
+    /// For optimising a pattern.
+    Train,
+    /// For choosing settings.
+    Validation,
+    /// For the reported results, and nothing else.
+    Test,
+}
+
+/// Names one view. A scene has a view for every index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ViewId {
+    /// The run's seed.
+    pub seed: u64,
+    /// The set of views.
+    pub split: Split,
+    /// The view's place in that set.
+    pub index: usize,
+}
+
+impl ViewId {
+    /// The random numbers of this view, independent of every other view's.
+    pub fn rng(self) -> ChaCha8Rng {
+        let mut key = [0; 32];
+        let words = [self.seed, self.split as u64, self.index as u64];
+        key[..24].copy_from_slice(words.map(u64::to_le_bytes).as_flattened());
+        ChaCha8Rng::from_seed(key)
+    }
+}
+
+/// One image of a scene, lacking only its paint.
+#[derive(Clone, Debug)]
+pub struct View {
+    /// The backdrop and the painted samples.
+    pub frame: Frame,
+    /// The boxes of the objects to hide, in the frame's pixels.
+    pub targets: Vec<PixelBox>,
+    /// The camera's pose.
+    pub pose: Pose,
+}
+
+/// A source of views of painted objects.
+pub trait Scene: Send + Sync {
+    /// Makes a view. It depends on the arguments alone, bit for bit.
+    ///
+    /// `samples_per_axis` is 1 for the paper's point sampling, and 3 for an anti-aliased camera.
+    /// It changes neither the pose nor the surroundings.
+    fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View>;
+
+    /// The texels that views can show, in a texture of this size: the paper's K.
+    fn paint_mask(&self, texture: Size) -> Result<Mask>;
+
+    /// How many texels span a metre of the painted surface, in a texture of this size.
+    fn texels_per_metre(&self, texture: Size) -> f32;
+}

@@ -1,0 +1,203 @@
+//! The road with its markings, kerbs, pavements and verges.
+
+use camouflage_render::{Camera, Lighting, Point, Rgb, Vector};
+use nalgebra::Vector6;
+use rand::Rng;
+
+use super::patterns::{NOISE_SIDE, Noise, stripes};
+use super::{haze, vary};
+
+/// The cross-section reaches this far to each side of the car. Its last strips go on for ever.
+const HALF_WIDTH_M: f32 = 20.0;
+const STRIPS_PER_METRE: f32 = 200.0;
+const STRIPS: usize = (2.0 * HALF_WIDTH_M * STRIPS_PER_METRE) as usize;
+/// Cells of noise in a metre: for grain, and for stains and patches.
+const NOISE_SCALES: [f32; 2] = [55.0, 4.3];
+
+const ASPHALT: [[f32; 3]; 4] = [
+    [0.33, 0.33, 0.35],
+    [0.42, 0.42, 0.43],
+    [0.5, 0.49, 0.48],
+    [0.58, 0.57, 0.54],
+];
+const PAVING: [[f32; 3]; 3] = [[0.66, 0.65, 0.62], [0.68, 0.62, 0.54], [0.58, 0.47, 0.42]];
+const VERGES: [[f32; 3]; 4] = [
+    [0.33, 0.45, 0.19],
+    [0.26, 0.38, 0.17],
+    [0.45, 0.48, 0.24],
+    [0.55, 0.49, 0.33],
+];
+const WHITE: [f32; 3] = [0.88, 0.88, 0.86];
+const YELLOW: [f32; 3] = [0.85, 0.7, 0.25];
+
+/// What covers a strip of ground: its lit colour, then the strength of its noise, of a dashed line
+/// and of paving joints. All six can be averaged.
+type Cover = Vector6<f32>;
+
+/// One side of the road.
+pub struct Side {
+    /// 1 on the car's right, towards +z, and -1 on its left.
+    pub sign: f32,
+    /// How far the kerb is from the car's centre line.
+    pub kerb_m: f32,
+    /// The width of the pavement beyond it; 0 in the country.
+    pub pavement_m: f32,
+}
+
+pub struct Ground {
+    pub sides: [Side; 2],
+    /// The running sum of the cover from left to right, which gives the mean over any width at once.
+    sums: Vec<Cover>,
+    dash_colour: Rgb,
+    dash_period_m: f32,
+    /// Moves the patterns, so that no two streets are alike.
+    offset: [f32; 2],
+}
+
+impl Ground {
+    pub fn draw(lighting: &Lighting, rng: &mut impl Rng) -> Self {
+        let gain = lighting.gain(Vector::y(), 1.0, 1.0);
+        let cover = |colour: Rgb, noise: f32| {
+            let lit = colour.component_mul(&gain);
+            Cover::new(lit.x, lit.y, lit.z, noise, 0.0, 0.0)
+        };
+        let asphalt = cover(vary(&ASPHALT, rng), rng.random_range(0.08..0.2));
+        let mut strips = vec![asphalt; STRIPS];
+
+        let lane_m = rng.random_range(3.1..3.8f32);
+        let in_lane_m = rng.random_range(-0.4..0.4);
+        let in_town = rng.random_bool(0.7);
+        let sides = [-1.0, 1.0].map(|sign: f32| {
+            let mut lay = |from_m: f32, width_m: f32, cover: Cover| {
+                let [a, b] = [from_m, from_m + width_m].map(|distance| strip_at(sign * distance));
+                strips[a.min(b)..a.max(b)].fill(cover);
+            };
+            let mut edge_m = lane_m / 2.0 + sign * in_lane_m;
+            for _ in 0..rng.random_range(if sign < 0.0 { 1..=3 } else { 0..=1 }) {
+                lay(edge_m - 0.06, 0.12, asphalt + Cover::ith(4, 1.0));
+                edge_m += lane_m;
+            }
+            if rng.random_bool(0.7) {
+                lay(
+                    edge_m - 0.06,
+                    0.12,
+                    cover(vary(&[WHITE, WHITE, YELLOW], rng), 0.2),
+                );
+            }
+            let kerb_m = edge_m + rng.random_range(0.2..1.0);
+            let pavement_m = if in_town {
+                rng.random_range(1.8..4.0)
+            } else {
+                0.0
+            };
+            lay(kerb_m, 2.0 * HALF_WIDTH_M, cover(vary(&VERGES, rng), 0.4));
+            if in_town {
+                lay(
+                    kerb_m,
+                    pavement_m,
+                    cover(vary(&PAVING, rng), 0.12) + Cover::ith(5, 1.0),
+                );
+                lay(kerb_m - 0.08, 0.08, cover(Rgb::repeat(0.25), 0.3));
+                lay(kerb_m, 0.18, cover(Rgb::repeat(0.74), 0.15));
+            }
+            Side {
+                sign,
+                kerb_m,
+                pavement_m,
+            }
+        });
+
+        let mut sums = Vec::with_capacity(STRIPS + 1);
+        sums.push(Cover::zeros());
+        for (index, strip) in strips.iter().enumerate() {
+            sums.push(sums[index] + strip);
+        }
+        Self {
+            sides,
+            sums,
+            dash_colour: vary(&[WHITE], rng).component_mul(&gain),
+            dash_period_m: rng.random_range(4.0..9.0),
+            offset: [(); 2].map(|()| rng.random_range(0.0..NOISE_SIDE as f32)),
+        }
+    }
+
+    /// A row of pixels, if it lies below the horizon.
+    pub fn row(&self, camera: &Camera, y: usize, lighting: &Lighting) -> Option<Row<'_>> {
+        let (start, step) = camera.ground_row(y as f32 + 0.5)?;
+        let (next_start, next_step) = camera.ground_row(y as f32 + 1.5)?;
+        let (down, down_step) = (next_start - start, next_step - step);
+        let middle = camera.size().width as f32 / 2.0;
+        let footprint_m = (step.norm() * (down + down_step * middle).norm()).sqrt();
+        let haze = haze((start + step * middle - camera.eye()).norm());
+        Some(Row {
+            ground: self,
+            start,
+            step,
+            down,
+            down_step,
+            noise: NOISE_SCALES.map(|scale| Noise::filtered(footprint_m * scale)),
+            clarity: 1.0 - haze,
+            air: lighting.horizon * haze,
+        })
+    }
+
+    /// The mean cover of a band of the cross-section.
+    #[inline]
+    fn cover(&self, z: f32, width_m: f32) -> Cover {
+        let first = strip_at(z - width_m / 2.0).min(STRIPS - 1);
+        let end = strip_at(z + width_m / 2.0).max(first + 1);
+        (self.sums[end] - self.sums[first]) * (1.0 / (end - first) as f32)
+    }
+}
+
+#[inline]
+fn strip_at(z: f32) -> usize {
+    (((z + HALF_WIDTH_M) * STRIPS_PER_METRE) as u32 as usize).min(STRIPS)
+}
+
+/// The ground along one row of pixels. The horizon is level, so all of it has the same depth.
+pub struct Row<'a> {
+    ground: &'a Ground,
+    start: Point,
+    step: Vector,
+    /// From the first pixel's point to the one below it, and how that changes along the row.
+    down: Vector,
+    down_step: Vector,
+    noise: [&'static Noise; 2],
+    clarity: f32,
+    air: Rgb,
+}
+
+impl Row<'_> {
+    #[inline]
+    pub fn point(&self, x: usize) -> Point {
+        self.start + self.step * x as f32
+    }
+
+    #[inline]
+    pub fn colour(&self, x: usize) -> Rgb {
+        let Ground {
+            dash_colour,
+            dash_period_m,
+            offset,
+            ..
+        } = *self.ground;
+        let at = self.point(x);
+        let footprint = self.step.abs() + (self.down + self.down_step * x as f32).abs();
+        let cover = self.ground.cover(at.z, footprint.z);
+        let (mut colour, roughness, dashed, paved) = (cover.xyz(), cover[3], cover[4], cover[5]);
+        let along = at.x + offset[0];
+        if dashed > 0.0 {
+            let dash = stripes(along, dash_period_m, 0.45 * dash_period_m, footprint.x);
+            colour = colour.lerp(&dash_colour, dashed * dash);
+        }
+        if paved > 0.0 {
+            colour *= 1.0 - 0.35 * paved * stripes(along, 0.9, 0.03, footprint.x);
+        }
+        // Traffic draws stains out along the road.
+        let [grain, stains] = NOISE_SCALES;
+        let noise = self.noise[0].at(along * grain, (at.z + offset[1]) * grain) * 0.7
+            + self.noise[1].at(along * stains * 0.4, (at.z + offset[1]) * stains * 2.0);
+        (colour * ((1.0 + roughness * noise) * self.clarity) + self.air).map(|value| value.min(1.0))
+    }
+}

@@ -1,0 +1,98 @@
+//! Generated surroundings: a straight road along x, with the car in one lane at the origin.
+//!
+//! Every pixel is computed once from the surface that it shows, and patterns are filtered over the
+//! pixel's footprint, so the surroundings are anti-aliased without supersampling.
+
+mod ground;
+mod panel;
+mod patterns;
+mod roadside;
+mod sky;
+
+use camouflage_render::{Camera, Lighting, Picture, Rgb};
+use rand::Rng;
+
+use ground::Ground;
+use roadside::Prop;
+use sky::Sky;
+
+/// Over a photo, the road is solid up to the first distance from the car and gone at the second.
+const ROAD_PATCH_M: (f32, f32) = (3.6, 5.6);
+
+/// One random street, at one time of day.
+pub(crate) struct Street {
+    pub lighting: Lighting,
+    sky: Sky,
+    ground: Ground,
+    props: Vec<Prop>,
+}
+
+impl Street {
+    pub fn draw(rng: &mut impl Rng) -> Self {
+        let (sky, lighting) = Sky::draw(rng);
+        let ground = Ground::draw(&lighting, rng);
+        let props = roadside::draw(&ground.sides, rng);
+        Self {
+            lighting,
+            sky,
+            ground,
+            props,
+        }
+    }
+
+    /// The street without the car.
+    pub fn render(&self, camera: &Camera) -> Picture {
+        let mut picture = Picture::filled(camera.size(), [0.0; 3]);
+        for (y, pixels) in picture
+            .cells_mut()
+            .chunks_mut(camera.size().width)
+            .enumerate()
+        {
+            match self.ground.row(camera, y, &self.lighting) {
+                Some(row) => pixels
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(x, pixel)| *pixel = row.colour(x).into()),
+                None => self.sky.fill_row(pixels, camera, y, &self.lighting),
+            }
+        }
+        for panel in roadside::panels(&self.props, camera.eye()) {
+            panel.render(&mut picture, camera, &self.lighting);
+        }
+        picture
+    }
+
+    /// The photo with a patch of road for the car and its shadow.
+    pub fn lay_road_over(&self, mut photo: Picture, camera: &Camera) -> Picture {
+        let (solid, gone) = ROAD_PATCH_M;
+        for (y, pixels) in photo
+            .cells_mut()
+            .chunks_mut(camera.size().width)
+            .enumerate()
+        {
+            let Some(row) = self.ground.row(camera, y, &self.lighting) else {
+                continue;
+            };
+            for (x, pixel) in pixels.iter_mut().enumerate() {
+                let opacity = (gone - row.point(x).coords.norm()) / (gone - solid);
+                if opacity > 0.0 {
+                    *pixel = Rgb::from(*pixel)
+                        .lerp(&row.colour(x), opacity.min(1.0))
+                        .into();
+                }
+            }
+        }
+        photo
+    }
+}
+
+/// The share of a surface's colour that the air replaces with the horizon's.
+#[inline]
+fn haze(distance_m: f32) -> f32 {
+    distance_m / (distance_m + 450.0)
+}
+
+/// One of the colours, made a little lighter or darker.
+fn vary(colours: &[[f32; 3]], rng: &mut impl Rng) -> Rgb {
+    Rgb::from(colours[rng.random_range(0..colours.len())]) * rng.random_range(0.85..1.1)
+}

@@ -1,0 +1,114 @@
+//! Stripes and noise, averaged over a pixel's footprint.
+
+use std::sync::LazyLock;
+
+use camouflage_render::{Grid, Size};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+/// The side of the repeating noise, in its own cells. A power of two.
+pub const NOISE_SIDE: usize = 256;
+
+/// The share of a pixel `footprint` wide, centred on `at`, that lies from `start` to `end`.
+#[inline]
+pub fn band(at: f32, start: f32, end: f32, footprint: f32) -> f32 {
+    let half = footprint / 2.0;
+    (((at + half).min(end) - (at - half).max(start)) / footprint).clamp(0.0, 1.0)
+}
+
+/// The same for stripes of a `width` that start at every multiple of `period`.
+#[inline]
+pub fn stripes(at: f32, period: f32, width: f32, footprint: f32) -> f32 {
+    let covered_up_to = |end: f32| {
+        let periods = whole(end / period) as f32;
+        periods * width + (end - periods * period).min(width)
+    };
+    ((covered_up_to(at + footprint / 2.0) - covered_up_to(at - footprint / 2.0)) / footprint)
+        .clamp(0.0, 1.0)
+}
+
+/// Rounds down, to within a rounding error at whole numbers, without `f32::floor`'s library call.
+#[inline]
+pub fn whole(value: f32) -> i32 {
+    (value as i32).saturating_sub(i32::from(value < 0.0))
+}
+
+/// One level of a mip map of repeating fractal noise, with values from -1 to 1.
+pub struct Noise {
+    values: Grid<f32>,
+    /// This level's cells in one cell of the finest level.
+    scale: f32,
+}
+
+static LEVELS: LazyLock<Vec<Noise>> = LazyLock::new(|| {
+    let halve = |finer: &Noise| {
+        let side = finer.values.size().width / 2;
+        let mean = |x: usize, y: usize| {
+            finer.at(
+                (2 * x + 1) as f32 / finer.scale,
+                (2 * y + 1) as f32 / finer.scale,
+            )
+        };
+        (side > 0).then(|| Noise {
+            values: Grid::from_fn(Size::square(side), mean),
+            scale: finer.scale / 2.0,
+        })
+    };
+    std::iter::successors(Some(Noise::fractal()), halve).collect()
+});
+
+impl Noise {
+    /// The level for pixels that span `footprint` cells of the finest one.
+    #[inline]
+    pub fn filtered(footprint: f32) -> &'static Self {
+        let level = (1.4 * footprint).max(1.0) as u32;
+        &LEVELS[(level.ilog2() as usize).min(LEVELS.len() - 1)]
+    }
+
+    /// The bilinear value at a point, given in cells of the finest level.
+    #[inline]
+    pub fn at(&self, x: f32, y: f32) -> f32 {
+        // In fixed point, one conversion gives both the cell and the place within it.
+        let side = self.values.size().width;
+        let locate = |at: f32| {
+            let fixed = (at * self.scale * 256.0 - 128.0) as i32;
+            let cell = (fixed >> 8) as usize;
+            (
+                cell & (side - 1),
+                cell.wrapping_add(1) & (side - 1),
+                (fixed & 255) as f32 * (1.0 / 256.0),
+            )
+        };
+        let ((left, right, across), (top, bottom, down)) = (locate(x), locate(y));
+        let along = |row: usize| {
+            self.values[(left, row)] * (1.0 - across) + self.values[(right, row)] * across
+        };
+        along(top) * (1.0 - down) + along(bottom) * down
+    }
+
+    fn fractal() -> Self {
+        let rng = &mut ChaCha8Rng::seed_from_u64(0);
+        let octaves: Vec<_> = (2..=NOISE_SIDE.ilog2())
+            .map(|octave| {
+                let values = Grid::from_fn(Size::square(1 << octave), |_, _| {
+                    rng.random_range(-1.0..1.0)
+                });
+                (
+                    Self {
+                        values,
+                        scale: (1 << octave) as f32 / NOISE_SIDE as f32,
+                    },
+                    0.55 * 0.88f32.powi(octave as i32),
+                )
+            })
+            .collect();
+        let values = Grid::from_fn(Size::square(NOISE_SIDE), |x, y| {
+            let sum: f32 = octaves
+                .iter()
+                .map(|(octave, weight)| weight * octave.at(x as f32 + 0.5, y as f32 + 0.5))
+                .sum();
+            sum.clamp(-1.0, 1.0)
+        });
+        Self { values, scale: 1.0 }
+    }
+}
