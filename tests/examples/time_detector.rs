@@ -1,0 +1,33 @@
+//! Prints the seconds of each of COUNT forward passes with an input gradient, as a JSON list.
+//!
+//! Usage: `time_detector DETECTOR IMAGE CLASS WIDTH HEIGHT COUNT`. The gradient is that of the class's
+//! highest score, for a window of WIDTH x HEIGHT pixels in the middle of the image.
+
+use std::time::Instant;
+
+use anyhow::bail;
+use camouflage_detect::{Options, Region, load};
+use candle_core::Var;
+
+fn main() -> anyhow::Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [detector, image, class, width, height, count] = &arguments[..] else {
+        bail!("usage: time_detector DETECTOR IMAGE CLASS WIDTH HEIGHT COUNT");
+    };
+    let image = Var::from_tensor(&camouflage_render::read_image(image.as_ref())?)?;
+    let (rows, columns, _) = image.dims3()?;
+    let middle = |side: usize, length: usize| side.saturating_sub(length) / 2..(side + length) / 2;
+    let window = Region::new(middle(rows, height.parse()?), middle(columns, width.parse()?));
+    let detector = load(detector, &Options::with_size(rows.max(columns)), &mut |_| ())?.detector;
+    let class = detector.class_index(class)?;
+
+    let time = |_| {
+        let start = Instant::now();
+        detector.predict(&image, Some(window))?.log_odds.narrow(1, class, 1)?.max_all()?.backward()?;
+        Ok(start.elapsed().as_secs_f64())
+    };
+    let seconds = (0..=count.parse()?).map(time).collect::<anyhow::Result<Vec<_>>>()?;
+    // The first pass packs the weights.
+    println!("{:?}", &seconds[1..]);
+    Ok(())
+}

@@ -1,0 +1,33 @@
+"""What the comparisons share: photos, and our own programs."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_data() -> Path:
+    if "CAMOUFLAGE_TEST_DATA" not in os.environ:
+        raise SystemExit("set CAMOUFLAGE_TEST_DATA to the folder of test files (see docs/testing.md)")
+    return Path(os.environ["CAMOUFLAGE_TEST_DATA"]).resolve()
+
+
+def photo(number: int) -> Image.Image:
+    """One of the COCO128 photos."""
+    return Image.open(test_data() / f"coco/coco128/images/train2017/{number:012}.jpg").convert("RGB")
+
+
+def to_tensor(image: Image.Image) -> Tensor:
+    return torch.from_numpy(np.array(image)).permute(2, 0, 1).contiguous()[None] / 255
+
+
+def ours(example: str, *arguments: object) -> str:
+    """Runs one of the programs in tests/examples, and returns what it printed."""
+    program = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/examples" / example
+    return subprocess.run([program, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True).stdout
