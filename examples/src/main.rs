@@ -1,3 +1,43 @@
-//! The `camouflage` command.
+//! The `camouflage` command. Results go to stdout, progress and messages to stderr.
 
-fn main() {}
+mod detect;
+mod loading;
+mod saliency;
+mod vehicle;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Measures how far a texture can defeat an object detector.
+#[derive(Parser)]
+#[command(name = "camouflage", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Vehicle(Box<vehicle::Arguments>),
+    Detect(detect::Arguments),
+    Saliency(saliency::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Vehicle(arguments) => vehicle::run(*arguments),
+        Command::Detect(arguments) => detect::run(arguments),
+        Command::Saliency(arguments) => saliency::run(arguments),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    ExitCode::from(if is_wrong_call(&error) { 2 } else { 1 })
+}
+
+/// Whether the arguments were at fault, in a way that only shows once they are used.
+fn is_wrong_call(error: &anyhow::Error) -> bool {
+    use camouflage_detect::Error::{Size, UnknownClass, UnknownDetector};
+    matches!(error.downcast_ref(), Some(Size(_) | UnknownClass { .. } | UnknownDetector(_)))
+        || error.downcast_ref().is_some_and(vehicle::is_wrong_call)
+}
