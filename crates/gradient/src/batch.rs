@@ -2,14 +2,15 @@
 
 use candle_core::{DType, Tensor};
 use rayon::prelude::*;
+use rten_simd::{Isa, SimdOp};
 
 use crate::host::with_slices;
 use crate::{Error, Result};
 
 /// Elements of each gradient that are worked on together, so that a whole batch stays in cache.
-const BLOCK: usize = 512;
+const BLOCK: usize = 128;
 /// Elements in a thread's task. It is fixed so that sums round alike on any number of threads.
-const TASK: usize = 128 * BLOCK;
+const TASK: usize = 512 * BLOCK;
 
 /// The plain average of `gradients`, which are `f32` and share any one shape.
 pub fn mean(gradients: &[Tensor]) -> Result<Tensor> {
@@ -27,11 +28,7 @@ impl<'a> Batch<'a> {
         };
         let differs = |other: &&Tensor| other.dtype() != DType::F32 || other.dims() != first.dims();
         match gradients.iter().find(differs) {
-            Some(odd) => Err(Error::tensor(
-                "gradients",
-                format!("all f32 {:?}", first.dims()),
-                odd,
-            )),
+            Some(odd) => Err(Error::tensor("gradients", format!("all f32 {:?}", first.dims()), odd)),
             None => Ok(Self(gradients)),
         }
     }
@@ -41,41 +38,67 @@ impl<'a> Batch<'a> {
         let (count, length) = (self.0.len(), self.0[0].elem_count());
         let parts: Vec<Vec<f64>> = with_slices(self.0, |gradients| {
             let starts = (0..length).into_par_iter().step_by(TASK);
-            Ok(starts
-                .map(|start| lower_gram(gradients, start, length.min(start + TASK)))
-                .collect())
+            let part = |start| {
+                vectorised(
+                    #[inline(always)]
+                    || lower_gram(gradients, start, length.min(start + TASK)),
+                )
+            };
+            Ok(starts.map(part).collect())
         })?;
         let entry = |i: usize, j: usize| parts.iter().map(|part| part[i * count + j]).sum();
-        Ok((0..count)
-            .map(|i| (0..count).map(|j| entry(i.max(j), i.min(j))).collect())
-            .collect())
+        Ok((0..count).map(|i| (0..count).map(|j| entry(i.max(j), i.min(j))).collect()).collect())
     }
 
     /// Sums in `f64`, since nearly parallel gradients get large weights that cancel.
     pub(crate) fn weighted_sum(&self, weights: &[f64]) -> Result<Tensor> {
         let first = &self.0[0];
         let mut sum = vec![0f32; first.elem_count()];
-        with_slices::<f32, _>(self.0, |gradients| {
-            sum.par_chunks_mut(BLOCK)
-                .enumerate()
-                .for_each(|(block, sum)| {
-                    let mut wide = [0f64; BLOCK];
-                    for (gradient, weight) in gradients.iter().zip(weights) {
-                        for (wide, &value) in wide.iter_mut().zip(&gradient[block * BLOCK..]) {
-                            *wide += weight * f64::from(value);
-                        }
-                    }
-                    for (sum, wide) in sum.iter_mut().zip(wide) {
-                        *sum = wide as f32;
-                    }
-                });
+        with_slices(self.0, |gradients| {
+            sum.par_chunks_mut(TASK).enumerate().for_each(|(task, sum)| {
+                vectorised(
+                    #[inline(always)]
+                    || sum_blocks(gradients, weights, task * TASK, sum),
+                );
+            });
             Ok(())
         })?;
         Ok(Tensor::from_vec(sum, first.shape(), first.device())?)
     }
 }
 
+/// Runs `work`, as far as it is inlined, with the widest SIMD instructions that this processor has.
+fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    struct Work<F>(F);
+    impl<R, F: FnOnce() -> R> SimdOp for Work<F> {
+        type Output = R;
+
+        #[inline(always)]
+        fn eval<I: Isa>(self, _: I) -> R {
+            self.0()
+        }
+    }
+    Work(work).dispatch()
+}
+
+/// Fills `sum` with the weighted sum of the elements from `start` on.
+#[inline(always)]
+fn sum_blocks(gradients: &[&[f32]], weights: &[f64], start: usize, sum: &mut [f32]) {
+    for (block_start, sum) in (start..).step_by(BLOCK).zip(sum.chunks_mut(BLOCK)) {
+        let mut wide = [0f64; BLOCK];
+        for (gradient, weight) in gradients.iter().zip(weights) {
+            for (wide, &value) in wide.iter_mut().zip(&gradient[block_start..]) {
+                *wide += weight * f64::from(value);
+            }
+        }
+        for (sum, &wide) in sum.iter_mut().zip(&wide) {
+            *sum = wide as f32;
+        }
+    }
+}
+
 /// The lower triangle of the row-major Gram matrix of the elements `start..end`.
+#[inline(always)]
 fn lower_gram(gradients: &[&[f32]], start: usize, end: usize) -> Vec<f64> {
     let count = gradients.len();
     let mut gram = vec![0.0; count * count];
@@ -102,16 +125,12 @@ fn lower_gram(gradients: &[&[f32]], start: usize, end: usize) -> Vec<f64> {
     gram
 }
 
+#[inline(always)]
 fn dot(left: &[f64; BLOCK], right: &[f64; BLOCK]) -> f64 {
     // Separate running sums let the compiler use SIMD without reordering any addition.
     const LANES: usize = 16;
     let mut sums = [0.0; LANES];
-    for (left, right) in left
-        .as_chunks::<LANES>()
-        .0
-        .iter()
-        .zip(right.as_chunks::<LANES>().0)
-    {
+    for (left, right) in left.as_chunks::<LANES>().0.iter().zip(right.as_chunks::<LANES>().0) {
         for lane in 0..LANES {
             sums[lane] += left[lane] * right[lane];
         }

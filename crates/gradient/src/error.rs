@@ -22,16 +22,8 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    pub(crate) fn argument(
-        name: &'static str,
-        expected: impl ToString,
-        found: impl ToString,
-    ) -> Self {
-        Self::Argument {
-            name,
-            expected: expected.to_string(),
-            found: found.to_string(),
-        }
+    pub(crate) fn argument(name: &'static str, expected: impl ToString, found: impl ToString) -> Self {
+        Self::Argument { name, expected: expected.to_string(), found: found.to_string() }
     }
 
     pub(crate) fn tensor(name: &'static str, expected: impl ToString, found: &Tensor) -> Self {

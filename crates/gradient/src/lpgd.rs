@@ -26,11 +26,7 @@ pub fn decorrelate(gradients: &[Tensor], losses: &[f32]) -> Result<Tensor> {
     }
     let gram = batch.gram_matrix()?;
     if let Some(i) = (0..gram.len()).find(|&i| !gram[i][i].is_finite()) {
-        return Err(Error::argument(
-            "gradients",
-            "finite",
-            format!("not finite at index {i}"),
-        ));
+        return Err(Error::argument("gradients", "finite", format!("not finite at index {i}")));
     }
     let mut hardest_first: Vec<usize> = (0..losses.len()).collect();
     hardest_first.sort_by(|&a, &b| losses[b].total_cmp(&losses[a]));
@@ -63,16 +59,9 @@ fn mean_remainder_weights(gram: &[Vec<f64>], order: &[usize]) -> Vec<f64> {
 
         let products: Vec<f64> = gram.iter().map(|row| dot(row, &weights)).collect();
         let squared_length = dot(&weights, &products);
-        let terms: f64 = weights
-            .iter()
-            .zip(&lengths)
-            .map(|(w, length)| w.abs() * length)
-            .sum();
+        let terms: f64 = weights.iter().zip(&lengths).map(|(w, length)| w.abs() * length).sum();
         if squared_length > (NEGLIGIBLE * terms).powi(2) {
-            let alphas = products
-                .iter()
-                .map(|product| product / squared_length)
-                .collect();
+            let alphas = products.iter().map(|product| product / squared_length).collect();
             directions.push(Direction { weights, alphas });
         }
     }
@@ -80,10 +69,7 @@ fn mean_remainder_weights(gram: &[Vec<f64>], order: &[usize]) -> Vec<f64> {
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter()
-        .zip(right)
-        .map(|(left, right)| left * right)
-        .sum()
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
 }
 
 fn add_scaled(sum: &mut [f64], scale: f64, term: &[f64]) {

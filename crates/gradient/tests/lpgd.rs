@@ -6,17 +6,11 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 fn tensors(gradients: &[Vec<f32>]) -> Vec<Tensor> {
-    gradients
-        .iter()
-        .map(|gradient| Tensor::new(&gradient[..], &Cpu).unwrap())
-        .collect()
+    gradients.iter().map(|gradient| Tensor::new(&gradient[..], &Cpu).unwrap()).collect()
 }
 
 fn lpgd(gradients: &[Vec<f32>], losses: &[f32]) -> Vec<f32> {
-    decorrelate(&tensors(gradients), losses)
-        .unwrap()
-        .to_vec1()
-        .unwrap()
+    decorrelate(&tensors(gradients), losses).unwrap().to_vec1().unwrap()
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -32,10 +26,7 @@ fn gram_schmidt(gradients: &[Vec<f32>], losses: &[f32]) -> Vec<f64> {
         let mut remainder: Vec<f64> = gradients[index].iter().map(|&value| value.into()).collect();
         for earlier in &done {
             let alpha = dot(&remainder, earlier) / dot(earlier, earlier);
-            remainder
-                .iter_mut()
-                .zip(earlier)
-                .for_each(|(value, earlier)| *value -= alpha * earlier);
+            remainder.iter_mut().zip(earlier).for_each(|(value, earlier)| *value -= alpha * earlier);
         }
         done.push(remainder);
     }
@@ -44,11 +35,7 @@ fn gram_schmidt(gradients: &[Vec<f32>], losses: &[f32]) -> Vec<f64> {
 }
 
 fn assert_close(found: &[f32], expected: &[f64], tolerance: f64) {
-    let error: Vec<f64> = found
-        .iter()
-        .zip(expected)
-        .map(|(&a, b)| f64::from(a) - b)
-        .collect();
+    let error: Vec<f64> = found.iter().zip(expected).map(|(&a, b)| f64::from(a) - b).collect();
     let relative = (dot(&error, &error) / dot(expected, expected)).sqrt();
     assert!(relative < tolerance, "relative error {relative}");
 }
@@ -58,10 +45,7 @@ fn noise(rng: &mut ChaCha8Rng, length: usize) -> Vec<f32> {
 }
 
 fn plus(base: &[f32], scale: f32, other: &[f32]) -> Vec<f32> {
-    base.iter()
-        .zip(other)
-        .map(|(base, other)| base + scale * other)
-        .collect()
+    base.iter().zip(other).map(|(base, other)| base + scale * other).collect()
 }
 
 #[test]
@@ -70,13 +54,7 @@ fn the_hardest_view_keeps_its_whole_gradient() {
     assert_eq!(lpgd(&gradients, &[1.0, 0.5]), [1.0, 1.0]);
     assert_eq!(lpgd(&gradients, &[0.5, 1.0]), [-0.5, 1.5]);
     assert_eq!(lpgd(&gradients, &[1.0, 1.0]), [1.0, 1.0]);
-    assert_eq!(
-        mean(&tensors(&gradients))
-            .unwrap()
-            .to_vec1::<f32>()
-            .unwrap(),
-        [0.0, 1.0]
-    );
+    assert_eq!(mean(&tensors(&gradients)).unwrap().to_vec1::<f32>().unwrap(), [0.0, 1.0]);
 }
 
 #[test]
@@ -93,11 +71,7 @@ fn matches_gram_schmidt_on_correlated_partly_empty_gradients_of_any_scale() {
             };
             let gradients: Vec<Vec<f32>> = (0..count).map(|_| gradient()).collect();
             let losses = noise(&mut rng, count);
-            assert_close(
-                &lpgd(&gradients, &losses),
-                &gram_schmidt(&gradients, &losses),
-                1e-6,
-            );
+            assert_close(&lpgd(&gradients, &losses), &gram_schmidt(&gradients, &losses), 1e-6);
         }
     }
 }
@@ -108,17 +82,9 @@ fn nearly_parallel_gradients_match_gram_schmidt() {
     for angle in [1e-1, 1e-2, 1e-3, 1e-4] {
         let [base, aside, other] = std::array::from_fn(|_| noise(&mut rng, 5_000));
         // The last gradient lies largely along the tiny difference of the first two.
-        let gradients = [
-            base.clone(),
-            plus(&base, angle, &aside),
-            plus(&aside, 1.0, &other),
-        ];
+        let gradients = [base.clone(), plus(&base, angle, &aside), plus(&aside, 1.0, &other)];
         let losses = [3.0, 2.0, 1.0];
-        assert_close(
-            &lpgd(&gradients, &losses),
-            &gram_schmidt(&gradients, &losses),
-            1e-6,
-        );
+        assert_close(&lpgd(&gradients, &losses), &gram_schmidt(&gradients, &losses), 1e-6);
     }
 }
 
@@ -126,21 +92,13 @@ fn nearly_parallel_gradients_match_gram_schmidt() {
 fn zero_and_dependent_gradients_add_no_direction() {
     let mut rng = ChaCha8Rng::seed_from_u64(3);
     for length in [3, 50, 5_000] {
-        let (a, b, zero) = (
-            noise(&mut rng, length),
-            noise(&mut rng, length),
-            vec![0.0; length],
-        );
+        let (a, b, zero) = (noise(&mut rng, length), noise(&mut rng, length), vec![0.0; length]);
         let pair = gram_schmidt(&[a.clone(), b.clone()], &[1.0, 0.0]);
         let expected: Vec<f64> = pair.iter().map(|value| value * 2.0 / 6.0).collect();
         // Rounding to f32 leaves the multiple and the sum a hair outside the span.
         let (multiple, sum) = (plus(&zero, -0.3, &a), plus(&a, 0.7, &b));
         let gradients = [zero, a.clone(), a, multiple, b, sum];
-        assert_close(
-            &lpgd(&gradients, &[6.0, 5.0, 4.0, 3.0, 2.0, 1.0]),
-            &expected,
-            1e-6,
-        );
+        assert_close(&lpgd(&gradients, &[6.0, 5.0, 4.0, 3.0, 2.0, 1.0]), &expected, 1e-6);
     }
     assert_eq!(lpgd(&[vec![0.0; 2], vec![0.0; 2]], &[1.0, 2.0]), [0.0; 2]);
 }
@@ -149,14 +107,9 @@ fn zero_and_dependent_gradients_add_no_direction() {
 fn the_result_does_not_depend_on_the_thread_count() {
     let mut rng = ChaCha8Rng::seed_from_u64(4);
     let shared = noise(&mut rng, 300_000);
-    let gradients: Vec<_> = (0..4)
-        .map(|_| plus(&shared, 1e-4, &noise(&mut rng, 300_000)))
-        .collect();
+    let gradients: Vec<_> = (0..4).map(|_| plus(&shared, 1e-4, &noise(&mut rng, 300_000))).collect();
     let on = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .unwrap();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| lpgd(&gradients, &[1.0, 4.0, 2.0, 3.0]))
     };
     assert!(on(1) == on(5));
@@ -166,32 +119,19 @@ fn the_result_does_not_depend_on_the_thread_count() {
 fn strided_and_offset_tensors_are_read_in_their_logical_order() {
     let matrix = Tensor::new(&[[1f32, 2.0], [3.0, 4.0]], &Cpu).unwrap();
     let (row, column) = (matrix.get(1).unwrap(), matrix.t().unwrap().get(0).unwrap());
-    assert_eq!(
-        mean(&[row, column]).unwrap().to_vec1::<f32>().unwrap(),
-        [2.0, 3.5]
-    );
+    assert_eq!(mean(&[row, column]).unwrap().to_vec1::<f32>().unwrap(), [2.0, 3.5]);
 }
 
 #[test]
 fn wrong_arguments_are_named() {
     for (gradients, losses, name) in [
         (vec![], vec![], "`gradients`"),
-        (
-            vec![vec![1.0], vec![1.0, 2.0]],
-            vec![1.0, 2.0],
-            "`gradients`",
-        ),
-        (
-            vec![vec![1.0], vec![f32::INFINITY]],
-            vec![1.0, 2.0],
-            "`gradients`",
-        ),
+        (vec![vec![1.0], vec![1.0, 2.0]], vec![1.0, 2.0], "`gradients`"),
+        (vec![vec![1.0], vec![f32::INFINITY]], vec![1.0, 2.0], "`gradients`"),
         (vec![vec![1.0]], vec![1.0, 2.0], "`losses`"),
         (vec![vec![1.0]], vec![f32::NAN], "`losses`"),
     ] {
-        let message = decorrelate(&tensors(&gradients), &losses)
-            .unwrap_err()
-            .to_string();
+        let message = decorrelate(&tensors(&gradients), &losses).unwrap_err().to_string();
         assert!(message.starts_with(name), "{message}");
     }
 }

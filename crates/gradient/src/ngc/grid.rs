@@ -30,30 +30,15 @@ const FAR: i32 = 4 * MAX_SIDE as i32;
 ///
 /// This is [`calibrate_points`](crate::calibrate_points) on the centres of the trainable texels. Of
 /// several equally near samples, the leftmost and then the topmost gives its gradient.
-pub fn calibrate_texels(
-    gradient: &Tensor,
-    trainable: &Tensor,
-    sampled: &Tensor,
-    radius: f32,
-) -> Result<Tensor> {
-    let (
-        DType::F32,
-        &[
-            height @ 1..=MAX_SIDE,
-            width @ 1..=MAX_SIDE,
-            channels @ (1..),
-        ],
-    ) = (gradient.dtype(), gradient.dims())
+pub fn calibrate_texels(gradient: &Tensor, trainable: &Tensor, sampled: &Tensor, radius: f32) -> Result<Tensor> {
+    let (DType::F32, &[height @ 1..=MAX_SIDE, width @ 1..=MAX_SIDE, channels @ (1..)]) =
+        (gradient.dtype(), gradient.dims())
     else {
         let expected = format!("f32 [height, width, channels] with sides from 1 to {MAX_SIDE}");
         return Err(Error::tensor("gradient", expected, gradient));
     };
     if trainable.dtype() != DType::U8 || trainable.dims() != [height, width] {
-        return Err(Error::tensor(
-            "trainable",
-            format!("u8 [{height}, {width}]"),
-            trainable,
-        ));
+        return Err(Error::tensor("trainable", format!("u8 [{height}, {width}]"), trainable));
     }
     let mut sampled = sampled_indices(sampled, height * width)?;
     let reach = disc_half_widths(squared_radius(radius)?, height, width);
@@ -62,34 +47,19 @@ pub fn calibrate_texels(
     with_slice::<u8, _>(trainable, |trainable| {
         sampled.retain(|&index| trainable[index as usize] != 0);
         with_slice(gradient, |gradient| {
-            let grid = Grid {
-                width,
-                channels,
-                gradient,
-                trainable,
-                sampled,
-                reach,
-            };
-            let bands = calibrated
-                .par_chunks_mut(BAND_ROWS * width * channels)
-                .enumerate();
+            let grid = Grid { width, channels, gradient, trainable, sampled, reach };
+            let bands = calibrated.par_chunks_mut(BAND_ROWS * width * channels).enumerate();
             bands.for_each(|(index, band)| grid.calibrate_band(index * BAND_ROWS, band));
             Ok(())
         })
     })?;
-    Ok(Tensor::from_vec(
-        calibrated,
-        gradient.shape(),
-        gradient.device(),
-    )?)
+    Ok(Tensor::from_vec(calibrated, gradient.shape(), gradient.device())?)
 }
 
 /// How many columns a disc reaches to each side, 0, 1, 2, ... rows from its centre.
 fn disc_half_widths(squared_radius: f64, height: usize, width: usize) -> Vec<i64> {
     let limit = (squared_radius as u64).min((height as u64).pow(2) + (width as u64).pow(2));
-    (0..height as u64)
-        .map_while(|rows| Some(limit.checked_sub(rows * rows)?.isqrt() as i64))
-        .collect()
+    (0..height as u64).map_while(|rows| Some(limit.checked_sub(rows * rows)?.isqrt() as i64)).collect()
 }
 
 struct Grid<'a> {
@@ -127,19 +97,14 @@ impl Grid<'_> {
         let row_length = self.width * self.channels;
         let bottom = top + band.len() / row_length;
         let margin = self.reach.len() - 1;
-        if self
-            .samples_in(top.saturating_sub(margin)..bottom + margin)
-            .is_empty()
-        {
+        if self.samples_in(top.saturating_sub(margin)..bottom + margin).is_empty() {
             return;
         }
 
         // For each row of the band and each column, the nearest sampled row at or below it.
         let mut belows = vec![0; (bottom - top) * self.width];
         let mut below = vec![FAR; self.width];
-        (bottom..bottom + margin)
-            .rev()
-            .for_each(|row| self.mark(row, &mut below));
+        (bottom..bottom + margin).rev().for_each(|row| self.mark(row, &mut below));
         for (row, saved) in (top..bottom).zip(belows.chunks_mut(self.width)).rev() {
             self.mark(row, &mut below);
             saved.copy_from_slice(&below);
@@ -148,9 +113,7 @@ impl Grid<'_> {
         let mut above = vec![-FAR; self.width];
         let mut sites = Vec::new();
         (top.saturating_sub(margin)..top).for_each(|row| self.mark(row, &mut above));
-        let rows = band
-            .chunks_mut(row_length)
-            .zip(belows.chunks_mut(self.width));
+        let rows = band.chunks_mut(row_length).zip(belows.chunks_mut(self.width));
         for (row, (calibrated, nearest)) in (top..bottom).zip(rows) {
             self.mark(row, &mut above);
             for (nearest, above) in nearest.iter_mut().zip(&above) {
@@ -167,10 +130,7 @@ impl Grid<'_> {
     }
 
     fn samples_in(&self, rows: Range<usize>) -> &[u32] {
-        let first = |row| {
-            self.sampled
-                .partition_point(|&index| (index as usize) < row * self.width)
-        };
+        let first = |row| self.sampled.partition_point(|&index| (index as usize) < row * self.width);
         &self.sampled[first(rows.start)..first(rows.end)]
     }
 
@@ -188,11 +148,7 @@ impl Grid<'_> {
             if rows_away.unsigned_abs() as usize >= self.reach.len() {
                 continue;
             }
-            let mut site = Site {
-                column,
-                rows_away: rows_away.into(),
-                first_column: 0,
-            };
+            let mut site = Site { column, rows_away: rows_away.into(), first_column: 0 };
             while let Some(&left) = sites.last() {
                 let first_column = site.overtakes(left);
                 if first_column > left.first_column {

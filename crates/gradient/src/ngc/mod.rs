@@ -11,11 +11,7 @@ pub use tree::calibrate_points;
 use crate::{Error, Result};
 
 fn squared_radius(radius: f32) -> Result<f64> {
-    if radius >= 0.0 {
-        Ok(f64::from(radius).powi(2))
-    } else {
-        Err(Error::argument("radius", "zero or more", radius))
-    }
+    if radius >= 0.0 { Ok(f64::from(radius).powi(2)) } else { Err(Error::argument("radius", "zero or more", radius)) }
 }
 
 /// The distinct indices in `sampled`, in rising order, each checked to be under `count`.
@@ -27,11 +23,9 @@ fn sampled_indices(sampled: &Tensor, count: usize) -> Result<Vec<u32>> {
     indices.sort_unstable();
     indices.dedup();
     match indices.last() {
-        Some(&last) if last as usize >= count => Err(Error::argument(
-            "sampled",
-            format!("indices under {count}"),
-            format!("up to {last}"),
-        )),
+        Some(&last) if last as usize >= count => {
+            Err(Error::argument("sampled", format!("indices under {count}"), format!("up to {last}")))
+        }
         _ => Ok(indices),
     }
 }

@@ -16,61 +16,34 @@ use crate::{Error, Result};
 /// - `sampled`: `u32` (samples), the rows that the view read, in any order and with any repeats.
 ///
 /// Which of several equally near points gives its gradient is unspecified, but repeatable.
-pub fn calibrate_points(
-    gradient: &Tensor,
-    points: &Tensor,
-    sampled: &Tensor,
-    radius: f32,
-) -> Result<Tensor> {
+pub fn calibrate_points(gradient: &Tensor, points: &Tensor, sampled: &Tensor, radius: f32) -> Result<Tensor> {
     let (DType::F32, &[count, channels @ (1..)]) = (gradient.dtype(), gradient.dims()) else {
-        return Err(Error::tensor(
-            "gradient",
-            "f32 [points, channels]",
-            gradient,
-        ));
+        return Err(Error::tensor("gradient", "f32 [points, channels]", gradient));
     };
     let sampled = sampled_indices(sampled, count)?;
     let squared_radius = squared_radius(radius)?;
     let sources = match (points.dtype(), points.dims()) {
         (DType::F32, &[rows, 2]) if rows == count => sources::<2>(points, &sampled, squared_radius),
         (DType::F32, &[rows, 3]) if rows == count => sources::<3>(points, &sampled, squared_radius),
-        _ => Err(Error::tensor(
-            "points",
-            format!("f32 [{count}, 2] or [{count}, 3]"),
-            points,
-        )),
+        _ => Err(Error::tensor("points", format!("f32 [{count}, 2] or [{count}, 3]"), points)),
     }?;
 
     let mut calibrated = vec![0f32; count * channels];
     with_slice(gradient, |gradient| {
-        calibrated
-            .par_chunks_mut(channels)
-            .zip(sources)
-            .for_each(|(row, source)| {
-                if let Some(source) = source {
-                    row.copy_from_slice(&gradient[source as usize * channels..][..channels]);
-                }
-            });
+        calibrated.par_chunks_mut(channels).zip(sources).for_each(|(row, source)| {
+            if let Some(source) = source {
+                row.copy_from_slice(&gradient[source as usize * channels..][..channels]);
+            }
+        });
         Ok(())
     })?;
-    Ok(Tensor::from_vec(
-        calibrated,
-        gradient.shape(),
-        gradient.device(),
-    )?)
+    Ok(Tensor::from_vec(calibrated, gradient.shape(), gradient.device())?)
 }
 
 /// For each point, the sampled point whose gradient it takes.
-fn sources<const AXES: usize>(
-    points: &Tensor,
-    sampled: &[u32],
-    squared_radius: f64,
-) -> Result<Vec<Option<u32>>> {
+fn sources<const AXES: usize>(points: &Tensor, sampled: &[u32], squared_radius: f64) -> Result<Vec<Option<u32>>> {
     // No squared distance between `f32` points overflows an `f64`.
-    let coordinates = points
-        .flatten_all()?
-        .to_dtype(DType::F64)?
-        .to_vec1::<f64>()?;
+    let coordinates = points.flatten_all()?.to_dtype(DType::F64)?.to_vec1::<f64>()?;
     if let Some(value) = coordinates.iter().find(|value| !value.is_finite()) {
         return Err(Error::argument("points", "finite", value));
     }
@@ -79,19 +52,13 @@ fn sources<const AXES: usize>(
         return Ok(vec![None; points.len()]);
     }
 
-    let sites: Vec<_> = sampled
-        .iter()
-        .map(|&index| points[index as usize])
-        .collect();
+    let sites: Vec<_> = sampled.iter().map(|&index| points[index as usize]).collect();
     let tree = ImmutableKdTree::<f64, AXES>::new_from_slice(&sites)
         .map_err(|error| Error::argument("points", "fit for a KD-tree", error))?;
     let mut sources: Vec<_> = points
         .par_iter()
         .map(|point| {
-            let nearest = tree
-                .query(point)
-                .nearest_one::<SquaredEuclidean<f64>>()
-                .execute();
+            let nearest = tree.query(point).nearest_one::<SquaredEuclidean<f64>>().execute();
             (nearest.distance <= squared_radius).then(|| sampled[nearest.item as usize])
         })
         .collect();
