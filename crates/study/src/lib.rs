@@ -1,1 +1,82 @@
 //! The training loop, evaluation and run folders of camouflage studies.
+//!
+//! There is one loop, the [`Trainer`]. A method is a [`Recipe`], which chooses its four parts:
+//!
+//! ```text
+//! Scene -> view -> Pattern colours it -> image -> Detector -> Objective -> loss
+//! loss -> the view's gradient -> Calibration -> Combination of a batch -> Adam
+//! ```
+//!
+//! | part | built in |
+//! |---|---|
+//! | [`Pattern`] | [`FreeTexels`] |
+//! | [`Objective`] | [`Hide`] |
+//! | [`Calibration`] | [`Uncalibrated`], [`Ngc`] |
+//! | [`Combination`] | [`Mean`], [`Lpgd`] |
+//!
+//! An [`Evaluation`] then shows the detector the same unseen views of the clean object, an untrained
+//! control and the result. A [`VehicleStudy`] does both as a [`Config`] says, and fills a [`RunFolder`].
+//!
+//! ```
+//! use camouflage_data::VehicleScene;
+//! use camouflage_detect::{Detector, Predictions, Region};
+//! use camouflage_study::{Config, Mean, Recipe, VehicleStudy};
+//! use candle_core::Tensor;
+//!
+//! /// Sees a car in any bright image. `camouflage_detect::load` gives real detectors.
+//! struct Brightness(Vec<String>);
+//!
+//! impl Detector for Brightness {
+//!     fn classes(&self) -> &[String] {
+//!         &self.0
+//!     }
+//!
+//!     fn predict(&self, image: &Tensor, _: Option<Region>) -> camouflage_detect::Result<Predictions> {
+//!         let boxes = Tensor::new(&[[0f32, 0.0, 48.0, 48.0]], image.device())?;
+//!         Ok(Predictions { log_odds: image.mean_all()?.reshape((1, 1))?, boxes })
+//!     }
+//! }
+//!
+//! let mut config = Config::default();
+//! (config.detector.size, config.detector.kin) = (48, vec![]);
+//! (config.training.views, config.training.texture_size, config.training.min_iou) = (8, 32, 0.0);
+//! let scene = VehicleScene::new(&config.scene, config.detector.size)?;
+//! let detector = Brightness(vec!["car".into()]);
+//! let study = VehicleStudy::new(&config, &scene, &detector)?;
+//!
+//! let mut trainer = study.trainer(Recipe { combination: Box::new(Mean), ..study.recipe()? })?;
+//! while let Some(step) = trainer.step()? {
+//!     println!("loss {} after {} views", step.loss, step.views);
+//! }
+//! assert!(trainer.pattern().bake()?.mean_all()?.to_scalar::<f32>()? < 0.45);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod adam;
+mod checkpoint;
+mod config;
+mod error;
+mod evaluation;
+mod finite;
+mod folder;
+mod gradients;
+mod objective;
+mod parallel;
+mod pattern;
+mod progress;
+mod texels;
+mod trainer;
+mod vehicle;
+
+pub use adam::{Adam, AdamConfig};
+pub use config::{Config, DetectorConfig, EvaluationConfig, Method, PROGRAM_VERSION, TrainingConfig};
+pub use error::{Error, Result};
+pub use evaluation::{Evaluated, Evaluation};
+pub use folder::RunFolder;
+pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Uncalibrated, ViewGradient};
+pub use objective::{Hide, Loss, Objective, Observation};
+pub use pattern::{Colouring, Pattern};
+pub use progress::{OnProgress, Progress, Stage};
+pub use texels::{FreeTexels, Start};
+pub use trainer::{Recipe, Schedule, Trainer};
+pub use vehicle::{Outcome, VehicleStudy};

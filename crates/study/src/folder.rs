@@ -1,0 +1,118 @@
+//! The folder that holds a run.
+
+use std::error::Error as StdError;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+/// A folder that a run may write to: a new one, or one that it was asked to resume.
+#[derive(Clone, Debug)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    /// The file of settings that reruns the run.
+    pub const CONFIG: &str = "config.toml";
+    /// The optimised texture.
+    pub const TEXTURE: &str = "texture.png";
+    /// The measurements.
+    pub const RESULTS: &str = "results.json";
+    /// The state from which training continues.
+    pub const CHECKPOINT: &str = "checkpoint.safetensors";
+
+    /// Fails unless `path` is missing or an empty folder.
+    pub fn check_unused(path: &Path) -> Result<()> {
+        match fs::read_dir(path).map(|mut entries| entries.next()) {
+            Ok(None) => Ok(()),
+            Ok(Some(_)) => Err(Error::FolderInUse(path.to_owned())),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            Err(error) => Err(Error::write(path, error)),
+        }
+    }
+
+    /// Makes a folder, or takes an empty one.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::check_unused(path)?;
+        fs::create_dir_all(path).map_err(|error| Error::write(path, error))?;
+        Ok(Self(path.to_owned()))
+    }
+
+    /// Makes the first of `parent/name-001`, `parent/name-002`, ... that does not exist yet.
+    pub fn create_numbered(parent: &Path, name: &str) -> Result<Self> {
+        fs::create_dir_all(parent).map_err(|error| Error::write(parent, error))?;
+        let mut number = 1;
+        loop {
+            // Making the folder is the test, so two runs that start together get different ones.
+            let path = parent.join(format!("{name}-{number:03}"));
+            match fs::create_dir(&path) {
+                Ok(()) => return Ok(Self(path)),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+                Err(error) => return Err(Error::write(&path, error)),
+            }
+        }
+    }
+
+    /// The folder of an earlier run, to be continued and written over.
+    pub fn resume(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Writes a file in it, whole or not at all.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with(name, |path| Ok(fs::write(path, contents)?))
+    }
+
+    /// Lets `write` fill a temporary file, which takes the old file's place once it is on the disk.
+    pub(crate) fn write_with(
+        &self,
+        name: &str,
+        write: impl FnOnce(&Path) -> std::result::Result<(), Box<dyn StdError>>,
+    ) -> Result<()> {
+        let (path, partial) = (self.0.join(name), self.0.join(format!("{name}.partial")));
+        let written = write(&partial).and_then(|()| {
+            File::options().write(true).open(&partial)?.sync_all()?;
+            Ok(fs::rename(&partial, &path)?)
+        });
+        written.map_err(|error| {
+            // The first error is the one to report.
+            let _ = fs::remove_file(&partial);
+            Error::write(&path, error)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn new_runs_never_share_a_folder() {
+        let root = tempfile::tempdir().unwrap();
+        let runs = root.path().join("runs");
+        let [first, second] = [(); 2].map(|()| RunFolder::create_numbered(&runs, "car").unwrap());
+        assert_eq!([first.path(), second.path()], [runs.join("car-001"), runs.join("car-002")]);
+
+        RunFolder::create(first.path()).unwrap().write("note", "kept").unwrap();
+        assert!(matches!(RunFolder::create(first.path()), Err(Error::FolderInUse(_))));
+    }
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = RunFolder::create(root.path()).unwrap();
+        folder.write("file", "old").unwrap();
+        let halfway = |path: &Path| {
+            fs::write(path, "ne")?;
+            Err("the disk is full".into())
+        };
+        assert!(folder.write_with("file", halfway).unwrap_err().to_string().ends_with("file: the disk is full"));
+        assert_eq!(fs::read_to_string(root.path().join("file")).unwrap(), "old");
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,86 @@
+//! From the gradients of a batch's views to one update: calibration, then combination.
+
+use camouflage_data::{Pose, View};
+use camouflage_gradient::{calibrate_texels, decorrelate, mean};
+use camouflage_render::{Mask, Size};
+use candle_core::{Device, Tensor};
+
+use crate::{Colouring, Error, Result};
+
+/// What one view asks of the parameters.
+#[derive(Clone, Debug)]
+pub struct ViewGradient {
+    /// The loss's gradient, shaped like the parameters.
+    pub gradient: Tensor,
+    /// The view's loss.
+    pub loss: f32,
+    /// Where the camera stood.
+    pub pose: Pose,
+}
+
+/// Changes each view's gradient on its own. Several views are calibrated at once, on different threads.
+pub trait Calibration: Send + Sync {
+    /// The gradient to use in place of `raw`'s, of the same shape.
+    fn calibrate(&self, raw: &ViewGradient, view: &View, colouring: &Colouring) -> Result<Tensor>;
+}
+
+/// Merges the calibrated gradients of a batch.
+pub trait Combination: Send + Sync {
+    /// The gradient for the optimiser. `batch` is in the order of the views, and never empty.
+    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor>;
+}
+
+/// Leaves each gradient as it is.
+pub struct Uncalibrated;
+
+impl Calibration for Uncalibrated {
+    fn calibrate(&self, raw: &ViewGradient, _: &View, _: &Colouring) -> Result<Tensor> {
+        Ok(raw.gradient.clone())
+    }
+}
+
+/// Nearest gradient calibration (algorithm 1), from the texels that the view read.
+pub struct Ngc {
+    trainable: Tensor,
+    radius_texels: f32,
+}
+
+impl Ngc {
+    /// Spreads gradients over the paper's mask K, as far as its search radius τ.
+    pub fn new(trainable: &Mask, radius_texels: f32) -> Result<Self> {
+        let Size { width, height } = trainable.size();
+        let flags = trainable.cells().iter().map(|&set| u8::from(set)).collect();
+        Ok(Self { trainable: Tensor::from_vec(flags, (height, width), &Device::Cpu)?, radius_texels })
+    }
+}
+
+impl Calibration for Ngc {
+    fn calibrate(&self, raw: &ViewGradient, _: &View, colouring: &Colouring) -> Result<Tensor> {
+        let unfit = Error::Recipe("NGC needs a pattern whose parameters are a texture");
+        let sampled = Tensor::new(colouring.sampling().ok_or(unfit)?.texels(), &Device::Cpu)?;
+        Ok(calibrate_texels(&raw.gradient, &self.trainable, &sampled, self.radius_texels)?)
+    }
+}
+
+/// The plain average.
+pub struct Mean;
+
+impl Combination for Mean {
+    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
+        Ok(mean(&gradients(batch))?)
+    }
+}
+
+/// Loss-prioritised gradient decorrelation (algorithm 2).
+pub struct Lpgd;
+
+impl Combination for Lpgd {
+    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
+        let losses: Vec<f32> = batch.iter().map(|view| view.loss).collect();
+        Ok(decorrelate(&gradients(batch), &losses)?)
+    }
+}
+
+fn gradients(batch: &[ViewGradient]) -> Vec<Tensor> {
+    batch.iter().map(|view| view.gradient.clone()).collect()
+}

@@ -1,0 +1,147 @@
+//! The one training loop.
+
+use std::collections::HashMap;
+
+use camouflage_data::{Scene, Split, ViewId};
+use camouflage_detect::{Detector, Region};
+use camouflage_metrics::LossPoint;
+use candle_core::backprop::GradStore;
+use candle_core::{Context, Device, Tensor};
+use candle_nn::Optimizer;
+
+use crate::parallel::map_views;
+use crate::{
+    Adam, AdamConfig, Calibration, Combination, Error, Objective, Observation, Pattern, Result, ViewGradient, finite,
+};
+
+/// A method, as a choice of parts.
+pub struct Recipe {
+    /// What is optimised.
+    pub pattern: Box<dyn Pattern>,
+    /// The loss of a view.
+    pub objective: Box<dyn Objective>,
+    /// What is done to each view's gradient.
+    pub calibration: Box<dyn Calibration>,
+    /// How a batch's gradients become one.
+    pub combination: Box<dyn Combination>,
+}
+
+/// Which views are trained on, and how fast.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    /// Picks the views.
+    pub seed: u64,
+    /// Training views in all. Each is seen once, and the last batch may be short.
+    pub views: usize,
+    /// Views in a step: the paper's k.
+    pub batch: usize,
+    /// Adam's step size.
+    pub learning_rate: f64,
+    /// Samples along each side of a pixel. 1 is the paper's point sampling.
+    pub samples_per_axis: usize,
+}
+
+/// Optimises a pattern, one batch at a time. It touches no file.
+///
+/// The result depends on the seed alone, whatever the number of threads.
+pub struct Trainer<'a> {
+    scene: &'a dyn Scene,
+    detector: &'a dyn Detector,
+    recipe: Recipe,
+    schedule: Schedule,
+    optimiser: Adam,
+    losses: Vec<LossPoint>,
+}
+
+impl<'a> Trainer<'a> {
+    /// Starts from the pattern's present parameters.
+    pub fn new(scene: &'a dyn Scene, detector: &'a dyn Detector, recipe: Recipe, schedule: Schedule) -> Result<Self> {
+        if schedule.batch == 0 {
+            return Err(Error::setting("batch", "1 or more", 0));
+        }
+        let config = AdamConfig { learning_rate: schedule.learning_rate, bounds: recipe.pattern.bounds() };
+        let optimiser = Adam::new(vec![recipe.pattern.parameters().clone()], config)?;
+        Ok(Self { scene, detector, recipe, schedule, optimiser, losses: Vec::new() })
+    }
+
+    /// Trains on the next batch, or returns `None` once the schedule's views are used up.
+    /// After an error, the parameters are as they were before the call.
+    pub fn step(&mut self) -> Result<Option<LossPoint>> {
+        let first = self.views_done();
+        let count = self.schedule.batch.min(self.schedule.views.saturating_sub(first));
+        if count == 0 {
+            return Ok(None);
+        }
+        let batch = map_views(count, |offset| self.view_gradient(first + offset))?;
+        let gradient = self.recipe.combination.combine(&batch)?;
+        finite::check(&gradient, "the gradient", first)?;
+
+        let mut gradients = GradStore::default();
+        gradients.insert(self.recipe.pattern.parameters(), gradient);
+        self.optimiser.step(&gradients)?;
+
+        let loss = batch.iter().map(|view| view.loss).sum::<f32>() / count as f32;
+        self.losses.push(LossPoint { views: first + count, loss });
+        Ok(self.losses.last().copied())
+    }
+
+    /// The number of views trained on so far.
+    pub fn views_done(&self) -> usize {
+        self.losses.last().map_or(0, |point| point.views)
+    }
+
+    /// The mean loss of each step so far.
+    pub fn losses(&self) -> &[LossPoint] {
+        &self.losses
+    }
+
+    /// The pattern in its present state.
+    pub fn pattern(&self) -> &dyn Pattern {
+        &*self.recipe.pattern
+    }
+
+    /// The schedule that it follows.
+    pub fn schedule(&self) -> Schedule {
+        self.schedule
+    }
+
+    fn view_gradient(&self, index: usize) -> Result<ViewGradient> {
+        let Recipe { pattern, objective, calibration, .. } = &self.recipe;
+        let id = ViewId { seed: self.schedule.seed, split: Split::Train, index };
+        let view = self.scene.view(id, self.schedule.samples_per_axis)?;
+        let colouring = pattern.colour(&view.frame)?;
+        let image = &view.frame.composite(colouring.colours())?;
+
+        let painted = view
+            .frame
+            .painted_rect()
+            .map_or(Region::EMPTY, |rect| Region::new(rect.top..rect.bottom, rect.left..rect.right));
+        let predictions = &self.detector.predict(image, Some(painted))?;
+        finite::check_predictions(predictions, index)?;
+        let parameters = pattern.parameters();
+        let loss = objective.loss(&Observation { predictions, targets: &view.targets, image, parameters })?;
+        finite::check(&loss, "the loss", index)?;
+
+        let gradient = colouring.gradient(parameters, loss.backward()?)?;
+        let raw = ViewGradient { gradient, loss: loss.to_scalar()?, pose: view.pose };
+        Ok(ViewGradient { gradient: calibration.calibrate(&raw, &view, &colouring)?, ..raw })
+    }
+
+    /// All that later steps depend on. Views need no state: each follows from the seed and its index.
+    pub(crate) fn state(&self) -> candle_core::Result<HashMap<String, Tensor>> {
+        let mut state = self.optimiser.state()?;
+        let views = self.losses.iter().map(|point| point.views as i64);
+        let losses = self.losses.iter().map(|point| point.loss);
+        state.insert("views".into(), Tensor::from_iter(views, &Device::Cpu)?);
+        state.insert("losses".into(), Tensor::from_iter(losses, &Device::Cpu)?);
+        Ok(state)
+    }
+
+    pub(crate) fn restore(&mut self, state: &HashMap<String, Tensor>) -> candle_core::Result<()> {
+        let views = state.get("views").context("it has no `views`")?.to_vec1::<i64>()?;
+        let losses = state.get("losses").context("it has no `losses`")?.to_vec1()?;
+        let point = |(views, loss)| LossPoint { views: views as usize, loss };
+        self.losses = views.into_iter().zip(losses).map(point).collect();
+        self.optimiser.restore(state)
+    }
+}
