@@ -1,0 +1,135 @@
+//! The flags that override a [`Config`]. Their defaults are the config's own.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use camouflage_data::{Axis, Split};
+use camouflage_study::{Config, Loss, Method, Start};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+
+static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
+
+/// What a resumed run may change.
+#[derive(clap::Args)]
+pub struct Budget {
+    #[arg(long, value_name = "N", help = help("Training views in all; 0 skips training", DEFAULT.training.views))]
+    views: Option<usize>,
+    #[arg(long, value_name = "N", help = help("Evaluation views; 0 skips evaluation", DEFAULT.evaluation.views))]
+    eval_views: Option<usize>,
+    #[arg(long, value_parser = choice::<Split>)]
+    #[arg(help = help("The views to evaluate on: test, or validation while tuning", DEFAULT.evaluation.split))]
+    split: Option<Split>,
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
+    #[arg(long, value_name = "N", help = help("Fixes the views, the control and so the texture", DEFAULT.seed))]
+    seed: Option<u64>,
+
+    #[arg(long, help_heading = "Detector")]
+    #[arg(help = help("A built-in name, the path of a checkpoint, or hf:owner/repo/file", &DEFAULT.detector.name))]
+    detector: Option<String>,
+    #[arg(long, help_heading = "Detector", value_name = "PIXELS")]
+    #[arg(help = help("The side of each view and of the network's input", DEFAULT.detector.size))]
+    size: Option<usize>,
+    #[arg(long, help_heading = "Detector", value_name = "NAME")]
+    #[arg(help = help("The detector's class to hide from", &DEFAULT.detector.class))]
+    class: Option<String>,
+    #[arg(long, help_heading = "Detector", value_name = "NAME,...", value_delimiter = ',', num_args = 0..)]
+    #[arg(help = help("Other classes that count as found; none if left empty", DEFAULT.detector.kin.join(",")))]
+    kin: Option<Vec<String>>,
+
+    /// Your own car, as an OBJ file [default: the built-in car]
+    #[arg(long, help_heading = "Scene", value_name = "OBJ")]
+    mesh: Option<PathBuf>,
+    /// The axis that points up in that file: x, y or z [default: that of the car's shortest side]
+    #[arg(long, help_heading = "Scene", value_name = "AXIS")]
+    up: Option<Axis>,
+    /// A material to paint; repeat it for several [default: the one that is clearly the body]
+    #[arg(long, help_heading = "Scene", value_name = "MATERIAL")]
+    paint: Option<Vec<String>>,
+    /// An image in the mesh's UV space, white where those materials are painted
+    #[arg(long, help_heading = "Scene", value_name = "PNG")]
+    paint_mask: Option<PathBuf>,
+    /// A folder of photos to stand the car in front of [default: generated streets]
+    #[arg(long, help_heading = "Scene", value_name = "DIR")]
+    backgrounds: Option<PathBuf>,
+
+    #[arg(long, help_heading = "Training", value_parser = choice::<Method>)]
+    #[arg(help = help("paper (NGC and LPGD), ngc, lpgd, or adam (neither)", DEFAULT.training.method))]
+    method: Option<Method>,
+    #[arg(long, help_heading = "Training", value_name = "TEXELS")]
+    #[arg(help = help("The side of the texture", DEFAULT.training.texture_size))]
+    texture_size: Option<usize>,
+    #[arg(long, help_heading = "Training", value_name = "TEXELS")]
+    #[arg(help = help("NGC's search radius", DEFAULT.training.radius))]
+    radius: Option<f32>,
+    #[arg(long, help_heading = "Training", value_name = "N", help = help("Views in a step", DEFAULT.training.batch))]
+    batch: Option<usize>,
+    #[arg(long, help_heading = "Training", value_name = "RATE")]
+    #[arg(help = help("Adam's step size", DEFAULT.training.learning_rate))]
+    learning_rate: Option<f64>,
+    #[arg(long, help_heading = "Training", value_parser = choice::<Loss>)]
+    #[arg(help = help("The scores on the car to push down: top or all", DEFAULT.training.loss))]
+    loss: Option<Loss>,
+    #[arg(long, help_heading = "Training", value_name = "LOG_ODDS", allow_negative_numbers = true)]
+    #[arg(help = help("How far below a score of 0.5 the loss flattens", DEFAULT.training.margin))]
+    margin: Option<f32>,
+    #[arg(long, help_heading = "Training", value_parser = choice::<Start>)]
+    #[arg(help = help("The first texture: grey, noise or blocks", DEFAULT.training.start))]
+    start: Option<Start>,
+}
+
+impl Budget {
+    pub fn apply(self, config: &mut Config) {
+        set(&mut config.training.views, self.views);
+        set(&mut config.evaluation.views, self.eval_views);
+        set(&mut config.evaluation.split, self.split);
+    }
+}
+
+impl Settings {
+    pub fn apply(self, config: &mut Config) {
+        let Config { seed, detector, scene, training, .. } = config;
+        set(seed, self.seed);
+
+        if let Some(name) = self.detector {
+            (detector.name, detector.sha256) = (name, None);
+        }
+        set(&mut detector.size, self.size);
+        set(&mut detector.class, self.class);
+        set(&mut detector.kin, self.kin);
+
+        set(&mut scene.mesh, self.mesh);
+        set(&mut scene.up, self.up);
+        set(&mut scene.paint, self.paint);
+        set(&mut scene.paint_mask, self.paint_mask);
+        set(&mut scene.backgrounds, self.backgrounds);
+
+        set(&mut training.method, self.method);
+        set(&mut training.texture_size, self.texture_size);
+        set(&mut training.radius, self.radius);
+        set(&mut training.batch, self.batch);
+        set(&mut training.learning_rate, self.learning_rate);
+        set(&mut training.loss, self.loss);
+        set(&mut training.margin, self.margin);
+        set(&mut training.start, self.start);
+    }
+}
+
+fn set<T>(setting: &mut T, flag: Option<impl Into<T>>) {
+    if let Some(value) = flag {
+        *setting = value.into();
+    }
+}
+
+/// Reads a flag's value by the name that it has in a config file.
+fn choice<T: DeserializeOwned>(name: &str) -> Result<T, value::Error> {
+    T::deserialize(name.into_deserializer())
+}
+
+/// A default given to clap would override `--config`, so it goes into the help text alone.
+fn help(text: &str, default: impl Serialize) -> String {
+    format!("{text} [default: {}]", serde_json::json!(default).to_string().trim_matches('"'))
+}

@@ -1,0 +1,50 @@
+//! A run's progress on stderr: a bar in a terminal, and a line for each tenth in a log.
+
+use std::ops::ControlFlow;
+use std::sync::{Mutex, PoisonError};
+
+use camouflage_study::{Progress, Stage};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+
+pub struct Display {
+    style: ProgressStyle,
+    current: Mutex<Option<(Stage, ProgressBar)>>,
+}
+
+impl Display {
+    pub fn new() -> anyhow::Result<Self> {
+        let style = ProgressStyle::with_template("{prefix:10} {wide_bar} {pos}/{len} views{msg}, {eta} left")?;
+        Ok(Self { style, current: Mutex::new(None) })
+    }
+
+    pub fn show(&self, progress: Progress) -> ControlFlow<()> {
+        let (done, total) = (progress.done as u64, progress.total as u64);
+        let name = match progress.stage {
+            Stage::Training => "Training",
+            Stage::Evaluation => "Evaluating",
+        };
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        current.take_if(|(stage, _)| *stage != progress.stage);
+        let (_, bar) = current.get_or_insert_with(|| {
+            let bar = ProgressBar::new(total).with_style(self.style.clone()).with_prefix(name).with_position(done);
+            // The views of an earlier sitting say nothing about the speed of this one.
+            bar.reset_eta();
+            (progress.stage, bar)
+        });
+
+        let tenths = |views: u64| views.saturating_mul(10) / total.max(1);
+        let new_tenth = tenths(done) > tenths(bar.position());
+        let loss = progress.loss.map_or(String::new(), |loss| format!(", loss {loss:.2}"));
+        bar.set_position(done);
+        bar.set_message(loss.clone());
+        if done == total {
+            bar.finish_and_clear();
+            if new_tenth {
+                eprintln!("{name}: {total} views{loss}, done in {:#}", HumanDuration(bar.elapsed()));
+            }
+        } else if new_tenth && bar.is_hidden() {
+            eprintln!("{name}: {done}/{total} views{loss}, {:#} left", HumanDuration(bar.eta()));
+        }
+        ControlFlow::Continue(())
+    }
+}
