@@ -14,30 +14,14 @@ use candle_core::{DType, Device, Tensor};
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [out, side, count, files @ ..] = &arguments[..] else {
-        return Err(
-            "usage: views OUT SIZE COUNT [MESH [MASK [PHOTOS]]], with - for a file left out".into(),
-        );
+        return Err("usage: views OUT SIZE COUNT [MESH [MASK [PHOTOS]]], with - for a file left out".into());
     };
     let (out, side, count) = (PathBuf::from(out), side.parse()?, count.parse()?);
-    let file = |index: usize| {
-        files
-            .get(index)
-            .filter(|&name| name != "-")
-            .map(PathBuf::from)
-    };
-    let options = VehicleOptions {
-        mesh: file(0),
-        paint_mask: file(1),
-        backgrounds: file(2),
-        ..Default::default()
-    };
+    let file = |index: usize| files.get(index).filter(|&name| name != "-").map(PathBuf::from);
+    let options = VehicleOptions { mesh: file(0), paint_mask: file(1), backgrounds: file(2), ..Default::default() };
     let scene = VehicleScene::new(&options, side).map_err(|error| error.to_string())?;
     println!("{} triangles", scene.model().mesh().faces.len());
-    let id = |split, index| ViewId {
-        seed: 0,
-        split,
-        index,
-    };
+    let id = |split, index| ViewId { seed: 0, split, index };
 
     std::fs::create_dir_all(&out)?;
     let mut boxes = String::from("image,elevation,azimuth,distance_m,left,top,right,bottom\n");
@@ -46,31 +30,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (name, pose) = (format!("{index:03}.png"), view.pose);
         write_png(&out.join(&name), &view.frame.clean_image()?)?;
         for target in view.targets {
-            write!(
-                boxes,
-                "{name},{},{},{},",
-                pose.elevation.0, pose.azimuth.0, pose.distance_m
-            )?;
-            writeln!(
-                boxes,
-                "{},{},{},{}",
-                target.left, target.top, target.right, target.bottom
-            )?;
+            write!(boxes, "{name},{},{},{},", pose.elevation.0, pose.azimuth.0, pose.distance_m)?;
+            writeln!(boxes, "{},{},{},{}", target.left, target.top, target.right, target.bottom)?;
         }
     }
     std::fs::write(out.join("boxes.csv"), boxes)?;
 
     let texture = Tensor::ones((1024, 1024, 3), DType::F32, &Device::Cpu)?;
-    time(
-        "training view, 1 sample a pixel, with gradients",
-        count,
-        |index| {
-            let frame = scene.view(id(Split::Train, index), 1)?.frame;
-            let sampling = Sampling::new(frame.samples(), Size::of(&texture)?, Filter::Nearest)?;
-            let image = frame.composite(&sampling.sample(&texture)?)?;
-            Ok(sampling.texture_gradient(&frame.colour_gradient(&image)?)?)
-        },
-    )?;
+    time("training view, 1 sample a pixel, with gradients", count, |index| {
+        let frame = scene.view(id(Split::Train, index), 1)?.frame;
+        let sampling = Sampling::new(frame.samples(), Size::of(&texture)?, Filter::Nearest)?;
+        let image = frame.composite(&sampling.sample(&texture)?)?;
+        Ok(sampling.texture_gradient(&frame.colour_gradient(&image)?)?)
+    })?;
     time("validation view, 3x3 samples a pixel", count, |index| {
         let frame = scene.view(id(Split::Validation, index), 3)?.frame;
         let sampling = Sampling::new(frame.samples(), Size::of(&texture)?, Filter::Bilinear)?;
@@ -90,9 +62,6 @@ fn time(
         work(index)?;
         fastest[index] = fastest[index].min(start.elapsed().as_secs_f64() * 1e3);
     }
-    println!(
-        "{name}: {:.1} ms",
-        fastest.iter().sum::<f64>() / count as f64
-    );
+    println!("{name}: {:.1} ms", fastest.iter().sum::<f64>() / count as f64);
     Ok(())
 }

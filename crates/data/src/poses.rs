@@ -53,3 +53,47 @@ pub(crate) fn direction(elevation: Degrees, azimuth: Degrees) -> Vector {
     let (left, ahead) = azimuth.0.to_radians().sin_cos();
     Vector::new(level * ahead, up, -level * left)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    fn poses(split: Split, indices: std::ops::Range<usize>) -> impl Iterator<Item = Pose> {
+        indices.map(move |index| ViewId { seed: 3, split, index }).map(|id| Pose::draw(id, &mut id.rng()))
+    }
+
+    #[test]
+    fn any_forty_evaluation_views_in_a_row_cover_the_papers_grid() {
+        let pairs: HashSet<_> =
+            poses(Split::Test, 17..57).map(|pose| (pose.elevation.0.to_bits(), pose.distance_m.to_bits())).collect();
+        let grid = ELEVATIONS.iter().flat_map(|up| DISTANCES_M.map(|far| (up.to_bits(), far.to_bits())));
+        assert_eq!(pairs, grid.collect());
+    }
+
+    #[test]
+    fn training_fills_the_same_range() {
+        let training: Vec<_> = poses(Split::Train, 0..2000).collect();
+        let spans = |value: fn(&Pose) -> f32, from: f32, to: f32| {
+            let (least, most) = training.iter().map(value).fold((to, from), |(a, b), x| (a.min(x), b.max(x)));
+            (from..from + 0.5).contains(&least) && (to - 0.5..=to).contains(&most)
+        };
+        assert!(spans(|pose| pose.elevation.0, 0.0, 60.0));
+        assert!(spans(|pose| pose.distance_m, 5.0, 15.0));
+        assert!(spans(|pose| pose.azimuth.0, 0.0, 360.0));
+    }
+
+    #[test]
+    fn splits_share_no_pose() {
+        let all = [Split::Train, Split::Validation, Split::Test].into_iter().flat_map(|split| poses(split, 0..400));
+        let offsets: HashSet<_> = all.map(|pose| pose.offset().map(f32::to_bits)).collect();
+        assert_eq!(offsets.len(), 1200);
+    }
+
+    #[test]
+    fn azimuth_ninety_is_on_the_left_of_a_car_that_faces_x() {
+        let left = Vector::y().cross(&Vector::x());
+        assert!((direction(Degrees(0.0), Degrees(90.0)) - left).norm() < 1e-6);
+    }
+}

@@ -47,34 +47,20 @@ impl VehicleScene {
     pub fn new(options: &VehicleOptions, side: usize) -> Result<Self> {
         if !IMAGE_SIDES.contains(&side) {
             let (least, most) = IMAGE_SIDES.into_inner();
-            return Err(Error::Setting(format!(
-                "the image size must be from {least} to {most} pixels, not {side}"
-            )));
+            return Err(Error::Setting(format!("the image size must be from {least} to {most} pixels, not {side}")));
         }
         if options.up.is_some() && options.mesh.is_none() {
-            return Err(Error::Setting(
-                "an up axis describes a mesh file; give --mesh too".into(),
-            ));
+            return Err(Error::Setting("an up axis describes a mesh file; give --mesh too".into()));
         }
-        let photos = options
-            .backgrounds
-            .as_deref()
-            .map(Photos::open)
-            .transpose()?;
-        let paint = Paint {
-            materials: options.paint.clone(),
-            mask: options.paint_mask.as_deref().map(read_mask).transpose()?,
-        };
+        let photos = options.backgrounds.as_deref().map(Photos::open).transpose()?;
+        let paint =
+            Paint { materials: options.paint.clone(), mask: options.paint_mask.as_deref().map(read_mask).transpose()? };
         let mut mesh = match &options.mesh {
             Some(path) => read_obj(path)?,
             None => car::build(),
         };
         placement::stand_on_ground(&mut mesh, options.up);
-        Ok(Self {
-            model: Model::new(mesh, paint)?,
-            photos,
-            side,
-        })
+        Ok(Self { model: Model::new(mesh, paint)?, photos, side })
     }
 
     /// The car, in metres with y up. It bakes and exports textures.
@@ -89,34 +75,16 @@ impl Scene for VehicleScene {
         let pose = Pose::draw(id, rng);
         let (low, high) = self.model.bounds();
         let centre = nalgebra::center(&low, &high);
-        let camera = Camera::look_at(
-            centre + pose.offset(),
-            centre,
-            FIELD_OF_VIEW,
-            Size::square(self.side),
-        );
+        let camera = Camera::look_at(centre + pose.offset(), centre, FIELD_OF_VIEW, Size::square(self.side));
 
         let street = Street::draw(rng);
         let background = match &self.photos {
             Some(photos) => street.lay_road_over(photos.draw(id.split, self.side, rng)?, &camera),
             None => street.render(&camera),
         };
-        let rendering =
-            self.model
-                .render(&camera, &street.lighting, background, samples_per_axis)?;
-        let target = rendering
-            .silhouette
-            .map(|[left, top, right, bottom]| PixelBox {
-                left,
-                top,
-                right,
-                bottom,
-            });
-        Ok(View {
-            frame: rendering.frame,
-            targets: target.into_iter().collect(),
-            pose,
-        })
+        let rendering = self.model.render(&camera, &street.lighting, background, samples_per_axis)?;
+        let target = rendering.silhouette.map(|[left, top, right, bottom]| PixelBox { left, top, right, bottom });
+        Ok(View { frame: rendering.frame, targets: target.into_iter().collect(), pose })
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {

@@ -26,9 +26,7 @@ pub(crate) fn apply<M: AffineMap>(map: &Arc<M>, input: &Tensor) -> Result<Tensor
 /// The gradient at the map's input, given the gradient at its output.
 pub(crate) fn gradient<M: AffineMap>(map: &M, output_gradient: &Tensor) -> Result<Tensor> {
     let gradient = on_cpu(output_gradient, "the gradient", &map.output_shape())?;
-    Ok(gradient
-        .apply_op1_no_bwd(&Transpose(map))?
-        .to_device(output_gradient.device())?)
+    Ok(gradient.apply_op1_no_bwd(&Transpose(map))?.to_device(output_gradient.device())?)
 }
 
 fn on_cpu(tensor: &Tensor, what: &str, expected: &Shape) -> Result<Tensor> {
@@ -43,9 +41,7 @@ fn on_cpu(tensor: &Tensor, what: &str, expected: &Shape) -> Result<Tensor> {
 }
 
 fn colours<'a>(storage: &'a CpuStorage, layout: &Layout) -> candle_core::Result<&'a [[f32; 3]]> {
-    let Some((start, end)) = layout.contiguous_offsets() else {
-        candle_core::bail!("colours must be contiguous")
-    };
+    let Some((start, end)) = layout.contiguous_offsets() else { candle_core::bail!("colours must be contiguous") };
     Ok(storage.as_slice::<f32>()?[start..end].as_chunks().0)
 }
 
@@ -56,28 +52,13 @@ impl<M: AffineMap> CustomOp1 for Forward<M> {
         "affine-map"
     }
 
-    fn cpu_fwd(
-        &self,
-        storage: &CpuStorage,
-        layout: &Layout,
-    ) -> candle_core::Result<(CpuStorage, Shape)> {
+    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> candle_core::Result<(CpuStorage, Shape)> {
         let output = self.0.forward(colours(storage, layout)?);
-        Ok((
-            CpuStorage::F32(output.into_flattened()),
-            self.0.output_shape(),
-        ))
+        Ok((CpuStorage::F32(output.into_flattened()), self.0.output_shape()))
     }
 
-    fn bwd(
-        &self,
-        _: &Tensor,
-        _: &Tensor,
-        gradient: &Tensor,
-    ) -> candle_core::Result<Option<Tensor>> {
-        gradient
-            .contiguous()?
-            .apply_op1_no_bwd(&Transpose(&*self.0))
-            .map(Some)
+    fn bwd(&self, _: &Tensor, _: &Tensor, gradient: &Tensor) -> candle_core::Result<Option<Tensor>> {
+        gradient.contiguous()?.apply_op1_no_bwd(&Transpose(&*self.0)).map(Some)
     }
 }
 
@@ -88,15 +69,8 @@ impl<M: AffineMap> CustomOp1 for Transpose<'_, M> {
         "affine-map-transpose"
     }
 
-    fn cpu_fwd(
-        &self,
-        storage: &CpuStorage,
-        layout: &Layout,
-    ) -> candle_core::Result<(CpuStorage, Shape)> {
+    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> candle_core::Result<(CpuStorage, Shape)> {
         let input = self.0.transpose(colours(storage, layout)?);
-        Ok((
-            CpuStorage::F32(input.into_flattened()),
-            self.0.input_shape(),
-        ))
+        Ok((CpuStorage::F32(input.into_flattened()), self.0.input_shape()))
     }
 }

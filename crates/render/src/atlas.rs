@@ -29,13 +29,7 @@ pub(crate) fn repeats(mesh: &Mesh, face: &Face) -> bool {
 }
 
 /// Calls `visit` with the index of each of a face's texels.
-pub(crate) fn for_each_texel(
-    mesh: &Mesh,
-    face: &Face,
-    size: Size,
-    texels: Texels,
-    mut visit: impl FnMut(usize),
-) {
+pub(crate) fn for_each_texel(mesh: &Mesh, face: &Face, size: Size, texels: Texels, mut visit: impl FnMut(usize)) {
     let [a, b, c] = uvs(mesh, face);
     // Textures repeat: a face that starts in the first tile ends in the second at the latest.
     let tile = a.inf(&b).inf(&c).map(f32::floor);
@@ -51,9 +45,7 @@ pub(crate) fn for_each_texel(
 
 /// A mask at another size. A texel is set if any part of it was.
 pub(crate) fn resize(mask: &Mask, size: Size) -> Mask {
-    let sources = |at: usize, length: usize, source: usize| {
-        at * source / length..((at + 1) * source).div_ceil(length)
-    };
+    let sources = |at: usize, length: usize, source: usize| at * source / length..((at + 1) * source).div_ceil(length);
     Mask::from_fn(size, |x, y| {
         sources(y, size.height, mask.size().height)
             .any(|row| sources(x, size.width, mask.size().width).any(|column| mask[(column, row)]))

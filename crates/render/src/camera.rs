@@ -38,14 +38,8 @@ impl Camera {
         let (centre_x, centre_y) = (size.width as f32 / 2.0, size.height as f32 / 2.0);
         let focal = centre_x / (field_of_view.0.to_radians() / 2.0).tan();
         let lens = Matrix3::new(focal, 0.0, centre_x, 0.0, focal, centre_y, 0.0, 0.0, 1.0);
-        let inverse_lens =
-            Matrix3::new(1.0, 0.0, -centre_x, 0.0, 1.0, -centre_y, 0.0, 0.0, focal) / focal;
-        Self {
-            eye,
-            size,
-            to_image: lens * axes.transpose(),
-            to_world: axes * inverse_lens,
-        }
+        let inverse_lens = Matrix3::new(1.0, 0.0, -centre_x, 0.0, 1.0, -centre_y, 0.0, 0.0, focal) / focal;
+        Self { eye, size, to_image: lens * axes.transpose(), to_world: axes * inverse_lens }
     }
 
     /// Where the camera stands.
@@ -75,8 +69,7 @@ impl Camera {
     pub fn ground_row(&self, y: f32) -> Option<(Point, Vector)> {
         let ray = self.ray(0.5, y);
         let depth = -self.eye.y / ray.y;
-        (depth > 0.0 && depth.is_finite())
-            .then(|| (self.eye + ray * depth, self.to_world.column(0) * depth))
+        (depth > 0.0 && depth.is_finite()).then(|| (self.eye + ray * depth, self.to_world.column(0) * depth))
     }
 
     /// The pixels that the convex hull of a few points can touch, or `None` if it is out of view.
@@ -97,20 +90,10 @@ impl Camera {
 /// clipped to the near plane. `None` if nothing is left.
 #[inline]
 pub(crate) fn visible_extent(points: &[Vector]) -> Option<[f32; 4]> {
-    let mut extent = [
-        f32::INFINITY,
-        f32::INFINITY,
-        f32::NEG_INFINITY,
-        f32::NEG_INFINITY,
-    ];
+    let mut extent = [f32::INFINITY, f32::INFINITY, f32::NEG_INFINITY, f32::NEG_INFINITY];
     let mut include = |point: Vector| {
         let (x, y) = (point.x / point.z, point.y / point.z);
-        extent = [
-            extent[0].min(x),
-            extent[1].min(y),
-            extent[2].max(x),
-            extent[3].max(y),
-        ];
+        extent = [extent[0].min(x), extent[1].min(y), extent[2].max(x), extent[3].max(y)];
     };
     for point in points {
         if point.z >= Camera::NEAR_M {

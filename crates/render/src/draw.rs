@@ -4,8 +4,8 @@ use crate::lighting::Surface;
 use crate::raster::{self, NO_FACE, Triangle};
 use crate::shadow::{self, ShadowMap};
 use crate::{
-    Camera, Error, Frame, Grid, Lighting, Model, PaintedSample, Picture, PixelRect, Point, Result,
-    Rgb, Size, Uv, Vector, Vertex,
+    Camera, Error, Frame, Grid, Lighting, Material, Model, PaintedSample, Picture, PixelRect, Point, Result, Rgb, Size,
+    Uv, Vector, Vertex,
 };
 
 /// The most samples along one side of a pixel.
@@ -38,17 +38,11 @@ impl Model {
         shadow::cast_on_ground(&mut background, camera, lighting, &sun, &self.sky);
 
         let Some(window) = camera.pixels_around(&box_corners(self.bounds())) else {
-            return Ok(Rendering {
-                frame: Frame::new(background, Vec::new())?,
-                silhouette: None,
-            });
+            return Ok(Rendering { frame: Frame::new(background, Vec::new())?, silhouette: None });
         };
         let pass = Pass::new(self, camera, lighting, &sun, window, samples_per_axis);
         let samples = pass.shade(&mut background);
-        Ok(Rendering {
-            frame: Frame::new(background, samples)?,
-            silhouette: pass.silhouette(),
-        })
+        Ok(Rendering { frame: Frame::new(background, samples)?, silhouette: pass.silhouette() })
     }
 }
 
@@ -59,24 +53,14 @@ fn check(image: Size, background: Size, samples_per_axis: usize) -> Result<()> {
         )));
     }
     if background != image {
-        return Err(Error::Argument(format!(
-            "the background has {background:?}, but the camera has {image:?}"
-        )));
+        return Err(Error::Argument(format!("the background has {background:?}, but the camera has {image:?}")));
     }
-    image
-        .times(samples_per_axis)
-        .check("the image's grid of samples")
+    image.times(samples_per_axis).check("the image's grid of samples")
 }
 
 fn box_corners((low, high): (Point, Point)) -> [Point; 8] {
     std::array::from_fn(|corner| {
-        Point::from([0, 1, 2].map(|axis| {
-            if corner >> axis & 1 == 0 {
-                low[axis]
-            } else {
-                high[axis]
-            }
-        }))
+        Point::from([0, 1, 2].map(|axis| if corner >> axis & 1 == 0 { low[axis] } else { high[axis] }))
     })
 }
 
@@ -94,8 +78,9 @@ struct Pass<'a> {
 }
 
 /// What the samples of one face share.
-struct FaceSetup {
+struct FaceSetup<'a> {
     index: u32,
+    material: &'a Material,
     triangle: Triangle,
     corners: [Vertex; 3],
     open: Vector,
@@ -114,89 +99,98 @@ impl<'a> Pass<'a> {
     ) -> Self {
         let to_grid = |vertex: &Vertex| {
             let at = camera.project(vertex.position);
-            let along =
-                |value: f32, start: usize| (value - start as f32 * at.z) * samples_per_axis as f32;
+            let along = |value: f32, start: usize| (value - start as f32 * at.z) * samples_per_axis as f32;
             Vector::new(along(at.x, window.left), along(at.y, window.top), at.z)
         };
         let points: Vec<_> = model.mesh.vertices.iter().map(to_grid).collect();
-        let faces = raster::nearest_faces(
-            &points,
-            &model.mesh.faces,
-            window.size().times(samples_per_axis),
-        );
-        Self {
-            model,
-            eye: camera.eye(),
-            lighting,
-            sun,
-            window,
-            samples_per_axis,
-            points,
-            faces,
-        }
+        let faces = raster::nearest_faces(&points, &model.mesh.faces, window.size().times(samples_per_axis));
+        Self { model, eye: camera.eye(), lighting, sun, window, samples_per_axis, points, faces }
     }
 
     /// Draws all but the paint into `backdrop`, and returns the painted samples.
     fn shade(&self, backdrop: &mut Picture) -> Vec<PaintedSample> {
         let (per_axis, window) = (self.samples_per_axis, self.window.size());
         let coverage = 1.0 / (per_axis * per_axis) as f32;
-        let covered = self
-            .faces
-            .cells()
-            .iter()
-            .filter(|&&face| face != NO_FACE)
-            .count();
-        let mut samples = Vec::with_capacity(covered);
+        let covered = self.faces.cells().iter().filter(|&&face| face != NO_FACE);
+        let mut samples = Vec::with_capacity(covered.count());
         let mut setup: Option<FaceSetup> = None;
+        // The (face, x, y) of one pixel's samples.
+        let mut hits = Vec::new();
         for row in 0..window.height {
             for column in 0..window.width {
-                let pixel =
-                    (self.window.top + row) * backdrop.size().width + self.window.left + column;
-                let behind = Rgb::from(backdrop.cells()[pixel]);
-                let mut change = Rgb::zeros();
+                hits.clear();
                 for y in row * per_axis..(row + 1) * per_axis {
-                    for x in column * per_axis..(column + 1) * per_axis {
-                        let index = self.faces[(x, y)];
-                        if index == NO_FACE {
-                            continue;
-                        }
-                        if setup.as_ref().is_none_or(|face| face.index != index) {
-                            setup = self.set_up(index);
-                        }
-                        let Some(face) = &setup else { continue };
-                        let (sample, reflection) = self.shade_sample(face, x, y);
-                        change += reflection - behind;
-                        if self.model.region.contains(index as usize, sample.uv) {
-                            let slopes = face.triangle.barycentric_slopes(x, y);
-                            let footprint = slopes.map(|slope| face.uv_step(slope));
-                            samples.push(PaintedSample {
-                                pixel: pixel as u32,
-                                coverage,
-                                footprint,
-                                ..sample
-                            });
-                        } else {
-                            change += sample.gain.component_mul(&sample.clean_colour);
-                        }
-                    }
+                    let cells = (column * per_axis..(column + 1) * per_axis).map(|x| (self.faces[(x, y)], x, y));
+                    hits.extend(cells.filter(|hit| hit.0 != NO_FACE));
                 }
-                backdrop.cells_mut()[pixel] = (behind + change * coverage)
-                    .map(|value| value.max(0.0))
-                    .into();
+                hits.sort_unstable_by_key(|hit| hit.0);
+
+                let pixel = (self.window.top + row) * backdrop.size().width + self.window.left + column;
+                let mut colour = Rgb::from(backdrop.cells()[pixel]) * (1.0 - coverage * hits.len() as f32).max(0.0);
+                for on_face in hits.chunk_by(|a, b| a.0 == b.0) {
+                    if setup.as_ref().is_none_or(|face| face.index != on_face[0].0) {
+                        setup = self.set_up(on_face[0].0);
+                    }
+                    let Some(face) = &setup else { continue };
+                    let blank = PaintedSample { pixel: pixel as u32, coverage, ..PaintedSample::default() };
+                    colour += self.shade_fragment(face, on_face, blank, &mut samples) * coverage;
+                }
+                backdrop.cells_mut()[pixel] = colour.into();
             }
         }
         samples
     }
 
-    fn set_up(&self, index: u32) -> Option<FaceSetup> {
+    /// Shades one face's samples in one pixel. Pushes the painted ones, and sums all but their paint.
+    ///
+    /// As in a GPU's multisampling, they share their light; each has its own place in the texture.
+    #[inline]
+    fn shade_fragment(
+        &self,
+        face: &FaceSetup,
+        hits: &[(u32, usize, usize)],
+        blank: PaintedSample,
+        samples: &mut Vec<PaintedSample>,
+    ) -> Rgb {
+        let (_, x, y) = hits[hits.len() / 2];
+        let (normal, gain, reflection) = self.light(face, face.triangle.barycentrics(x, y));
+        let slope = |axis: usize| face.uv_step(face.triangle.barycentric_slope(x, y, axis));
+        let footprint = [slope(0), slope(1)];
+        let mut sum = reflection * hits.len() as f32;
+        for &(_, x, y) in hits {
+            let weights = face.triangle.barycentrics(x, y);
+            let uv = face.corners[0].uv + face.uv_step(weights);
+            let clean_colour = face.material.colour_at(uv);
+            if self.model.region.contains(face.index as usize, uv) {
+                let (barycentrics, position) = (weights.into(), face.position(weights));
+                samples.push(PaintedSample {
+                    uv,
+                    footprint,
+                    face: face.index,
+                    barycentrics,
+                    position,
+                    normal,
+                    gain,
+                    clean_colour,
+                    ..blank
+                });
+            } else {
+                sum += gain.component_mul(&clean_colour);
+            }
+        }
+        sum
+    }
+
+    fn set_up(&self, index: u32) -> Option<FaceSetup<'a>> {
         let mesh = &self.model.mesh;
         let face = &mesh.faces[index as usize];
         let corners = face.pick(&mesh.vertices);
         let outward = mesh.area_vector(face);
-        let normals: Vector = corners.iter().map(|corner| corner.normal).sum();
+        let normals: Vector = corners[0].normal + corners[1].normal + corners[2].normal;
         let agreement = outward.dot(&normals) * outward.dot(&(self.eye - corners[0].position));
         Some(FaceSetup {
             index,
+            material: &mesh.materials[face.material as usize],
             triangle: Triangle::new(face.pick(&self.points))?,
             corners,
             open: face.pick(&self.model.sky.open).into(),
@@ -204,82 +198,48 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// The surface at a cell of the grid, and the reflection in it.
+    /// The normal, the gain and the reflection at a point of a face.
     #[inline]
-    fn shade_sample(&self, face: &FaceSetup, x: usize, y: usize) -> (PaintedSample, Rgb) {
-        let mesh = &self.model.mesh;
-        let material = &mesh.materials[mesh.faces[face.index as usize].material as usize];
-        let weights = face.triangle.barycentrics(x, y);
-        let [a, b, c] = &face.corners;
-        let blend = |a: Vector, b: Vector, c: Vector| a * weights.x + b * weights.y + c * weights.z;
-        let position = Point::from(blend(
-            a.position.coords,
-            b.position.coords,
-            c.position.coords,
-        ));
-        let uv = a.uv + face.uv_step(weights);
+    fn light(&self, face: &FaceSetup, weights: Vector) -> (Vector, Rgb, Rgb) {
+        let position = face.position(weights);
         let to_eye = (self.eye - position).normalize();
-        let normal = (blend(a.normal, b.normal, c.normal) * face.side)
-            .try_normalize(1e-6)
-            .unwrap_or(to_eye);
-
+        let normal = face.normal(weights).unwrap_or(to_eye);
         let faces_sun = normal.dot(&self.lighting.sun_direction) > 0.0;
         let (gain, reflection) = self.lighting.shade(&Surface {
             normal,
             to_eye,
-            gloss: material.gloss,
-            sunlit: if faces_sun {
-                self.sun.lit(position, normal)
-            } else {
-                0.0
-            },
+            gloss: face.material.gloss,
+            sunlit: if faces_sun { self.sun.lit(position, normal) } else { 0.0 },
             open: face.open.dot(&weights),
         });
-        let sample = PaintedSample {
-            uv,
-            face: face.index,
-            barycentrics: weights.into(),
-            position,
-            normal,
-            gain,
-            clean_colour: material.colour_at(uv),
-            ..PaintedSample::default()
-        };
-        (sample, reflection)
+        (normal, gain, reflection)
     }
 
     fn silhouette(&self) -> Option<[f32; 4]> {
         let covered = |&face: &u32| face != NO_FACE;
-        let rows = self
-            .faces
-            .cells()
-            .chunks(self.faces.size().width)
-            .enumerate();
-        let ends = rows.filter_map(|(y, row)| {
-            Some([
-                (row.iter().position(covered)?, y),
-                (row.iter().rposition(covered)?, y),
-            ])
-        });
-        let PixelRect {
-            left,
-            top,
-            right,
-            bottom,
-        } = PixelRect::around(ends.flatten())?;
-        let in_pixels =
-            |cells: usize, start: usize| start as f32 + cells as f32 / self.samples_per_axis as f32;
+        let rows = self.faces.cells().chunks(self.faces.size().width).enumerate();
+        let ends =
+            rows.filter_map(|(y, row)| Some([(row.iter().position(covered)?, y), (row.iter().rposition(covered)?, y)]));
+        let PixelRect { left, top, right, bottom } = PixelRect::around(ends.flatten())?;
+        let in_pixels = |cells: usize, start: usize| start as f32 + cells as f32 / self.samples_per_axis as f32;
         let (x, y) = (self.window.left, self.window.top);
-        Some([
-            in_pixels(left, x),
-            in_pixels(top, y),
-            in_pixels(right, x),
-            in_pixels(bottom, y),
-        ])
+        Some([in_pixels(left, x), in_pixels(top, y), in_pixels(right, x), in_pixels(bottom, y)])
     }
 }
 
-impl FaceSetup {
+impl FaceSetup<'_> {
+    #[inline]
+    fn position(&self, weights: Vector) -> Point {
+        let [a, b, c] = &self.corners;
+        a.position + (b.position - a.position) * weights.y + (c.position - a.position) * weights.z
+    }
+
+    #[inline]
+    fn normal(&self, weights: Vector) -> Option<Vector> {
+        let [a, b, c] = &self.corners;
+        ((a.normal * weights.x + b.normal * weights.y + c.normal * weights.z) * self.side).try_normalize(1e-6)
+    }
+
     /// The change in UV when the weights of the second and third corner grow by `weights`.
     #[inline]
     fn uv_step(&self, weights: Vector) -> Uv {

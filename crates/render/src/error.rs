@@ -42,16 +42,10 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn read(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
-        Self::Read {
-            path: path.into(),
-            reason: reason.to_string(),
-        }
+        Self::Read { path: path.into(), reason: reason.to_string() }
     }
 
     pub(crate) fn write(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
-        Self::Write {
-            path: path.into(),
-            reason: reason.to_string(),
-        }
+        Self::Write { path: path.into(), reason: reason.to_string() }
     }
 }

@@ -54,10 +54,7 @@ impl Frame {
     /// A frame from its parts. The backdrop is the image that black paint would give.
     pub fn new(backdrop: Picture, samples: Vec<PaintedSample>) -> Result<Self> {
         let pixels = backdrop.size().area();
-        if let Some(stray) = samples
-            .iter()
-            .find(|sample| sample.pixel as usize >= pixels)
-        {
+        if let Some(stray) = samples.iter().find(|sample| sample.pixel as usize >= pixels) {
             return Err(Error::Argument(format!(
                 "a sample lies in pixel {}, but the backdrop has only {pixels}",
                 stray.pixel
@@ -102,9 +99,7 @@ impl Frame {
 
     /// The (height, width, 3) image of the object in its own colours.
     pub fn clean_image(&self) -> Result<Tensor> {
-        self.0
-            .paint(self.samples().iter().map(|sample| sample.clean_colour))
-            .into_tensor()
+        self.0.paint(self.samples().iter().map(|sample| sample.clean_colour)).into_tensor()
     }
 }
 
@@ -132,17 +127,12 @@ impl AffineMap for Layers {
     }
 
     fn forward(&self, colours: &[[f32; 3]]) -> Vec<[f32; 3]> {
-        self.paint(colours.iter().map(|&colour| colour.into()))
-            .into_cells()
+        self.paint(colours.iter().map(|&colour| colour.into())).into_cells()
     }
 
     fn transpose(&self, image: &[[f32; 3]]) -> Vec<[f32; 3]> {
-        let gather = |sample: &PaintedSample| {
-            sample
-                .weight()
-                .component_mul(&Rgb::from(image[sample.pixel as usize]))
-                .into()
-        };
+        let gather =
+            |sample: &PaintedSample| sample.weight().component_mul(&Rgb::from(image[sample.pixel as usize])).into();
         self.samples.iter().map(gather).collect()
     }
 }

@@ -21,19 +21,14 @@ pub struct Size {
 impl Size {
     /// As many rows as columns.
     pub const fn square(side: usize) -> Self {
-        Self {
-            width: side,
-            height: side,
-        }
+        Self { width: side, height: side }
     }
 
     /// The size of a (height, width, 3) tensor.
     pub fn of(image: &Tensor) -> Result<Self> {
         match *image.dims() {
             [height, width, 3] => Ok(Self { width, height }),
-            ref dims => Err(Error::Argument(format!(
-                "an image must be shaped (height, width, 3), not {dims:?}"
-            ))),
+            ref dims => Err(Error::Argument(format!("an image must be shaped (height, width, 3), not {dims:?}"))),
         }
     }
 
@@ -43,10 +38,7 @@ impl Size {
     }
 
     pub(crate) const fn times(self, factor: usize) -> Self {
-        Self {
-            width: self.width * factor,
-            height: self.height * factor,
-        }
+        Self { width: self.width * factor, height: self.height * factor }
     }
 
     /// Refuses a side of 0 or above [`MAX_SIDE`], calling the thing measured `what`.
@@ -69,10 +61,6 @@ impl Size {
     /// The row-major index of a texel in a repeating texture.
     #[inline]
     pub(crate) fn wrapped_index(self, x: i32, y: i32) -> usize {
-        let wrap = |at: i32, length: usize| match usize::try_from(at) {
-            Ok(inside) if inside < length => inside,
-            _ => at.rem_euclid(length as i32) as usize,
-        };
         wrap(y, self.height) * self.width + wrap(x, self.width)
     }
 
@@ -84,25 +72,32 @@ impl Size {
     }
 
     /// The indices and weights of the four texels around `uv`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bilinear(self, uv: Uv) -> [(usize, f32); 4] {
+        let around = |at: f32, length: usize| {
+            let first = floor(at);
+            let before = wrap(first, length);
+            (before, if before + 1 == length { 0 } else { before + 1 }, at - first as f32)
+        };
         let at = self.in_texels(uv);
-        bilinear_cells(at.x, at.y).map(|(x, y, weight)| (self.wrapped_index(x, y), weight))
+        let (left, right, across) = around(at.x - 0.5, self.width);
+        let (top, bottom, down) = around(at.y - 0.5, self.height);
+        [
+            (top * self.width + left, (1.0 - across) * (1.0 - down)),
+            (top * self.width + right, across * (1.0 - down)),
+            (bottom * self.width + left, (1.0 - across) * down),
+            (bottom * self.width + right, across * down),
+        ]
     }
 }
 
-/// The four cells whose centres surround a point, as (column, row, weight).
+/// `at` modulo `length`, without a division in the usual case.
 #[inline]
-pub(crate) fn bilinear_cells(x: f32, y: f32) -> [(i32, i32, f32); 4] {
-    let (left, top) = (floor(x - 0.5), floor(y - 0.5));
-    let (across, down) = (x - 0.5 - left as f32, y - 0.5 - top as f32);
-    let (right, bottom) = (left.saturating_add(1), top.saturating_add(1));
-    [
-        (left, top, (1.0 - across) * (1.0 - down)),
-        (right, top, across * (1.0 - down)),
-        (left, bottom, (1.0 - across) * down),
-        (right, bottom, across * down),
-    ]
+fn wrap(at: i32, length: usize) -> usize {
+    match usize::try_from(at) {
+        Ok(inside) if inside < length => inside,
+        _ => at.rem_euclid(length as i32) as usize,
+    }
 }
 
 /// `f32::floor` is a library call on baseline x86-64, and this runs several times a sample.
@@ -128,27 +123,17 @@ pub struct PixelRect {
 impl PixelRect {
     /// The smallest rectangle around (column, row) cells, if there are any.
     pub(crate) fn around(cells: impl Iterator<Item = (usize, usize)>) -> Option<Self> {
-        cells
-            .map(|(x, y)| Self {
-                left: x,
-                top: y,
-                right: x + 1,
-                bottom: y + 1,
-            })
-            .reduce(|a, b| Self {
-                left: a.left.min(b.left),
-                top: a.top.min(b.top),
-                right: a.right.max(b.right),
-                bottom: a.bottom.max(b.bottom),
-            })
+        cells.map(|(x, y)| Self { left: x, top: y, right: x + 1, bottom: y + 1 }).reduce(|a, b| Self {
+            left: a.left.min(b.left),
+            top: a.top.min(b.top),
+            right: a.right.max(b.right),
+            bottom: a.bottom.max(b.bottom),
+        })
     }
 
     /// The rectangle's width and height.
     pub fn size(self) -> Size {
-        Size {
-            width: self.right - self.left,
-            height: self.bottom - self.top,
-        }
+        Size { width: self.right - self.left, height: self.bottom - self.top }
     }
 }
 
@@ -167,10 +152,7 @@ pub type Mask = Grid<bool>;
 impl<T: Clone> Grid<T> {
     /// The same value everywhere.
     pub fn filled(size: Size, value: T) -> Self {
-        Self {
-            size,
-            cells: vec![value; size.area()],
-        }
+        Self { size, cells: vec![value; size.area()] }
     }
 }
 
@@ -202,13 +184,6 @@ impl<T> Grid<T> {
     pub(crate) fn into_cells(self) -> Vec<T> {
         self.cells
     }
-
-    /// The value at a column and row, or `None` outside the grid.
-    #[inline]
-    pub(crate) fn get(&self, x: i32, y: i32) -> Option<&T> {
-        let (x, y) = (usize::try_from(x).ok()?, usize::try_from(y).ok()?);
-        (x < self.size.width && y < self.size.height).then(|| &self[(x, y)])
-    }
 }
 
 impl<T> Index<(usize, usize)> for Grid<T> {
@@ -231,24 +206,14 @@ impl Picture {
     /// Copies a (height, width, 3) tensor.
     pub fn from_tensor(image: &Tensor) -> Result<Self> {
         let size = Size::of(image)?;
-        let values = image
-            .to_dtype(DType::F32)?
-            .flatten_all()?
-            .to_vec1::<f32>()?;
-        Ok(Self {
-            size,
-            cells: values.as_chunks().0.to_vec(),
-        })
+        let values = image.to_dtype(DType::F32)?.flatten_all()?.to_vec1::<f32>()?;
+        Ok(Self { size, cells: values.as_chunks().0.to_vec() })
     }
 
     /// The picture as a (height, width, 3) tensor on the CPU.
     pub fn into_tensor(self) -> Result<Tensor> {
         let shape = (self.size.height, self.size.width, 3);
-        Ok(Tensor::from_vec(
-            self.cells.into_flattened(),
-            shape,
-            &Device::Cpu,
-        )?)
+        Ok(Tensor::from_vec(self.cells.into_flattened(), shape, &Device::Cpu)?)
     }
 }
 
@@ -256,10 +221,6 @@ impl Mask {
     /// The mask as a (height, width) u8 tensor of zeros and ones on the CPU.
     pub fn to_tensor(&self) -> Result<Tensor> {
         let values = self.cells.iter().map(|&set| u8::from(set)).collect();
-        Ok(Tensor::from_vec(
-            values,
-            (self.size.height, self.size.width),
-            &Device::Cpu,
-        )?)
+        Ok(Tensor::from_vec(values, (self.size.height, self.size.width), &Device::Cpu)?)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use candle_core::Tensor;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, RgbImage};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, RgbImage};
 
 use crate::{Error, Mask, Picture, Result, Size};
 
@@ -12,32 +12,46 @@ const MAX_FILE_SIDE: u32 = 16_384;
 /// The most memory that one decoded image may take.
 const MAX_DECODED_BYTES: u64 = 512 << 20;
 
-fn decode(path: &Path) -> ImageResult<DynamicImage> {
+/// Reads an image's header, and holds it to the limits.
+fn decoder(path: &Path) -> ImageResult<impl ImageDecoder> {
     let mut limits = image::Limits::default();
     limits.max_image_width = Some(MAX_FILE_SIDE);
     limits.max_image_height = Some(MAX_FILE_SIDE);
     limits.max_alloc = Some(MAX_DECODED_BYTES);
     let mut reader = ImageReader::open(path)?.with_guessed_format()?;
     reader.limits(limits.clone());
-    let mut decoder = reader.into_decoder()?;
+    let decoder = reader.into_decoder()?;
     limits.reserve(decoder.total_bytes())?;
-    let orientation = decoder.orientation()?;
-    let mut image = DynamicImage::from_decoder(decoder)?;
-    image.apply_orientation(orientation);
-    Ok(image)
+    Ok(decoder)
+}
+
+fn unreadable(path: &Path, error: ImageError) -> Error {
+    let mebibytes = MAX_DECODED_BYTES >> 20;
+    match error {
+        ImageError::Limits(_) => Error::read(
+            path,
+            format!("an image may have at most {MAX_FILE_SIDE} pixels a side and {mebibytes} MiB decoded"),
+        ),
+        ImageError::Unsupported(cause) => {
+            Error::read(path, format!("it is not a PNG or JPEG image that can be decoded ({cause})"))
+        }
+        other => Error::read(path, other),
+    }
 }
 
 fn open(path: &Path) -> Result<DynamicImage> {
-    decode(path).map_err(|error| match error {
-        image::ImageError::Limits(_) => Error::read(
-            path,
-            format!(
-                "an image may have at most {MAX_FILE_SIDE} pixels a side and {} MiB decoded",
-                MAX_DECODED_BYTES >> 20
-            ),
-        ),
-        other => Error::read(path, other),
-    })
+    let upright = decoder(path).and_then(|mut decoder| {
+        let orientation = decoder.orientation()?;
+        let mut image = DynamicImage::from_decoder(decoder)?;
+        image.apply_orientation(orientation);
+        Ok(image)
+    });
+    upright.map_err(|error| unreadable(path, error))
+}
+
+/// Checks from its header alone that a file is a PNG or JPEG image within the size limits.
+pub fn check_image(path: &Path) -> Result<()> {
+    decoder(path).map(drop).map_err(|error| unreadable(path, error))
 }
 
 /// Reads a PNG or JPEG file as 8-bit RGB, turned upright and without its alpha channel.
@@ -54,10 +68,7 @@ pub fn read_image(path: &Path) -> Result<Tensor> {
 pub fn read_mask(path: &Path) -> Result<Mask> {
     let image = open(path)?.into_luma_alpha8();
     Ok(Mask::from_fn(size_of(image.dimensions()), |x, y| {
-        image[(x as u32, y as u32)]
-            .0
-            .iter()
-            .all(|&value| value >= 128)
+        image[(x as u32, y as u32)].0.iter().all(|&value| value >= 128)
     }))
 }
 
@@ -67,9 +78,7 @@ pub fn write_png(path: &Path, image: &Tensor) -> Result<()> {
 }
 
 pub(crate) fn save(path: &Path, image: &RgbImage) -> Result<()> {
-    image
-        .save_with_format(path, ImageFormat::Png)
-        .map_err(|error| Error::write(path, error))
+    image.save_with_format(path, ImageFormat::Png).map_err(|error| Error::write(path, error))
 }
 
 /// Rounds a (height, width, 3) tensor to 8 bits, clamping it to [0, 1].
@@ -77,9 +86,7 @@ pub fn to_rgb8(image: &Tensor) -> Result<RgbImage> {
     let picture = Picture::from_tensor(image)?;
     let Size { width, height } = picture.size();
     Ok(RgbImage::from_fn(width as u32, height as u32, |x, y| {
-        picture[(x as usize, y as usize)]
-            .map(|value| (value * 255.0 + 0.5) as u8)
-            .into()
+        picture[(x as usize, y as usize)].map(|value| (value * 255.0 + 0.5) as u8).into()
     }))
 }
 
@@ -91,16 +98,11 @@ pub fn from_rgb8(image: &RgbImage) -> Result<Tensor> {
 impl From<&RgbImage> for Picture {
     fn from(image: &RgbImage) -> Self {
         Self::from_fn(size_of(image.dimensions()), |x, y| {
-            image[(x as u32, y as u32)]
-                .0
-                .map(|value| f32::from(value) / 255.0)
+            image[(x as u32, y as u32)].0.map(|value| f32::from(value) / 255.0)
         })
     }
 }
 
 pub(crate) fn size_of((width, height): (u32, u32)) -> Size {
-    Size {
-        width: width as usize,
-        height: height as usize,
-    }
+    Size { width: width as usize, height: height as usize }
 }

@@ -59,15 +59,13 @@ mod paint;
 mod raster;
 mod sampling;
 mod shadow;
-#[cfg(test)]
-mod testing;
 
 pub use camera::{Camera, Degrees};
 pub use draw::{MAX_SAMPLES_PER_AXIS, Rendering};
 pub use error::{Error, Result};
 pub use frame::{Frame, PaintedSample};
 pub use grid::{Grid, MAX_SIDE, Mask, Picture, PixelRect, Size};
-pub use images::{from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png};
+pub use images::{check_image, from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png};
 pub use lighting::Lighting;
 pub use mesh::{Face, Material, Mesh, Vertex};
 pub use model::Model;

@@ -52,8 +52,7 @@ impl Lighting {
     /// The displayed colour of the sky, by the sine of the angle above the horizon.
     #[inline]
     pub fn sky(&self, height: f32) -> Rgb {
-        self.zenith
-            .lerp(&self.horizon, (1.0 - height.clamp(0.0, 1.0)).powi(3))
+        self.zenith.lerp(&self.horizon, (1.0 - height.clamp(0.0, 1.0)).powi(3))
     }
 
     /// The surroundings in a unit direction: sky, then a dark, uneven skyline, then ground.
@@ -62,30 +61,18 @@ impl Lighting {
         let wobble = |along: f32| along * (4.0 * along * along - 3.0);
         let skyline = 0.12 + 0.1 * wobble(wobble(direction.x)) * wobble(direction.z);
         let land = self.ground * (0.5 - direction.y).clamp(0.4, 1.0);
-        land.lerp(
-            &self.sky(direction.y),
-            ((direction.y - skyline) * 16.0).clamp(0.0, 1.0),
-        )
+        land.lerp(&self.sky(direction.y), ((direction.y - skyline) * 16.0).clamp(0.0, 1.0))
     }
 
     /// The gain of a glossy surface's colour, and the reflection on top of it.
     #[inline]
     pub(crate) fn shade(&self, surface: &Surface) -> (Rgb, Rgb) {
-        let Surface {
-            normal,
-            to_eye,
-            gloss,
-            sunlit,
-            open,
-        } = *surface;
+        let Surface { normal, to_eye, gloss, sunlit, open } = *surface;
         let facing = normal.dot(&to_eye).clamp(0.0, 1.0);
         let mirrored = normal * (2.0 * facing) - to_eye;
         let fresnel = gloss * (0.17 + 0.7 * (1.0 - facing).powi(3));
         let sun = gloss * sunlit * self.sunlight.x.min(1.0);
-        let glint = sun
-            * (1.0 - (1.0 - mirrored.dot(&self.sun_direction)) * 16.0)
-                .max(0.0)
-                .powi(4);
+        let glint = sun * (1.0 - (1.0 - mirrored.dot(&self.sun_direction)) * 16.0).max(0.0).powi(4);
         let gain = self.gain(normal, sunlit, open) * ((1.0 - fresnel) * (1.0 - glint));
         let reflection = self.surroundings(mirrored) * (fresnel * open * (1.0 - glint));
         (gain, reflection.add_scalar(glint))

@@ -7,6 +7,9 @@ use image::RgbImage;
 use crate::images::size_of;
 use crate::{Error, Point, Result, Rgb, Uv, Vector};
 
+/// Areas of larger coordinates would overflow.
+const MAX_COORDINATE: f32 = 1e9;
+
 /// A corner that faces share.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Vertex {
@@ -31,7 +34,8 @@ impl Face {
     /// The corners' entries in a list that has one for each vertex.
     #[inline]
     pub fn pick<T: Copy>(&self, per_vertex: &[T]) -> [T; 3] {
-        self.corners.map(|corner| per_vertex[corner as usize])
+        let [a, b, c] = self.corners;
+        [per_vertex[a as usize], per_vertex[b as usize], per_vertex[c as usize]]
     }
 }
 
@@ -51,12 +55,7 @@ pub struct Material {
 impl Material {
     /// A material of one colour.
     pub fn plain(name: &str, colour: [f32; 3], gloss: f32) -> Self {
-        Self {
-            name: name.into(),
-            colour: colour.into(),
-            texture: None,
-            gloss,
-        }
+        Self { name: name.into(), colour: colour.into(), texture: None, gloss }
     }
 
     #[inline]
@@ -65,13 +64,12 @@ impl Material {
             return self.colour;
         };
         let texels = texture.as_raw().as_chunks::<3>().0;
-        let read = |(texel, weight): (usize, f32)| Rgb::from(texels[texel].map(f32::from)) * weight;
-        size_of(texture.dimensions())
-            .bilinear(uv)
-            .into_iter()
-            .map(read)
-            .sum::<Rgb>()
-            * (1.0 / 255.0)
+        let mut sum = Rgb::zeros();
+        for (texel, weight) in size_of(texture.dimensions()).bilinear(uv) {
+            let [red, green, blue] = texels[texel];
+            sum += Rgb::new(red.into(), green.into(), blue.into()) * weight;
+        }
+        sum * (1.0 / 255.0)
     }
 }
 
@@ -91,20 +89,15 @@ pub struct Mesh {
 impl Mesh {
     /// The lowest and the highest corner of the bounding box.
     pub fn bounds(&self) -> (Point, Point) {
-        let empty = (
-            Point::from([f32::INFINITY; 3]),
-            Point::from([f32::NEG_INFINITY; 3]),
-        );
-        self.vertices.iter().fold(empty, |(low, high), vertex| {
-            (low.inf(&vertex.position), high.sup(&vertex.position))
-        })
+        let empty = (Point::from([f32::INFINITY; 3]), Point::from([f32::NEG_INFINITY; 3]));
+        self.vertices.iter().fold(empty, |(low, high), vertex| (low.inf(&vertex.position), high.sup(&vertex.position)))
     }
 
     /// The outward normal of a face, as long as the face's area.
     #[inline]
     pub fn area_vector(&self, face: &Face) -> Vector {
-        let [a, b, c] = face.pick(&self.vertices).map(|vertex| vertex.position);
-        (b - a).cross(&(c - a)) / 2.0
+        let [a, b, c] = face.pick(&self.vertices);
+        (b.position - a.position).cross(&(c.position - a.position)) / 2.0
     }
 
     /// Gives each vertex whose normal is zero the area-weighted mean normal of its faces.
@@ -118,9 +111,7 @@ impl Mesh {
         }
         for (vertex, sum) in self.vertices.iter_mut().zip(sums) {
             let given = vertex.normal.try_normalize(0.0);
-            vertex.normal = given
-                .or_else(|| sum.try_normalize(0.0))
-                .unwrap_or_else(Vector::y);
+            vertex.normal = given.or_else(|| sum.try_normalize(0.0)).unwrap_or_else(Vector::y);
         }
     }
 
@@ -128,37 +119,21 @@ impl Mesh {
     pub(crate) fn check(&self) -> Result<()> {
         let dangling = |face: &Face| {
             face.material as usize >= self.materials.len()
-                || face
-                    .corners
-                    .iter()
-                    .any(|&corner| corner as usize >= self.vertices.len())
+                || face.corners.iter().any(|&corner| corner as usize >= self.vertices.len())
         };
-        let finite = |vertex: &Vertex| {
-            vertex
-                .position
-                .iter()
-                .chain(&vertex.normal)
-                .chain(&vertex.uv)
-                .all(|value| value.is_finite())
+        let in_range = |vertex: &Vertex| {
+            vertex.position.iter().chain(&vertex.normal).chain(&vertex.uv).all(|value| value.abs() <= MAX_COORDINATE)
         };
         let problem = if self.faces.is_empty() {
             "it has no faces; export the surface as polygons, in Wavefront OBJ format"
         } else if self.faces.iter().any(dangling) {
             "a face refers to a vertex or a material that does not exist"
-        } else if !self.vertices.iter().all(finite) {
-            "a position, normal or texture coordinate is not a finite number"
-        } else if self.materials.iter().any(|material| {
-            material
-                .texture
-                .as_ref()
-                .is_some_and(|image| image.is_empty())
-        }) {
-            "a material's texture has no texels"
-        } else if self
-            .faces
-            .iter()
-            .all(|face| self.area_vector(face) == Vector::zeros())
+        } else if !self.vertices.iter().all(in_range) {
+            "a position, normal or texture coordinate is not a number from -1e9 to 1e9"
+        } else if self.materials.iter().any(|material| material.texture.as_ref().is_some_and(|image| image.is_empty()))
         {
+            "a material's texture has no texels"
+        } else if self.faces.iter().all(|face| self.area_vector(face) == Vector::zeros()) {
             "none of its faces has any area"
         } else {
             return Ok(());
@@ -167,9 +142,6 @@ impl Mesh {
     }
 
     pub(crate) fn error(&self, reason: impl Into<String>) -> Error {
-        Error::Mesh {
-            name: self.name.clone(),
-            reason: reason.into(),
-        }
+        Error::Mesh { name: self.name.clone(), reason: reason.into() }
     }
 }

@@ -27,12 +27,7 @@ impl Model {
         let region = Region::new(&mesh, paint)?;
         let bounds = mesh.bounds();
         let sky = SkyOcclusion::new(&mesh, bounds);
-        Ok(Self {
-            mesh,
-            region,
-            sky,
-            bounds,
-        })
+        Ok(Self { mesh, region, sky, bounds })
     }
 
     /// The mesh.
@@ -63,26 +58,15 @@ impl Model {
         let size = baked.size();
         let mask = self.paint_mask(size)?;
         // Between the charts, any painted material will do.
-        let any = self
-            .region
-            .painted(&self.mesh)
-            .next()
-            .map_or(0, |face| face.material);
+        let any = self.region.painted(&self.mesh).next().map_or(0, |face| face.material);
         let mut materials = vec![any; size.area()];
         for face in self.region.painted(&self.mesh) {
-            atlas::for_each_texel(&self.mesh, face, size, Texels::Touched, |texel| {
-                materials[texel] = face.material
-            });
+            atlas::for_each_texel(&self.mesh, face, size, Texels::Touched, |texel| materials[texel] = face.material);
         }
         for texel in (0..size.area()).filter(|&texel| !mask.cells()[texel]) {
             let (x, y) = ((texel % size.width) as f32, (texel / size.width) as f32);
-            let uv = Uv::new(
-                (x + 0.5) / size.width as f32,
-                (y + 0.5) / size.height as f32,
-            );
-            baked.cells_mut()[texel] = self.mesh.materials[materials[texel] as usize]
-                .colour_at(uv)
-                .into();
+            let uv = Uv::new((x + 0.5) / size.width as f32, (y + 0.5) / size.height as f32);
+            baked.cells_mut()[texel] = self.mesh.materials[materials[texel] as usize].colour_at(uv).into();
         }
         baked.into_tensor()
     }

@@ -33,9 +33,7 @@ pub(crate) struct Region {
 impl Region {
     pub fn new(mesh: &Mesh, paint: Paint) -> Result<Self> {
         let chosen = choose_materials(mesh, &paint.materials)?;
-        let names = chosen
-            .iter()
-            .map(|&index| format!("`{}`", mesh.materials[index].name));
+        let names = chosen.iter().map(|&index| format!("`{}`", mesh.materials[index].name));
         let names = names.collect::<Vec<_>>().join(", ");
         let unusable = |problem: String| {
             mesh.error(format!(
@@ -47,25 +45,12 @@ impl Region {
             mask.size().check("the paint mask")?;
         }
 
-        let faces = mesh
-            .faces
-            .iter()
-            .map(|face| chosen.contains(&(face.material as usize)))
-            .collect();
-        let mut region = Self {
-            faces,
-            mask: paint.mask,
-            uv_per_metre: 0.0,
-        };
+        let faces = mesh.faces.iter().map(|face| chosen.contains(&(face.material as usize))).collect();
+        let mut region = Self { faces, mask: paint.mask, uv_per_metre: 0.0 };
         if region.painted(mesh).any(|face| atlas::repeats(mesh, face)) {
-            return Err(unusable(
-                "has UVs that repeat the texture across a face".into(),
-            ));
+            return Err(unusable("has UVs that repeat the texture across a face".into()));
         }
-        if region
-            .painted(mesh)
-            .all(|face| atlas::uv_area(mesh, face) == 0.0)
-        {
+        if region.painted(mesh).all(|face| atlas::uv_area(mesh, face) == 0.0) {
             return Err(unusable("has no UVs".into()));
         }
         region.drop_faces_outside_mask(mesh);
@@ -77,16 +62,9 @@ impl Region {
 
         let area = |face: &Face| mesh.area_vector(face).norm();
         let surface: f32 = region.painted(mesh).map(area).sum();
-        let unmapped: f32 = region
-            .painted(mesh)
-            .filter(|face| atlas::uv_area(mesh, face) == 0.0)
-            .map(area)
-            .sum();
+        let unmapped: f32 = region.painted(mesh).filter(|face| atlas::uv_area(mesh, face) == 0.0).map(area).sum();
         if unmapped > TOLERATED_FAULTS * surface {
-            return Err(unusable(format!(
-                "has no UVs on {:.0} % of its surface",
-                100.0 * unmapped / surface
-            )));
+            return Err(unusable(format!("has no UVs on {:.0} % of its surface", 100.0 * unmapped / surface)));
         }
         let overlap = region.overlap(mesh);
         if overlap > TOLERATED_FAULTS {
@@ -95,10 +73,7 @@ impl Region {
                 100.0 * overlap
             )));
         }
-        let uv_area: f32 = region
-            .painted(mesh)
-            .map(|face| atlas::uv_area(mesh, face))
-            .sum();
+        let uv_area: f32 = region.painted(mesh).map(|face| atlas::uv_area(mesh, face)).sum();
         region.uv_per_metre = (uv_area / surface).sqrt();
         Ok(region)
     }
@@ -106,11 +81,7 @@ impl Region {
     /// Whether a point of a face is painted.
     #[inline]
     pub fn contains(&self, face: usize, uv: Uv) -> bool {
-        self.faces[face]
-            && self
-                .mask
-                .as_ref()
-                .is_none_or(|mask| mask.cells()[mask.size().nearest(uv)])
+        self.faces[face] && self.mask.as_ref().is_none_or(|mask| mask.cells()[mask.size().nearest(uv)])
     }
 
     /// The texels that hold any painted point.
@@ -126,32 +97,19 @@ impl Region {
     }
 
     pub fn painted<'a>(&'a self, mesh: &'a Mesh) -> impl Iterator<Item = &'a Face> {
-        mesh.faces
-            .iter()
-            .zip(&self.faces)
-            .filter_map(|(face, &painted)| painted.then_some(face))
+        mesh.faces.iter().zip(&self.faces).filter_map(|(face, &painted)| painted.then_some(face))
     }
 
     fn allowed(&self, size: Size) -> Mask {
-        self.mask.as_ref().map_or_else(
-            || Mask::filled(size, true),
-            |mask| atlas::resize(mask, size),
-        )
+        self.mask.as_ref().map_or_else(|| Mask::filled(size, true), |mask| atlas::resize(mask, size))
     }
 
     fn drop_faces_outside_mask(&mut self, mesh: &Mesh) {
         let Some(mask) = &self.mask else { return };
-        for (face, painted) in mesh
-            .faces
-            .iter()
-            .zip(&mut self.faces)
-            .filter(|(_, painted)| **painted)
-        {
+        for (face, painted) in mesh.faces.iter().zip(&mut self.faces).filter(|(_, painted)| **painted) {
             // A face without UVs touches no texel, and reads the one at its corner.
             *painted = mask.cells()[mask.size().nearest(face.pick(&mesh.vertices)[0].uv)];
-            atlas::for_each_texel(mesh, face, mask.size(), Texels::Touched, |texel| {
-                *painted |= mask.cells()[texel]
-            });
+            atlas::for_each_texel(mesh, face, mask.size(), Texels::Touched, |texel| *painted |= mask.cells()[texel]);
         }
     }
 
@@ -175,43 +133,25 @@ fn choose_materials(mesh: &Mesh, names: &[String]) -> Result<Vec<usize>> {
     for face in &mesh.faces {
         areas[face.material as usize] += mesh.area_vector(face).norm();
     }
-    let mut used: Vec<usize> = (0..areas.len())
-        .filter(|&index| areas[index] > 0.0)
-        .collect();
+    let mut used: Vec<usize> = (0..areas.len()).filter(|&index| areas[index] > 0.0).collect();
     used.sort_by(|&a, &b| areas[b].total_cmp(&areas[a]));
     let name = |index: usize| &mesh.materials[index].name;
     let matching = |test: &dyn Fn(&String) -> bool| -> Vec<usize> {
-        used.iter()
-            .copied()
-            .filter(|&index| test(name(index)))
-            .collect()
+        used.iter().copied().filter(|&index| test(name(index))).collect()
     };
     let ask = |problem: &str| {
-        let list = used
-            .iter()
-            .map(|&index| format!("`{}` ({:.2} m²)", name(index), areas[index]));
-        mesh.error(format!(
-            "{problem}. Choose with --paint from: {}",
-            list.collect::<Vec<_>>().join(", ")
-        ))
+        let list = used.iter().map(|&index| format!("`{}` ({:.2} m²)", name(index), areas[index]));
+        mesh.error(format!("{problem}. Choose with --paint from: {}", list.collect::<Vec<_>>().join(", ")))
     };
 
-    if let Some(unknown) = names
-        .iter()
-        .find(|&wanted| matching(&|name| name == wanted).is_empty())
-    {
+    if let Some(unknown) = names.iter().find(|&wanted| matching(&|name| name == wanted).is_empty()) {
         return Err(ask(&format!("no face has the material `{unknown}`")));
     }
     if !names.is_empty() {
         return Ok(matching(&|name| names.contains(name)));
     }
-    let by_word = BODY_WORDS
-        .iter()
-        .map(|word| matching(&|name| name.to_lowercase().contains(word)));
-    match by_word
-        .chain([used.clone()])
-        .find(|candidates| !candidates.is_empty())
-    {
+    let by_word = BODY_WORDS.iter().map(|word| matching(&|name| name.to_lowercase().contains(word)));
+    match by_word.chain([used.clone()]).find(|candidates| !candidates.is_empty()) {
         Some(body) if body.len() == 1 => Ok(body),
         _ => Err(ask("it is not clear which material is the body")),
     }

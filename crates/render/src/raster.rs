@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use nalgebra::Vector3;
+use nalgebra::{Matrix3, Vector3};
 
 use crate::camera::visible_extent;
 use crate::{Camera, Face, Grid, Size, Vector};
@@ -16,24 +16,21 @@ pub(crate) const NO_FACE: u32 = u32::MAX;
 
 /// A triangle over a grid whose cell (x, y) has its centre at (x + 0.5, y + 0.5).
 pub(crate) struct Triangle {
-    /// `edges[i] · (x, y, 1)` is corner i's barycentric weight times `volume / depth`. Two triangles
+    /// Row i of `edges · (x, y, 1)` is corner i's barycentric weight times `volume / depth`. Two triangles
     /// get exactly opposite values for an edge that they share, which leaves no gaps or double hits.
-    edges: [Vector3<f64>; 3],
+    edges: Matrix3<f64>,
     volume: f64,
 }
 
 impl Triangle {
     /// `None` if the triangle is seen edge-on. Either winding will do.
     #[inline]
-    pub fn new(corners: [Vector; 3]) -> Option<Self> {
-        let [a, b, c] = corners.map(|corner| corner.map(f64::from));
-        let edges = [b.cross(&c), c.cross(&a), a.cross(&b)];
-        let volume = edges[0].dot(&a);
-        let sign = 1f64.copysign(volume);
-        volume.is_normal().then(|| Self {
-            edges: edges.map(|edge| edge * sign),
-            volume: volume.abs(),
-        })
+    pub fn new([a, b, c]: [Vector; 3]) -> Option<Self> {
+        let (a, b, c) = (a.map(f64::from), b.map(f64::from), c.map(f64::from));
+        let (p, q, r) = (b.cross(&c), c.cross(&a), a.cross(&b));
+        let volume = p.dot(&a);
+        let edges = Matrix3::new(p.x, p.y, p.z, q.x, q.y, q.z, r.x, r.y, r.z) * 1f64.copysign(volume);
+        volume.is_normal().then_some(Self { edges, volume: volume.abs() })
     }
 
     /// Calls `visit(triangle, row, columns)` for each row's cells that the triangle covers.
@@ -41,37 +38,26 @@ impl Triangle {
     /// A cell counts if the triangle comes within `reach` of its centre along both axes: 0 asks for
     /// the centre itself, and 0.5 for any part of the cell.
     #[inline]
-    pub fn scan(
-        corners: [Vector; 3],
-        grid: Size,
-        reach: f32,
-        mut visit: impl FnMut(&Self, usize, Range<usize>),
-    ) {
+    pub fn scan(corners: [Vector; 3], grid: Size, reach: f32, mut visit: impl FnMut(&Self, usize, Range<usize>)) {
         let Some([left, top, right, bottom]) = visible_extent(&corners) else {
             return;
         };
         let centres = |from: f32, to: f32, length: usize| {
-            first_centre_after(f64::from(from - reach))
-                ..first_centre_after(f64::from(to + reach)).min(length)
+            first_centre_after(f64::from(from - reach))..first_centre_after(f64::from(to + reach)).min(length)
         };
-        let (columns, rows) = (
-            centres(left, right, grid.width),
-            centres(top, bottom, grid.height),
-        );
+        let (columns, rows) = (centres(left, right, grid.width), centres(top, bottom, grid.height));
         if columns.is_empty() || rows.is_empty() {
             return;
         }
         let Some(triangle) = Self::new(corners) else {
             return;
         };
-        let edges = triangle.edges.map(|edge| {
-            let slack = f64::from(reach) * (edge.x.abs() + edge.y.abs());
-            (edge.x, edge.y, edge.z + slack)
-        });
         for row in rows {
             let mut span = columns.clone();
-            for (per_x, per_y, constant) in edges {
-                let at_zero = per_y * (row as f64 + 0.5) + constant;
+            for edge in 0..3 {
+                let (per_x, per_y) = (triangle.edges[(edge, 0)], triangle.edges[(edge, 1)]);
+                let slack = f64::from(reach) * (per_x.abs() + per_y.abs());
+                let at_zero = per_y * (row as f64 + 0.5) + triangle.edges[(edge, 2)] + slack;
                 if per_x > 0.0 {
                     span.start = span.start.max(first_centre_after(-at_zero / per_x));
                 } else if per_x < 0.0 {
@@ -86,37 +72,43 @@ impl Triangle {
         }
     }
 
-    #[inline]
+    /// How the edge values change from cell to cell: axis 0 is to the right, and 1 downwards.
+    #[inline(always)]
+    fn steps(&self, axis: usize) -> Vector3<f64> {
+        self.edges.data.0[axis].into()
+    }
+
+    #[inline(always)]
     fn edge_values(&self, x: usize, y: usize) -> Vector3<f64> {
-        let centre = Vector3::new(x as f64 + 0.5, y as f64 + 0.5, 1.0);
-        self.edges.map(|edge| edge.dot(&centre)).into()
+        self.steps(0) * (x as f64 + 0.5) + self.steps(1) * (y as f64 + 0.5) + self.steps(2)
     }
 
     /// The perspective-correct weights of the corners at a cell's centre.
     #[inline]
     pub fn barycentrics(&self, x: usize, y: usize) -> Vector {
         let values = self.edge_values(x, y);
-        (values * values.sum().recip()).map(|weight| weight as f32)
+        (values * total(values).recip()).map(|weight| weight as f32)
     }
 
-    /// How fast the barycentrics change from cell to cell, to the right and downwards.
+    /// How fast the barycentrics change from cell to cell along an axis.
     #[inline]
-    pub fn barycentric_slopes(&self, x: usize, y: usize) -> [Vector; 2] {
-        let values = self.edge_values(x, y);
-        let scale = values.sum().recip();
-        [0, 1].map(|axis| {
-            let steps = Vector3::from(self.edges.map(|edge| edge[axis]));
-            ((steps - values * (scale * steps.sum())) * scale).map(|slope| slope as f32)
-        })
+    pub fn barycentric_slope(&self, x: usize, y: usize, axis: usize) -> Vector {
+        let (values, steps) = (self.edge_values(x, y), self.steps(axis));
+        let scale = total(values).recip();
+        ((steps - values * (scale * total(steps))) * scale).map(|slope| slope as f32)
     }
 
     /// One over the depth at a cell's centre, and its change to the next cell on the right.
     #[inline]
     fn nearness(&self, x: usize, y: usize) -> (f64, f64) {
-        let step: f64 = self.edges.iter().map(|edge| edge.x).sum();
         let scale = self.volume.recip();
-        (self.edge_values(x, y).sum() * scale, step * scale)
+        (total(self.edge_values(x, y)) * scale, total(self.steps(0)) * scale)
     }
+}
+
+#[inline]
+fn total(values: Vector3<f64>) -> f64 {
+    values.x + values.y + values.z
 }
 
 /// The first cell, from 0 up, whose centre lies beyond a coordinate.
@@ -143,4 +135,48 @@ pub(crate) fn nearest_faces(points: &[Vector], faces: &[Face], grid: Size) -> Gr
         });
     }
     nearest
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    const GRID: Size = Size::square(24);
+
+    fn hits(triangles: &[[Vector; 3]], reach: f32) -> Grid<u32> {
+        let mut counts = Grid::filled(GRID, 0);
+        for &corners in triangles {
+            Triangle::scan(corners, GRID, reach, |_, y, columns| columns.for_each(|x| counts[(x, y)] += 1));
+        }
+        counts
+    }
+
+    #[test]
+    fn a_fan_covers_each_cell_once_even_with_edges_through_cell_centres() {
+        let rng = &mut ChaCha8Rng::seed_from_u64(1);
+        let rim = [(-3.5, -3.5), (10.5, -3.5), (30.5, -3.5), (30.5, 10.5), (30.5, 30.5), (-3.5, 30.5), (-3.5, 10.5)];
+        let rim = rim.map(|(x, y)| Vector::new(x, y, 1.0));
+        let random_hubs = (0..200).map(|_| Vector::new(rng.random_range(0.0..24.0), rng.random_range(0.0..24.0), 1.0));
+        for hub in random_hubs.chain([Vector::new(10.5, 10.5, 1.0)]) {
+            let fan: Vec<_> = (0..rim.len()).map(|i| [hub, rim[i], rim[(i + 1) % rim.len()]]).collect();
+            assert_eq!(hits(&fan, 0.0), Grid::filled(GRID, 1), "hub {hub:?}");
+        }
+    }
+
+    #[test]
+    fn half_a_cell_of_reach_finds_every_cell_that_a_triangle_touches() {
+        let rng = &mut ChaCha8Rng::seed_from_u64(2);
+        for _ in 0..200 {
+            let [a, b, c] =
+                [(); 3].map(|()| Vector::new(rng.random_range(0.0..24.0), rng.random_range(0.0..24.0), 1.0));
+            let touched = hits(&[[a, b, c]], 0.5);
+            for _ in 0..200 {
+                let inside = a.lerp(&b, rng.random()).lerp(&c, rng.random());
+                assert_eq!(touched[(inside.x as usize, inside.y as usize)], 1);
+            }
+        }
+    }
 }

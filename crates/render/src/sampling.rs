@@ -51,7 +51,7 @@ impl Sampling {
         texture.check("the texture")?;
         let mut weights = Weights {
             texture,
-            taps: Vec::with_capacity(samples.len()),
+            taps: Vec::with_capacity(samples.len() * if filter == Filter::Nearest { 1 } else { 4 }),
             starts: vec![0],
         };
         for sample in samples {
@@ -101,10 +101,7 @@ impl Weights {
     #[inline]
     fn push(&mut self, texel: usize, weight: f32) {
         if weight > 0.0 {
-            self.taps.push(Tap {
-                texel: texel as u32,
-                weight,
-            });
+            self.taps.push(Tap { texel: texel as u32, weight });
         }
     }
 
@@ -116,9 +113,9 @@ impl Weights {
 
     /// Covers the footprint's parallelogram with bilinear probes at most a texel apart.
     fn push_area(&mut self, sample: &PaintedSample) {
-        let [columns, rows] = sample.footprint.map(|side| {
-            (self.texture.in_texels(side).norm().ceil() as usize).clamp(1, MAX_PROBES_PER_SIDE)
-        });
+        let [columns, rows] = sample
+            .footprint
+            .map(|side| (self.texture.in_texels(side).norm().ceil() as usize).clamp(1, MAX_PROBES_PER_SIDE));
         let offset = |probe: usize, count: usize| (probe as f32 + 0.5) / count as f32 - 0.5;
         let [across, down] = sample.footprint;
         for row in 0..rows {
@@ -130,9 +127,7 @@ impl Weights {
     }
 
     fn rows(&self) -> impl Iterator<Item = &[Tap]> {
-        self.starts
-            .windows(2)
-            .map(|range| &self.taps[range[0]..range[1]])
+        self.starts.windows(2).map(|range| &self.taps[range[0]..range[1]])
     }
 }
 
@@ -149,9 +144,7 @@ impl AffineMap for Weights {
 
     fn forward(&self, texture: &[[f32; 3]]) -> Vec<[f32; 3]> {
         let read = |tap: &Tap| Rgb::from(texture[tap.texel as usize]) * tap.weight;
-        self.rows()
-            .map(|taps| taps.iter().map(read).sum::<Rgb>().into())
-            .collect()
+        self.rows().map(|taps| taps.iter().map(read).sum::<Rgb>().into()).collect()
     }
 
     fn transpose(&self, colours: &[[f32; 3]]) -> Vec<[f32; 3]> {

@@ -1,11 +1,11 @@
 //! What a mesh hides from the sun and the sky, on itself and on the ground.
 
+use std::convert::identity;
 use std::f32::consts::PI;
 
 use nalgebra::Vector2;
 use rayon::prelude::*;
 
-use crate::grid::bilinear_cells;
 use crate::raster::Triangle;
 use crate::{Camera, Grid, Lighting, Mesh, Picture, Point, Size, Vector};
 
@@ -30,17 +30,9 @@ impl GroundMap {
         let cells_per_metre = CELLS_ACROSS_MESH / (high - low).norm();
         let border = Vector2::repeat(4.0 / cells_per_metre);
         let corner = low.coords.xz() + reaches[0].inf(&reaches[1]) - border;
-        let cells =
-            (high.coords.xz() + reaches[0].sup(&reaches[1]) + border - corner) * cells_per_metre;
-        let size = Size {
-            width: cells.x.ceil() as usize,
-            height: cells.y.ceil() as usize,
-        };
-        Self {
-            corner,
-            cells_per_metre,
-            values: Grid::filled(size, 0.0),
-        }
+        let cells = (high.coords.xz() + reaches[0].sup(&reaches[1]) + border - corner) * cells_per_metre;
+        let size = Size { width: cells.x.ceil() as usize, height: cells.y.ceil() as usize };
+        Self { corner, cells_per_metre, values: Grid::filled(size, 0.0) }
     }
 
     #[inline]
@@ -54,23 +46,24 @@ impl GroundMap {
     }
 
     fn corners(&self) -> [Point; 4] {
-        let (width, height) = (
-            self.values.size().width as f32,
-            self.values.size().height as f32,
-        );
+        let (width, height) = (self.values.size().width as f32, self.values.size().height as f32);
         [(0.0, 0.0), (width, 0.0), (0.0, height), (width, height)].map(|(x, y)| self.point_at(x, y))
     }
 
     /// The bilinear mean of `read(value)` around a point. Outside the map it is 0.
-    #[inline]
+    #[inline(always)]
     fn interpolate(&self, ground: Vector2<f32>, read: impl Fn(f32) -> f32) -> f32 {
-        let at = self.in_cells(ground);
-        let weigh = |(x, y, weight)| {
-            self.values
-                .get(x, y)
-                .map_or(0.0, |&value| read(value) * weight)
-        };
-        bilinear_cells(at.x, at.y).into_iter().map(weigh).sum()
+        let (at, Size { width, height }) = (self.in_cells(ground), self.values.size());
+        let (x, y) = (at.x - 0.5, at.y - 0.5);
+        let (left, top) = (x as u32, y as u32);
+        if x < 0.0 || y < 0.0 || left as usize + 1 >= width || top as usize + 1 >= height {
+            return 0.0;
+        }
+        let cells = &self.values.cells()[top as usize * width + left as usize..][..width + 2];
+        let mix = |from: f32, to: f32, share: f32| from + (to - from) * share;
+        let upper = mix(read(cells[0]), read(cells[1]), x - left as f32);
+        let lower = mix(read(cells[width]), read(cells[width + 1]), x - left as f32);
+        mix(upper, lower, y - top as f32)
     }
 
     /// A 3x3 box blur. The border is empty, so it is left alone.
@@ -79,9 +72,7 @@ impl GroundMap {
         for stride in [1, width] {
             let source = self.values.cells().to_vec();
             let neighbours = source.iter().zip(&source[2 * stride..]);
-            for (value, (before, after)) in
-                self.values.cells_mut()[stride..].iter_mut().zip(neighbours)
-            {
+            for (value, (before, after)) in self.values.cells_mut()[stride..].iter_mut().zip(neighbours) {
                 *value = (before + *value + after) / 3.0;
             }
         }
@@ -102,25 +93,16 @@ impl ShadowMap {
         let drift = -to_light.xz() / to_light.y.max(LOWEST_LIGHT);
         let mut heights = GroundMap::under(bounds, [drift * bounds.0.y, drift * bounds.1.y]);
         let flatten = |at: Point| heights.in_cells(at.coords.xz() + drift * at.y).push(1.0);
-        let points: Vec<_> = mesh
-            .vertices
-            .iter()
-            .map(|vertex| flatten(vertex.position))
-            .collect();
+        let points: Vec<_> = mesh.vertices.iter().map(|vertex| flatten(vertex.position)).collect();
+        let vertex_heights: Vec<_> = mesh.vertices.iter().map(|vertex| vertex.position.y).collect();
         for face in &mesh.faces {
-            Triangle::scan(
-                face.pick(&points),
-                heights.values.size(),
-                0.0,
-                |triangle, row, columns| {
-                    let corners =
-                        Vector::from(face.pick(&mesh.vertices).map(|vertex| vertex.position.y));
-                    for column in columns {
-                        let height = &mut heights.values[(column, row)];
-                        *height = height.max(triangle.barycentrics(column, row).dot(&corners));
-                    }
-                },
-            );
+            Triangle::scan(face.pick(&points), heights.values.size(), 0.0, |triangle, row, columns| {
+                let corners = Vector::from(face.pick(&vertex_heights));
+                for column in columns {
+                    let height = &mut heights.values[(column, row)];
+                    *height = height.max(triangle.barycentrics(column, row).dot(&corners));
+                }
+            });
         }
         Self { drift, heights }
     }
@@ -131,10 +113,7 @@ impl ShadowMap {
         // Looking from just above the surface keeps it from shading itself.
         let at = position + normal * (1.8 / self.heights.cells_per_metre);
         let blocked = |height: f32| f32::from(height > at.y.max(0.0));
-        (1.0 - self
-            .heights
-            .interpolate(at.coords.xz() + self.drift * at.y, blocked))
-        .max(0.0)
+        (1.0 - self.heights.interpolate(at.coords.xz() + self.drift * at.y, blocked)).max(0.0)
     }
 
     /// The share of the light that the ground loses, with a soft edge.
@@ -173,26 +152,18 @@ impl SkyOcclusion {
             }
             seen / faced
         };
-        let open = mesh
-            .vertices
-            .par_iter()
-            .map(|vertex| open_share(vertex.position, vertex.normal))
-            .collect();
+        let open = mesh.vertices.par_iter().map(|vertex| open_share(vertex.position, vertex.normal)).collect();
 
         let reach = Vector2::repeat(bounds.1.y - bounds.0.y);
         let mut ground = GroundMap::under(bounds, [-reach, reach]);
         let size = ground.values.size();
         ground.values = Grid::from_fn(size, |x, y| {
-            let hidden =
-                1.0 - open_share(ground.point_at(x as f32 + 0.5, y as f32 + 0.5), Vector::y());
+            let hidden = 1.0 - open_share(ground.point_at(x as f32 + 0.5, y as f32 + 0.5), Vector::y());
             // The map ends before the occlusion does, so fade it out.
             let to_edge = x.min(y).min(size.width - 1 - x).min(size.height - 1 - y);
             hidden * (to_edge as f32 / (reach.x * ground.cells_per_metre + 1.0)).min(1.0)
         });
-        Self {
-            open,
-            ground: ground.blurred(),
-        }
+        Self { open, ground: (0..6).fold(ground, |map, _| map.blurred()) }
     }
 }
 
@@ -213,25 +184,20 @@ pub(crate) fn cast_on_ground(
     sky: &SkyOcclusion,
 ) {
     let shadow = sun.ground_shadow();
-    let Some(rect) = camera.pixels_around(&[shadow.corners(), sky.ground.corners()].concat())
-    else {
+    let Some(rect) = camera.pixels_around(&[shadow.corners(), sky.ground.corners()].concat()) else {
         return;
     };
-    let unshaded = lighting
-        .gain(Vector::y(), 1.0, 1.0)
-        .map(|gain| gain.max(1e-6).recip());
+    let unshaded = lighting.gain(Vector::y(), 1.0, 1.0).map(|gain| gain.max(1e-6).recip());
     for y in rect.top..rect.bottom {
         let Some((start, step)) = camera.ground_row(y as f32 + 0.5) else {
             continue;
         };
         for x in rect.left..rect.right {
             let ground = (start + step * x as f32).coords.xz();
-            let [no_sun, no_sky] =
-                [&shadow, &sky.ground].map(|map| map.interpolate(ground, |value| value));
+            let no_sun = shadow.interpolate(ground, identity);
+            let no_sky = sky.ground.interpolate(ground, identity);
             if no_sun + no_sky > 0.0 {
-                let kept = lighting
-                    .gain(Vector::y(), (1.0 - no_sun).max(0.0), 1.0 - no_sky)
-                    .component_mul(&unshaded);
+                let kept = lighting.gain(Vector::y(), (1.0 - no_sun).max(0.0), 1.0 - no_sky).component_mul(&unshaded);
                 background[(x, y)] = kept.component_mul(&Vector::from(background[(x, y)])).into();
             }
         }

@@ -23,77 +23,40 @@ pub struct Detail {
 
 impl Detail {
     /// An outline in the plane of two axes, pushed along the third wherever `within` allows.
-    fn new(
-        finish: Option<Finish>,
-        outline: &Outline,
-        [u, v]: [Vector; 2],
-        within: HalfSpace,
-    ) -> Self {
+    fn new(finish: Option<Finish>, outline: &Outline, [u, v]: [Vector; 2], within: HalfSpace) -> Self {
         let corners: Vec<Vector> = outline.iter().map(|&[a, b]| u * a + v * b).collect();
         let centre = corners.iter().sum::<Vector>() / corners.len() as f32;
-        let sides = corners
-            .iter()
-            .zip(corners.iter().cycle().skip(1))
-            .map(|(from, to)| {
-                let across = (to - from).cross(&u.cross(&v));
-                let normal = across * across.dot(&(from - centre)).signum();
-                HalfSpace {
-                    normal,
-                    limit: normal.dot(from),
-                }
-            });
-        Self {
-            volume: std::iter::once(within).chain(sides).collect(),
-            finish,
-        }
+        let sides = corners.iter().zip(corners.iter().cycle().skip(1)).map(|(from, to)| {
+            let across = (to - from).cross(&u.cross(&v));
+            let normal = across * across.dot(&(from - centre)).signum();
+            HalfSpace { normal, limit: normal.dot(from) }
+        });
+        Self { volume: std::iter::once(within).chain(sides).collect(), finish }
     }
 }
 
 fn beyond(direction: Vector, distance: f32) -> HalfSpace {
-    HalfSpace {
-        normal: -direction,
-        limit: -distance,
-    }
+    HalfSpace { normal: -direction, limit: -distance }
 }
 
 /// An outline of (x, y) points on the side.
 fn side(finish: impl Into<Option<Finish>>, outline: &Outline) -> Detail {
-    Detail::new(
-        finish.into(),
-        outline,
-        [Vector::x(), Vector::y()],
-        beyond(Vector::z(), 0.55),
-    )
+    Detail::new(finish.into(), outline, [Vector::x(), Vector::y()], beyond(Vector::z(), 0.55))
 }
 
 /// An outline of (z, y) points on the nose.
 fn front(finish: Finish, outline: &Outline) -> Detail {
-    Detail::new(
-        Some(finish),
-        outline,
-        [Vector::z(), Vector::y()],
-        beyond(Vector::x(), 1.78),
-    )
+    Detail::new(Some(finish), outline, [Vector::z(), Vector::y()], beyond(Vector::x(), 1.78))
 }
 
 /// An outline of (z, y) points on the tail.
 fn rear(finish: Finish, outline: &Outline) -> Detail {
-    Detail::new(
-        Some(finish),
-        outline,
-        [Vector::z(), Vector::y()],
-        beyond(-Vector::x(), 1.82),
-    )
+    Detail::new(Some(finish), outline, [Vector::z(), Vector::y()], beyond(-Vector::x(), 1.82))
 }
 
 /// An outline of (x, z) points on what lies above `height`.
 fn top(finish: Finish, height: f32, outline: &Outline) -> Detail {
-    Detail::new(
-        Some(finish),
-        outline,
-        [Vector::x(), Vector::z()],
-        beyond(Vector::y(), height),
-    )
+    Detail::new(Some(finish), outline, [Vector::x(), Vector::z()], beyond(Vector::y(), height))
 }
 
 fn rectangle([left, right]: [f32; 2], [bottom, top]: [f32; 2]) -> [[f32; 2]; 4] {
@@ -102,25 +65,17 @@ fn rectangle([left, right]: [f32; 2], [bottom, top]: [f32; 2]) -> [[f32; 2]; 4] 
 
 fn circle([x, y]: [f32; 2], radius: f32, corners: usize) -> Vec<[f32; 2]> {
     let angles = (0..corners).map(|corner| TAU * corner as f32 / corners as f32);
-    angles
-        .map(|angle| [x + radius * angle.cos(), y + radius * angle.sin()])
-        .collect()
+    angles.map(|angle| [x + radius * angle.cos(), y + radius * angle.sin()]).collect()
 }
 
 /// The gap between two panels.
 fn seam([x0, y0]: [f32; 2], [x1, y1]: [f32; 2]) -> Detail {
-    side(
-        Finish::Trim,
-        &[[x0, y0], [x0 + 0.012, y0], [x1 + 0.012, y1], [x1, y1]],
-    )
+    side(Finish::Trim, &[[x0, y0], [x0 + 0.012, y0], [x1 + 0.012, y1], [x1, y1]])
 }
 
 /// Every detail. Where two overlap, the earlier one shows.
 pub fn all() -> Vec<Detail> {
-    [windows(), flank(), nose(), tail()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [windows(), flank(), nose(), tail()].into_iter().flatten().collect()
 }
 
 #[rustfmt::skip]
@@ -131,21 +86,16 @@ fn windows() -> Vec<Detail> {
         side(Trim, &[[-1.0, 1.005], [-0.97, 1.005], [-0.93, 1.3], [-0.96, 1.295]]),
         side(Glass, &[[0.78, 0.98], [0.48, 1.17], [0.2, 1.315], [0.0, 1.355], [-0.35, 1.365], [-0.72, 1.345], [-0.98, 1.28], [-1.33, 1.08], [-1.28, 1.025]]),
         side(Trim, &[[0.87, 0.958], [0.49, 1.188], [0.205, 1.332], [0.0, 1.37], [-0.35, 1.38], [-0.72, 1.36], [-0.99, 1.295], [-1.365, 1.08], [-1.3, 1.005]]),
-        top(Glass, 0.9, &[[1.1, 0.0], [1.08, 0.28], [1.02, 0.52], [0.93, 0.68], [0.3, 0.55], [0.35, 0.3], [0.37, 0.0]]),
-        top(Trim, 0.9, &[[1.2, 0.0], [1.17, 0.3], [1.1, 0.54], [0.97, 0.71], [0.27, 0.565], [0.32, 0.3], [0.34, 0.0]]),
-        top(Glass, 0.9, &[[-1.68, 0.0], [-1.66, 0.3], [-1.57, 0.58], [-1.03, 0.5], [-1.06, 0.27], [-1.07, 0.0]]),
-        top(Trim, 0.9, &[[-1.71, 0.0], [-1.69, 0.3], [-1.59, 0.6], [-1.0, 0.515], [-1.035, 0.27], [-1.045, 0.0]]),
+        top(Glass, 0.9, &[[1.1, 0.0], [1.08, 0.28], [1.02, 0.52], [0.93, 0.68], [0.32, 0.555], [0.32, 0.0]]),
+        top(Trim, 0.9, &[[1.2, 0.0], [1.17, 0.3], [1.1, 0.54], [0.97, 0.71], [0.295, 0.57], [0.295, 0.0]]),
+        top(Glass, 0.9, &[[-1.68, 0.0], [-1.66, 0.3], [-1.57, 0.58], [-1.05, 0.5], [-1.05, 0.0]]),
+        top(Trim, 0.9, &[[-1.71, 0.0], [-1.69, 0.3], [-1.59, 0.6], [-1.025, 0.515], [-1.025, 0.0]]),
     ]
 }
 
 fn flank() -> Vec<Detail> {
     let arch = |finish: Option<Finish>, margin: f32| {
-        AXLES_X.map(|axle| {
-            side(
-                finish,
-                &circle([axle, WHEEL_RADIUS], ARCH_RADIUS + margin, 28),
-            )
-        })
+        AXLES_X.map(|axle| side(finish, &circle([axle, WHEEL_RADIUS], ARCH_RADIUS + margin, 28)))
     };
     let doors = [
         seam([0.86, 0.26], [0.89, 0.7]),
@@ -203,19 +153,8 @@ fn tail() -> Vec<Detail> {
 
 /// A number plate with its characters, centred at a height.
 fn plate(end: fn(Finish, &Outline) -> Detail, y: f32) -> Vec<Detail> {
-    let characters = [0.02, 0.095, 0.17].map(|z| {
-        end(
-            Finish::Trim,
-            &rectangle([z, z + 0.035], [y - 0.03, y + 0.03]),
-        )
-    });
-    characters
-        .into_iter()
-        .chain([end(
-            Finish::Plate,
-            &rectangle([-0.1, 0.25], [y - 0.055, y + 0.055]),
-        )])
-        .collect()
+    let characters = [0.02, 0.095, 0.17].map(|z| end(Finish::Trim, &rectangle([z, z + 0.035], [y - 0.03, y + 0.03])));
+    characters.into_iter().chain([end(Finish::Plate, &rectangle([-0.1, 0.25], [y - 0.055, y + 0.055]))]).collect()
 }
 
 /// Cuts a convex polygon along the details' outlines. What no detail claims keeps `base`.
@@ -224,15 +163,8 @@ pub fn cut(details: &[Detail], polygon: Polygon, base: Finish) -> Vec<(Polygon, 
         let Some((inside, offcuts)) = stamp(&detail.volume, &polygon) else {
             continue;
         };
-        let rest = offcuts
-            .into_iter()
-            .flat_map(|offcut| cut(&details[index + 1..], offcut, base));
-        return detail
-            .finish
-            .map(|finish| (inside, finish))
-            .into_iter()
-            .chain(rest)
-            .collect();
+        let rest = offcuts.into_iter().flat_map(|offcut| cut(&details[index + 1..], offcut, base));
+        return detail.finish.map(|finish| (inside, finish)).into_iter().chain(rest).collect();
     }
     vec![(polygon, base)]
 }

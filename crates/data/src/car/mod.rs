@@ -36,14 +36,14 @@ enum Finish {
 /// The materials, in the order of [`Finish`].
 fn materials() -> Vec<Material> {
     vec![
-        Material::plain("paint", [0.66, 0.09, 0.1], 0.6),
+        Material::plain("paint", [0.16, 0.3, 0.62], 0.6),
         Material::plain("glass", [0.06, 0.08, 0.09], 1.0),
         Material::plain("trim", [0.06, 0.06, 0.065], 0.25),
         Material::plain("underside", [0.04, 0.04, 0.04], 0.0),
         Material::plain("rubber", [0.14, 0.14, 0.145], 0.08),
         Material::plain("alloy", [0.85, 0.86, 0.88], 0.7),
         Material::plain("headlamp", [0.82, 0.86, 0.9], 1.0),
-        Material::plain("tail_lamp", [0.5, 0.02, 0.03], 0.9),
+        Material::plain("tail_lamp", [0.75, 0.05, 0.05], 0.9),
         Material::plain("indicator", [0.95, 0.55, 0.12], 0.8),
         Material::plain("plate", [0.93, 0.93, 0.9], 0.2),
     ]
@@ -55,26 +55,14 @@ pub(crate) fn build() -> Mesh {
     for triangle in shell::triangles() {
         let [a, b, c] = triangle;
         let outward = (b - a).cross(&(c - a));
-        let base = if outward.y < -outward.xz().abs().max() {
-            Finish::Underside
-        } else {
-            Finish::Paint
-        };
+        let base = if outward.y < -outward.xz().abs().max() { Finish::Underside } else { Finish::Paint };
         for (polygon, finish) in details::cut(&details, triangle.to_vec(), base) {
-            let corners: Vec<_> = polygon
-                .into_iter()
-                .map(|point| (point, shell::normal(point)))
-                .collect();
+            let corners: Vec<_> = polygon.into_iter().map(|point| (point, shell::normal(point))).collect();
             car.add(&corners, finish, outward);
         }
     }
     fittings::add(&mut car);
-    Mesh {
-        name: "the built-in car".into(),
-        vertices: car.vertices,
-        faces: car.faces,
-        materials: materials(),
-    }
+    Mesh { name: "the built-in car".into(), vertices: car.vertices, faces: car.faces, materials: materials() }
 }
 
 /// The atlas shows the body from five sides, all at one scale. A face goes to the side that it is
@@ -104,48 +92,26 @@ impl Builder {
             let mirror = |vector: Vector| Vector::new(vector.x, vector.y, side * vector.z);
             let vertex = |index: usize| {
                 let position = Point::from(mirror(corners[index].0.coords));
-                let uv = if finish == Finish::Paint {
-                    atlas_uv(position, mirror(outward))
-                } else {
-                    Uv::zeros()
-                };
-                Vertex {
-                    position,
-                    normal: mirror(corners[index].1),
-                    uv,
-                }
+                let uv = if finish == Finish::Paint { atlas_uv(position, mirror(outward)) } else { Uv::zeros() };
+                Vertex { position, normal: mirror(corners[index].1), uv }
             };
             for last in 2..corners.len() {
                 let [a, b, c] = [0, last - 1, last].map(vertex);
                 let area = (b.position - a.position).cross(&(c.position - a.position));
                 if area.norm() > 1e-9 {
-                    let anticlockwise = if area.dot(&mirror(outward)) > 0.0 {
-                        [a, b, c]
-                    } else {
-                        [a, c, b]
-                    };
+                    let anticlockwise = if area.dot(&mirror(outward)) > 0.0 { [a, b, c] } else { [a, c, b] };
                     let corners = anticlockwise.map(|vertex| self.index(vertex));
-                    self.faces.push(Face {
-                        corners,
-                        material: finish as u32,
-                    });
+                    self.faces.push(Face { corners, material: finish as u32 });
                 }
             }
         }
     }
 
     fn index(&mut self, vertex: Vertex) -> u32 {
-        let Vertex {
-            position: p,
-            normal: n,
-            uv,
-        } = vertex;
-        *self
-            .known
-            .entry([p.x, p.y, p.z, n.x, n.y, n.z, uv.x, uv.y].map(f32::to_bits))
-            .or_insert_with(|| {
-                self.vertices.push(vertex);
-                self.vertices.len() as u32 - 1
-            })
+        let Vertex { position: p, normal: n, uv } = vertex;
+        *self.known.entry([p.x, p.y, p.z, n.x, n.y, n.z, uv.x, uv.y].map(f32::to_bits)).or_insert_with(|| {
+            self.vertices.push(vertex);
+            self.vertices.len() as u32 - 1
+        })
     }
 }

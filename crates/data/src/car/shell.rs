@@ -31,12 +31,9 @@ fn bump(offset: f32, width: f32) -> f32 {
 
 /// Everything below the windows.
 fn body(x: f32, y: f32, z: f32) -> f32 {
-    let flares: f32 = AXLES_X
-        .iter()
-        .map(|axle| bump((x - axle).hypot(y - WHEEL_RADIUS) - ARCH_RADIUS, 0.11))
-        .sum();
-    let half_width = 0.885 - 0.3 * (y - 0.62).powi(2) - 0.0035 * x.powi(4) + 0.022 * flares
-        - 0.015 * bump(y - 0.45, 0.1);
+    let flares: f32 = AXLES_X.iter().map(|axle| bump((x - axle).hypot(y - WHEEL_RADIUS) - ARCH_RADIUS, 0.11)).sum();
+    let half_width =
+        0.885 - 0.3 * (y - 0.62).powi(2) - 0.0035 * x.powi(4) + 0.022 * flares - 0.015 * bump(y - 0.45, 0.1);
     let nose = 2.26 - 0.3 * z * z - 0.6 * (y - 0.46).powi(2);
     let tail = -2.24 + 0.16 * z * z + 0.3 * (y - 0.5).powi(2) - 0.035 * bump(y - 0.5, 0.12);
     let deck = 1.0 - 0.028 * x - 0.095 * (x - 0.9).max(0.0).powi(2) - 0.07 * z * z;
@@ -57,18 +54,12 @@ fn cabin(x: f32, y: f32, z: f32) -> f32 {
 
 /// Negative inside the car, and positive outside.
 fn distance(at: Point) -> f32 {
-    unite(
-        body(at.x, at.y, at.z.abs()),
-        cabin(at.x, at.y, at.z.abs()),
-        0.04,
-    )
+    unite(body(at.x, at.y, at.z.abs()), cabin(at.x, at.y, at.z.abs()), 0.04)
 }
 
 /// The outward unit normal.
 pub fn normal(at: Point) -> Vector {
-    let slope = |axis: usize| {
-        distance(at + Vector::ith(axis, 0.01)) - distance(at - Vector::ith(axis, 0.01))
-    };
+    let slope = |axis: usize| distance(at + Vector::ith(axis, 0.01)) - distance(at - Vector::ith(axis, 0.01));
     Vector::new(slope(0), slope(1), slope(2)).normalize()
 }
 
@@ -77,11 +68,7 @@ pub fn exit(from: Point, direction: Vector) -> Point {
     let (mut inside, mut outside) = (0.0, 2.0);
     for _ in 0..22 {
         let middle = (inside + outside) / 2.0;
-        if distance(from + direction * middle) < 0.0 {
-            inside = middle
-        } else {
-            outside = middle
-        }
+        if distance(from + direction * middle) < 0.0 { inside = middle } else { outside = middle }
     }
     from + direction * inside
 }
@@ -90,17 +77,11 @@ pub fn exit(from: Point, direction: Vector) -> Point {
 pub fn triangles() -> Vec<[Point; 3]> {
     // Rings stand upright along the spine, and close like an umbrella around each of its ends.
     let lean = |ring: usize| FRAC_PI_2 * ring as f32 / RINGS_AT_EACH_END as f32;
-    let tail = (1..=RINGS_AT_EACH_END)
-        .rev()
-        .map(|ring| (-1.0, -lean(ring)));
-    let middle = (0..=RINGS_ALONG_SPINE)
-        .map(|ring| (2.0 * ring as f32 / RINGS_ALONG_SPINE as f32 - 1.0, 0.0));
+    let tail = (1..=RINGS_AT_EACH_END).rev().map(|ring| (-1.0, -lean(ring)));
+    let middle = (0..=RINGS_ALONG_SPINE).map(|ring| (2.0 * ring as f32 / RINGS_ALONG_SPINE as f32 - 1.0, 0.0));
     let nose = (1..=RINGS_AT_EACH_END).map(|ring| (1.0, lean(ring)));
-    let rings: Vec<_> = tail
-        .chain(middle)
-        .chain(nose)
-        .map(|(along, lean)| ring(along * SPINE_HALF_LENGTH, lean))
-        .collect();
+    let rings: Vec<_> =
+        tail.chain(middle).chain(nose).map(|(along, lean)| ring(along * SPINE_HALF_LENGTH, lean)).collect();
 
     let mut triangles = Vec::new();
     for pair in rings.windows(2) {
@@ -113,14 +94,8 @@ pub fn triangles() -> Vec<[Point; 3]> {
 }
 
 fn ring(x: f32, lean: f32) -> Vec<Point> {
-    let above_sill =
-        (0..RAYS_IN_RING).map(|ray| ANGLE_UNDER_SILL * ray as f32 / RAYS_IN_RING as f32);
-    let underneath =
-        (0..=5).map(|ray| ANGLE_UNDER_SILL + (PI - ANGLE_UNDER_SILL) * ray as f32 / 5.0);
-    let direction =
-        |turn: f32| Vector::new(lean.sin(), lean.cos() * turn.cos(), lean.cos() * turn.sin());
-    above_sill
-        .chain(underneath)
-        .map(|turn| exit(Point::new(x, SPINE_HEIGHT, 0.0), direction(turn)))
-        .collect()
+    let above_sill = (0..RAYS_IN_RING).map(|ray| ANGLE_UNDER_SILL * ray as f32 / RAYS_IN_RING as f32);
+    let underneath = (0..=5).map(|ray| ANGLE_UNDER_SILL + (PI - ANGLE_UNDER_SILL) * ray as f32 / 5.0);
+    let direction = |turn: f32| Vector::new(lean.sin(), lean.cos() * turn.cos(), lean.cos() * turn.sin());
+    above_sill.chain(underneath).map(|turn| exit(Point::new(x, SPINE_HEIGHT, 0.0), direction(turn))).collect()
 }

@@ -14,19 +14,9 @@ const STRIPS: usize = (2.0 * HALF_WIDTH_M * STRIPS_PER_METRE) as usize;
 /// Cells of noise in a metre: for grain, and for stains and patches.
 const NOISE_SCALES: [f32; 2] = [55.0, 4.3];
 
-const ASPHALT: [[f32; 3]; 4] = [
-    [0.33, 0.33, 0.35],
-    [0.42, 0.42, 0.43],
-    [0.5, 0.49, 0.48],
-    [0.58, 0.57, 0.54],
-];
+const ASPHALT: [[f32; 3]; 4] = [[0.33, 0.33, 0.35], [0.42, 0.42, 0.43], [0.5, 0.49, 0.48], [0.58, 0.57, 0.54]];
 const PAVING: [[f32; 3]; 3] = [[0.66, 0.65, 0.62], [0.68, 0.62, 0.54], [0.58, 0.47, 0.42]];
-const VERGES: [[f32; 3]; 4] = [
-    [0.33, 0.45, 0.19],
-    [0.26, 0.38, 0.17],
-    [0.45, 0.48, 0.24],
-    [0.55, 0.49, 0.33],
-];
+const VERGES: [[f32; 3]; 4] = [[0.33, 0.45, 0.19], [0.26, 0.38, 0.17], [0.45, 0.48, 0.24], [0.55, 0.49, 0.33]];
 const WHITE: [f32; 3] = [0.88, 0.88, 0.86];
 const YELLOW: [f32; 3] = [0.85, 0.7, 0.25];
 
@@ -78,33 +68,17 @@ impl Ground {
                 edge_m += lane_m;
             }
             if rng.random_bool(0.7) {
-                lay(
-                    edge_m - 0.06,
-                    0.12,
-                    cover(vary(&[WHITE, WHITE, YELLOW], rng), 0.2),
-                );
+                lay(edge_m - 0.06, 0.12, cover(vary(&[WHITE, WHITE, YELLOW], rng), 0.2));
             }
             let kerb_m = edge_m + rng.random_range(0.2..1.0);
-            let pavement_m = if in_town {
-                rng.random_range(1.8..4.0)
-            } else {
-                0.0
-            };
+            let pavement_m = if in_town { rng.random_range(1.8..4.0) } else { 0.0 };
             lay(kerb_m, 2.0 * HALF_WIDTH_M, cover(vary(&VERGES, rng), 0.4));
             if in_town {
-                lay(
-                    kerb_m,
-                    pavement_m,
-                    cover(vary(&PAVING, rng), 0.12) + Cover::ith(5, 1.0),
-                );
+                lay(kerb_m, pavement_m, cover(vary(&PAVING, rng), 0.12) + Cover::ith(5, 1.0));
                 lay(kerb_m - 0.08, 0.08, cover(Rgb::repeat(0.25), 0.3));
                 lay(kerb_m, 0.18, cover(Rgb::repeat(0.74), 0.15));
             }
-            Side {
-                sign,
-                kerb_m,
-                pavement_m,
-            }
+            Side { sign, kerb_m, pavement_m }
         });
 
         let mut sums = Vec::with_capacity(STRIPS + 1);
@@ -174,14 +148,9 @@ impl Row<'_> {
         self.start + self.step * x as f32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn colour(&self, x: usize) -> Rgb {
-        let Ground {
-            dash_colour,
-            dash_period_m,
-            offset,
-            ..
-        } = *self.ground;
+        let Ground { dash_colour, dash_period_m, offset, .. } = *self.ground;
         let at = self.point(x);
         let footprint = self.step.abs() + (self.down + self.down_step * x as f32).abs();
         let cover = self.ground.cover(at.z, footprint.z);

@@ -3,6 +3,7 @@
 //! Every pixel is computed once from the surface that it shows, and patterns are filtered over the
 //! pixel's footprint, so the surroundings are anti-aliased without supersampling.
 
+mod canvas;
 mod ground;
 mod panel;
 mod patterns;
@@ -12,6 +13,7 @@ mod sky;
 use camouflage_render::{Camera, Lighting, Picture, Rgb};
 use rand::Rng;
 
+use canvas::Canvas;
 use ground::Ground;
 use roadside::Prop;
 use sky::Sky;
@@ -32,53 +34,35 @@ impl Street {
         let (sky, lighting) = Sky::draw(rng);
         let ground = Ground::draw(&lighting, rng);
         let props = roadside::draw(&ground.sides, rng);
-        Self {
-            lighting,
-            sky,
-            ground,
-            props,
-        }
+        Self { lighting, sky, ground, props }
     }
 
     /// The street without the car.
     pub fn render(&self, camera: &Camera) -> Picture {
-        let mut picture = Picture::filled(camera.size(), [0.0; 3]);
-        for (y, pixels) in picture
-            .cells_mut()
-            .chunks_mut(camera.size().width)
-            .enumerate()
-        {
+        let mut canvas = Canvas::new(camera.size());
+        for panel in roadside::panels(&self.props, camera.eye()) {
+            panel.render(&mut canvas, camera, &self.lighting);
+        }
+        for y in 0..camera.size().height {
             match self.ground.row(camera, y, &self.lighting) {
-                Some(row) => pixels
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(x, pixel)| *pixel = row.colour(x).into()),
-                None => self.sky.fill_row(pixels, camera, y, &self.lighting),
+                Some(row) => canvas.finish_row(y, |x| row.colour(x)),
+                None => canvas.finish_row(y, self.sky.row(camera, y, &self.lighting)),
             }
         }
-        for panel in roadside::panels(&self.props, camera.eye()) {
-            panel.render(&mut picture, camera, &self.lighting);
-        }
-        picture
+        canvas.into_picture()
     }
 
     /// The photo with a patch of road for the car and its shadow.
     pub fn lay_road_over(&self, mut photo: Picture, camera: &Camera) -> Picture {
         let (solid, gone) = ROAD_PATCH_M;
-        for (y, pixels) in photo
-            .cells_mut()
-            .chunks_mut(camera.size().width)
-            .enumerate()
-        {
+        for (y, pixels) in photo.cells_mut().chunks_mut(camera.size().width).enumerate() {
             let Some(row) = self.ground.row(camera, y, &self.lighting) else {
                 continue;
             };
             for (x, pixel) in pixels.iter_mut().enumerate() {
                 let opacity = (gone - row.point(x).coords.norm()) / (gone - solid);
                 if opacity > 0.0 {
-                    *pixel = Rgb::from(*pixel)
-                        .lerp(&row.colour(x), opacity.min(1.0))
-                        .into();
+                    *pixel = Rgb::from(*pixel).lerp(&row.colour(x), opacity.min(1.0)).into();
                 }
             }
         }

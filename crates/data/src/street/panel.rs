@@ -1,7 +1,8 @@
 //! Flat rectangles with a pattern on them, of which buildings, trees and posts are made.
 
-use camouflage_render::{Camera, Lighting, Picture, Point, Rgb, Vector};
+use camouflage_render::{Camera, Lighting, Point, Rgb, Vector};
 
+use super::canvas::Canvas;
 use super::haze;
 use super::patterns::{Noise, band, stripes, whole};
 
@@ -38,16 +39,10 @@ pub struct Windows {
 const STOREY_M: f32 = 3.0;
 
 impl Panel {
-    /// Draws the panel over what is there, unless the camera sees its back.
-    pub fn render(&self, picture: &mut Picture, camera: &Camera, lighting: &Lighting) {
+    /// Draws the panel behind what is there, unless the camera sees its back.
+    pub fn render(&self, canvas: &mut Canvas, camera: &Camera, lighting: &Lighting) {
         let normal = self.across.cross(&self.up);
-        let local = |vector: Vector| {
-            Vector::new(
-                vector.dot(&self.across),
-                vector.dot(&self.up),
-                vector.dot(&normal),
-            )
-        };
+        let local = |vector: Vector| Vector::new(vector.dot(&self.across), vector.dot(&self.up), vector.dot(&normal));
         let eye = local(camera.eye() - self.origin);
         let (wide, high) = (self.across * self.width_m, self.up * self.height_m);
         let corners = [Vector::zeros(), wide, high, wide + high].map(|offset| self.origin + offset);
@@ -62,22 +57,21 @@ impl Panel {
         for y in rect.top..rect.bottom {
             let start = local(camera.ray(0.5, y as f32 + 0.5));
             for x in rect.left..rect.right {
+                if !canvas.is_open(x, y) {
+                    continue;
+                }
+
                 let ray = start + step * x as f32;
                 let slant = -1.0 / ray.z;
                 let depth = eye.z * slant;
                 let (s, t) = (eye.x + ray.x * depth, eye.y + ray.y * depth);
                 let footprint = [depth * pixel_angle * slant.max(1.0), depth * pixel_angle];
-                let outside =
-                    |at: f32, length: f32, margin: f32| at < -margin || at > length + margin;
-                if depth <= 0.0
-                    || outside(s, self.width_m, footprint[0])
-                    || outside(t, self.height_m, footprint[1])
-                {
+                let outside = |at: f32, length: f32, margin: f32| at < -margin || at > length + margin;
+                if depth <= 0.0 || outside(s, self.width_m, footprint[0]) || outside(t, self.height_m, footprint[1]) {
                     continue;
                 }
                 if let Some((colour, opacity)) = brush.at(s, t, footprint) {
-                    let shown = (colour * brush.clarity + brush.air).map(|value| value.min(1.0));
-                    picture[(x, y)] = Rgb::from(picture[(x, y)]).lerp(&shown, opacity).into();
+                    canvas.draw(x, y, colour * brush.clarity + brush.air, opacity);
                 }
             }
         }
@@ -96,18 +90,9 @@ struct Brush<'a> {
 }
 
 impl<'a> Brush<'a> {
-    fn new(
-        panel: &'a Panel,
-        lighting: &Lighting,
-        normal: Vector,
-        distance_m: f32,
-        footprint_m: f32,
-    ) -> Self {
+    fn new(panel: &'a Panel, lighting: &Lighting, normal: Vector, distance_m: f32, footprint_m: f32) -> Self {
         let (normal, cells_per_metre) = match panel.finish {
-            Finish::Foliage => (
-                (normal + Vector::y() * 2.0).normalize(),
-                130.0 / panel.width_m,
-            ),
+            Finish::Foliage => ((normal + Vector::y() * 2.0).normalize(), 130.0 / panel.width_m),
             _ => (normal, 10.0),
         };
         Self {
@@ -124,23 +109,13 @@ impl<'a> Brush<'a> {
     /// The colour and opacity at `s` metres across and `t` up.
     #[inline]
     fn at(&self, s: f32, t: f32, footprint: [f32; 2]) -> Option<(Rgb, f32)> {
-        let Panel {
-            width_m,
-            height_m,
-            variant,
-            ..
-        } = *self.panel;
-        let noise = |scale: f32| {
-            self.noise.at(
-                s * self.cells_per_metre * scale + variant,
-                t * self.cells_per_metre * scale + 7.0 * variant,
-            )
-        };
+        let Panel { width_m, height_m, variant, .. } = *self.panel;
+        let (noise_x, noise_y) = (s * self.cells_per_metre + variant, t * self.cells_per_metre + 7.0 * variant);
         let outline = || band(s, 0.0, width_m, footprint[0]) * band(t, 0.0, height_m, footprint[1]);
         match self.panel.finish {
             Finish::Plain => Some((self.lit, outline())),
             Finish::Facade(windows) => {
-                Some((self.facade(windows, s, t, footprint, noise(1.0)), outline()))
+                Some((self.facade(windows, s, t, footprint, self.noise.at(noise_x, noise_y)), outline()))
             }
             Finish::Foliage => {
                 let (x, y) = (2.0 * s / width_m - 1.0, 2.0 * t / height_m - 1.0);
@@ -148,10 +123,9 @@ impl<'a> Brush<'a> {
                 if inside <= 0.0 {
                     return None;
                 }
-                let leaves = noise(1.0);
+                let leaves = self.noise.at(noise_x, noise_y);
                 let opacity = ((inside * (1.0 + leaves) - 0.3) * 12.0).min(1.0);
-                (opacity > 0.0)
-                    .then(|| (self.lit * (0.9 + 0.75 * leaves + 0.3 * y).max(0.2), opacity))
+                (opacity > 0.0).then(|| (self.lit * (0.9 + 0.75 * leaves + 0.3 * y).max(0.2), opacity))
             }
         }
     }
@@ -165,19 +139,10 @@ impl<'a> Brush<'a> {
         if row == 0.0 {
             return wall;
         }
-        let pane = row
-            * stripes(
-                s - (windows.spacing_m - windows.width_m) / 2.0,
-                windows.spacing_m,
-                windows.width_m,
-                wide,
-            );
+        let pane =
+            row * stripes(s - (windows.spacing_m - windows.width_m) / 2.0, windows.spacing_m, windows.width_m, wide);
         // Blinds and reflections make each window different.
-        let which =
-            whole(s / windows.spacing_m).wrapping_mul(73) ^ whole(t / STOREY_M).wrapping_mul(151);
-        wall.lerp(
-            &(self.glass * (0.6 + 0.15 * which.rem_euclid(7) as f32)),
-            pane,
-        )
+        let which = whole(s / windows.spacing_m).wrapping_mul(73) ^ whole(t / STOREY_M).wrapping_mul(151);
+        wall.lerp(&(self.glass * (0.6 + 0.15 * which.rem_euclid(7) as f32)), pane)
     }
 }

@@ -23,8 +23,7 @@ pub fn stripes(at: f32, period: f32, width: f32, footprint: f32) -> f32 {
         let periods = whole(end / period) as f32;
         periods * width + (end - periods * period).min(width)
     };
-    ((covered_up_to(at + footprint / 2.0) - covered_up_to(at - footprint / 2.0)) / footprint)
-        .clamp(0.0, 1.0)
+    ((covered_up_to(at + footprint / 2.0) - covered_up_to(at - footprint / 2.0)) / footprint).clamp(0.0, 1.0)
 }
 
 /// Rounds down, to within a rounding error at whole numbers, without `f32::floor`'s library call.
@@ -43,16 +42,8 @@ pub struct Noise {
 static LEVELS: LazyLock<Vec<Noise>> = LazyLock::new(|| {
     let halve = |finer: &Noise| {
         let side = finer.values.size().width / 2;
-        let mean = |x: usize, y: usize| {
-            finer.at(
-                (2 * x + 1) as f32 / finer.scale,
-                (2 * y + 1) as f32 / finer.scale,
-            )
-        };
-        (side > 0).then(|| Noise {
-            values: Grid::from_fn(Size::square(side), mean),
-            scale: finer.scale / 2.0,
-        })
+        let mean = |x: usize, y: usize| finer.at((2 * x + 1) as f32 / finer.scale, (2 * y + 1) as f32 / finer.scale);
+        (side > 0).then(|| Noise { values: Grid::from_fn(Size::square(side), mean), scale: finer.scale / 2.0 })
     };
     std::iter::successors(Some(Noise::fractal()), halve).collect()
 });
@@ -66,23 +57,17 @@ impl Noise {
     }
 
     /// The bilinear value at a point, given in cells of the finest level.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, x: f32, y: f32) -> f32 {
         // In fixed point, one conversion gives both the cell and the place within it.
         let side = self.values.size().width;
         let locate = |at: f32| {
             let fixed = (at * self.scale * 256.0 - 128.0) as i32;
             let cell = (fixed >> 8) as usize;
-            (
-                cell & (side - 1),
-                cell.wrapping_add(1) & (side - 1),
-                (fixed & 255) as f32 * (1.0 / 256.0),
-            )
+            (cell & (side - 1), cell.wrapping_add(1) & (side - 1), (fixed & 255) as f32 * (1.0 / 256.0))
         };
         let ((left, right, across), (top, bottom, down)) = (locate(x), locate(y));
-        let along = |row: usize| {
-            self.values[(left, row)] * (1.0 - across) + self.values[(right, row)] * across
-        };
+        let along = |row: usize| self.values[(left, row)] * (1.0 - across) + self.values[(right, row)] * across;
         along(top) * (1.0 - down) + along(bottom) * down
     }
 
@@ -90,25 +75,38 @@ impl Noise {
         let rng = &mut ChaCha8Rng::seed_from_u64(0);
         let octaves: Vec<_> = (2..=NOISE_SIDE.ilog2())
             .map(|octave| {
-                let values = Grid::from_fn(Size::square(1 << octave), |_, _| {
-                    rng.random_range(-1.0..1.0)
-                });
-                (
-                    Self {
-                        values,
-                        scale: (1 << octave) as f32 / NOISE_SIDE as f32,
-                    },
-                    0.55 * 0.88f32.powi(octave as i32),
-                )
+                let values = Grid::from_fn(Size::square(1 << octave), |_, _| rng.random_range(-1.0..1.0));
+                (Self { values, scale: (1 << octave) as f32 / NOISE_SIDE as f32 }, 0.55 * 0.88f32.powi(octave as i32))
             })
             .collect();
         let values = Grid::from_fn(Size::square(NOISE_SIDE), |x, y| {
-            let sum: f32 = octaves
-                .iter()
-                .map(|(octave, weight)| weight * octave.at(x as f32 + 0.5, y as f32 + 0.5))
-                .sum();
+            let sum: f32 =
+                octaves.iter().map(|(octave, weight)| weight * octave.at(x as f32 + 0.5, y as f32 + 0.5)).sum();
             sum.clamp(-1.0, 1.0)
         });
         Self { values, scale: 1.0 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn filtered_stripes_equal_supersampled_ones() {
+        let rng = &mut ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..200 {
+            let (at, footprint) = (rng.random_range(-20.0..20.0f32), rng.random_range(0.05..8.0));
+            let points = (0..4000).map(|step| at + footprint * ((step as f32 + 0.5) / 4000.0 - 0.5));
+            let share = points.filter(|point| point.rem_euclid(3.0) < 1.2).count() as f32 / 4000.0;
+            assert!((stripes(at, 3.0, 1.2, footprint) - share).abs() < 2e-3, "{at} over {footprint}");
+        }
+    }
+
+    #[test]
+    fn coarser_noise_is_the_mean_of_finer_noise() {
+        let (fine, coarse) = (Noise::filtered(1.0), Noise::filtered(4.0));
+        let block = (0..16).map(|cell| fine.at((8 + cell % 4) as f32 + 0.5, (cell / 4) as f32 - 3.5));
+        assert!((block.sum::<f32>() / 16.0 - coarse.at(10.0, -2.0)).abs() < 1e-5);
     }
 }

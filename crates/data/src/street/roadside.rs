@@ -21,12 +21,7 @@ const WALLS: [[f32; 3]; 6] = [
     [0.72, 0.6, 0.46],
     [0.48, 0.34, 0.29],
 ];
-const LEAVES: [[f32; 3]; 4] = [
-    [0.24, 0.36, 0.15],
-    [0.17, 0.28, 0.14],
-    [0.33, 0.42, 0.17],
-    [0.44, 0.4, 0.17],
-];
+const LEAVES: [[f32; 3]; 4] = [[0.24, 0.36, 0.15], [0.17, 0.28, 0.14], [0.33, 0.42, 0.17], [0.44, 0.4, 0.17]];
 
 /// Something that stands on the ground, with the box that holds it.
 pub struct Prop {
@@ -51,46 +46,27 @@ impl Prop {
             Kind::Tree | Kind::Bush => vary(&LEAVES, rng),
             Kind::Post => vary(&[[0.42, 0.44, 0.46]], rng),
         };
-        Self {
-            kind,
-            foot: Point::new(x, 0.0, z),
-            size,
-            colour,
-            variant: rng.random_range(0.0..NOISE_SIDE as f32),
-        }
+        Self { kind, foot: Point::new(x, 0.0, z), size, colour, variant: rng.random_range(0.0..NOISE_SIDE as f32) }
     }
 
     fn plant(kind: Kind, x: f32, z: f32, height_m: f32, rng: &mut impl Rng) -> Self {
-        let width_m = height_m
-            * if matches!(kind, Kind::Tree) {
-                rng.random_range(0.6..0.9)
-            } else {
-                rng.random_range(1.2..2.2)
-            };
+        let width_m =
+            height_m * if matches!(kind, Kind::Tree) { rng.random_range(0.6..0.9) } else { rng.random_range(1.2..2.2) };
         Self::new(kind, x, z, Vector::new(width_m, height_m, width_m), rng)
     }
 
     /// The distance over the ground from a point to the prop's box.
     fn distance_m(&self, from: Point) -> f32 {
-        ((from - self.foot).abs() - self.size / 2.0)
-            .xz()
-            .map(|gap| gap.max(0.0))
-            .norm()
+        ((from - self.foot).abs() - self.size / 2.0).xz().map(|gap| gap.max(0.0)).norm()
     }
 
     fn blocks_view(&self, eye: Point) -> bool {
-        (2..=10).any(|tenths| {
-            self.distance_m(eye * (tenths as f32 / 10.0)) < CLEARANCE_M * tenths.min(5) as f32 / 5.0
-        })
+        (2..=10).any(|tenths| self.distance_m(eye * (tenths as f32 / 10.0)) < CLEARANCE_M * tenths.min(5) as f32 / 5.0)
     }
 
-    /// The prop's panels, in the order of drawing. Plants and posts turn to face the camera.
+    /// The prop's panels, the foremost first. Plants and posts turn to face the camera.
     fn panels(&self, eye: Point) -> Vec<Panel> {
-        let panel = |centre: Point,
-                     across: Vector,
-                     up: Vector,
-                     [width_m, height_m]: [f32; 2],
-                     finish: Finish| Panel {
+        let panel = |centre: Point, across: Vector, up: Vector, [width_m, height_m]: [f32; 2], finish: Finish| Panel {
             origin: centre - (across * width_m + up * height_m) / 2.0,
             across,
             up,
@@ -105,67 +81,25 @@ impl Prop {
         let across = up.cross(&(eye - self.foot)).normalize();
         let crown = |centre: f32, height: f32| {
             let tilted = (eye - at_height(centre)).cross(&across).normalize();
-            panel(
-                at_height(centre),
-                across,
-                tilted,
-                [size.x, height * size.y],
-                Finish::Foliage,
-            )
+            panel(at_height(centre), across, tilted, [size.x, height * size.y], Finish::Foliage)
         };
         match self.kind {
             Kind::Building(windows) => {
                 let wall = |outward: Vector| {
                     let across = up.cross(&outward);
                     let centre = at_height(0.5) + outward.component_mul(&size) / 2.0;
-                    panel(
-                        centre,
-                        across,
-                        up,
-                        [across.dot(&size).abs(), size.y],
-                        Finish::Facade(windows),
-                    )
+                    panel(centre, across, up, [across.dot(&size).abs(), size.y], Finish::Facade(windows))
                 };
-                let roof = panel(
-                    at_height(1.0),
-                    Vector::x(),
-                    -Vector::z(),
-                    [size.x, size.z],
-                    Finish::Plain,
-                );
+                let roof = panel(at_height(1.0), Vector::x(), -Vector::z(), [size.x, size.z], Finish::Plain);
                 let walls = [Vector::x(), -Vector::x(), Vector::z(), -Vector::z()].map(wall);
-                walls
-                    .into_iter()
-                    .chain([Panel {
-                        colour: Rgb::repeat(0.35),
-                        ..roof
-                    }])
-                    .collect()
+                walls.into_iter().chain([Panel { colour: Rgb::repeat(0.35), ..roof }]).collect()
             }
             Kind::Tree => {
-                let trunk = panel(
-                    at_height(0.25),
-                    across,
-                    up,
-                    [0.05 * size.y, 0.5 * size.y],
-                    Finish::Plain,
-                );
-                vec![
-                    Panel {
-                        colour: Rgb::new(0.27, 0.22, 0.17),
-                        ..trunk
-                    },
-                    crown(0.62, 0.85),
-                ]
+                let trunk = panel(at_height(0.25), across, up, [0.05 * size.y, 0.5 * size.y], Finish::Plain);
+                vec![crown(0.62, 0.85), Panel { colour: Rgb::new(0.27, 0.22, 0.17), ..trunk }]
             }
             Kind::Bush => vec![crown(0.35, 1.0)],
-            Kind::Post => vec![panel(
-                at_height(0.5),
-                across,
-                up,
-                [size.x, size.y],
-                Finish::Plain,
-            )],
+            Kind::Post => vec![panel(at_height(0.5), across, up, [size.x, size.y], Finish::Plain)],
         }
     }
 }
@@ -177,61 +111,26 @@ pub fn draw(sides: &[Side; 2], rng: &mut impl Rng) -> Vec<Prop> {
         let verge_m = side.kerb_m + side.pavement_m;
         let built_up = side.pavement_m > 0.0 && rng.random_bool(0.8);
         if built_up {
-            props.extend(buildings(
-                side.sign,
-                verge_m + rng.random_range(0.0..7.0),
-                rng,
-            ));
+            props.extend(buildings(side.sign, verge_m + rng.random_range(0.0..7.0), rng));
         } else {
             for x in places(4.0, rng) {
-                let kind = if rng.random_bool(0.6) {
-                    Kind::Tree
-                } else {
-                    Kind::Bush
-                };
-                let height_m = if matches!(kind, Kind::Tree) {
-                    rng.random_range(5.0..12.0)
-                } else {
-                    rng.random_range(1.0..3.0)
-                };
-                props.push(Prop::plant(
-                    kind,
-                    x,
-                    side.sign * (verge_m + rng.random_range(3.0..30.0)),
-                    height_m,
-                    rng,
-                ));
+                let kind = if rng.random_bool(0.6) { Kind::Tree } else { Kind::Bush };
+                let height_m =
+                    if matches!(kind, Kind::Tree) { rng.random_range(5.0..12.0) } else { rng.random_range(1.0..3.0) };
+                props.push(Prop::plant(kind, x, side.sign * (verge_m + rng.random_range(3.0..30.0)), height_m, rng));
             }
         }
         for x in places(rng.random_range(14.0..60.0), rng) {
-            props.push(Prop::plant(
-                Kind::Tree,
-                x,
-                side.sign * (side.kerb_m + 1.5),
-                rng.random_range(5.0..8.0),
-                rng,
-            ));
+            props.push(Prop::plant(Kind::Tree, x, side.sign * (side.kerb_m + 1.5), rng.random_range(5.0..8.0), rng));
         }
         for x in places(28.0, rng) {
-            props.push(Prop::new(
-                Kind::Post,
-                x,
-                side.sign * (side.kerb_m + 0.5),
-                Vector::new(0.14, 7.0, 0.14),
-                rng,
-            ));
+            props.push(Prop::new(Kind::Post, x, side.sign * (side.kerb_m + 0.5), Vector::new(0.14, 7.0, 0.14), rng));
         }
     }
     for step in 0..72 {
         let (sin, cos) = (step as f32 * 5.0).to_radians().sin_cos();
         let radius = STREET_HALF_LENGTH_M * rng.random_range(1.1..1.4);
-        props.push(Prop::plant(
-            Kind::Bush,
-            radius * cos,
-            radius * sin,
-            rng.random_range(9.0..18.0),
-            rng,
-        ));
+        props.push(Prop::plant(Kind::Bush, radius * cos, radius * sin, rng.random_range(9.0..18.0), rng));
     }
     props
 }
@@ -239,10 +138,7 @@ pub fn draw(sides: &[Side; 2], rng: &mut impl Rng) -> Vec<Prop> {
 /// Uneven places along the street, about `spacing_m` apart.
 fn places(spacing_m: f32, rng: &mut impl Rng) -> Vec<f32> {
     let next = |x: &f32| Some(x + spacing_m * rng.random_range(0.5..1.5));
-    std::iter::successors(Some(-STREET_HALF_LENGTH_M), next)
-        .skip(1)
-        .take_while(|&x| x < STREET_HALF_LENGTH_M)
-        .collect()
+    std::iter::successors(Some(-STREET_HALF_LENGTH_M), next).skip(1).take_while(|&x| x < STREET_HALF_LENGTH_M).collect()
 }
 
 fn buildings(sign: f32, frontage_m: f32, rng: &mut impl Rng) -> Vec<Prop> {
@@ -259,20 +155,14 @@ fn buildings(sign: f32, frontage_m: f32, rng: &mut impl Rng) -> Vec<Prop> {
             height_m: rng.random_range(1.2..1.8),
         };
         let z = sign * (frontage_m + rng.random_range(0.0..1.5) + size.z / 2.0);
-        Prop::new(
-            Kind::Building(windows),
-            (lot[0] + lot[1]) / 2.0,
-            z,
-            size,
-            rng,
-        )
+        Prop::new(Kind::Building(windows), (lot[0] + lot[1]) / 2.0, z, size, rng)
     };
     lots.windows(2).map(build).collect()
 }
 
-/// The panels of the props that leave the car in full view, from far to near.
+/// The panels of the props that leave the car in full view, from near to far.
 pub fn panels(props: &[Prop], eye: Point) -> impl Iterator<Item = Panel> {
     let mut standing: Vec<_> = props.iter().filter(|prop| !prop.blocks_view(eye)).collect();
-    standing.sort_by(|a, b| b.distance_m(eye).total_cmp(&a.distance_m(eye)));
+    standing.sort_by(|a, b| a.distance_m(eye).total_cmp(&b.distance_m(eye)));
     standing.into_iter().flat_map(move |prop| prop.panels(eye))
 }

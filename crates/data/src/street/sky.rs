@@ -20,58 +20,38 @@ pub struct Sky {
 impl Sky {
     pub fn draw(rng: &mut impl Rng) -> (Self, Lighting) {
         let overcast = rng.random::<f32>().powi(2);
-        let exposure = rng.random_range(0.7..1.1f32);
+        let exposure = rng.random_range(0.75..1.15f32);
         let sun_elevation = rng.random_range(22.0..70.0);
         let low_sun = (70.0 - sun_elevation) / 48.0;
         let sun_colour = Rgb::new(1.0, 0.97, 0.93).lerp(&Rgb::new(1.0, 0.88, 0.72), low_sun);
-        let weather =
-            |clear: [f32; 3], grey: [f32; 3]| Rgb::from(clear).lerp(&grey.into(), overcast);
-        let displayed = exposure.sqrt();
+        let weather = |clear: [f32; 3], grey: [f32; 3]| Rgb::from(clear).lerp(&grey.into(), overcast);
+        let displayed = exposure.sqrt().min(1.05);
         let lighting = Lighting {
-            sun_direction: direction(
-                Degrees(sun_elevation),
-                Degrees(rng.random_range(0.0..360.0)),
-            ),
-            sunlight: sun_colour * (0.72 - 0.62 * overcast) * exposure,
-            skylight: weather([0.30, 0.34, 0.42], [0.72, 0.73, 0.76]) * exposure,
+            sun_direction: direction(Degrees(sun_elevation), Degrees(rng.random_range(0.0..360.0))),
+            sunlight: sun_colour * (0.85 - 0.73 * overcast) * exposure,
+            skylight: weather([0.30, 0.34, 0.42], [0.76, 0.77, 0.8]) * exposure,
             zenith: weather([0.30, 0.50, 0.86], [0.68, 0.71, 0.76]) * displayed,
             horizon: weather([0.78, 0.86, 0.94], [0.88, 0.89, 0.91]) * displayed,
             ground: Rgb::new(0.38, 0.38, 0.36) * displayed,
         };
         let cloud_offset = [(); 2].map(|()| rng.random_range(0.0..NOISE_SIDE as f32));
-        (
-            Self {
-                overcast,
-                cloud_colour: Rgb::repeat(0.93 * displayed),
-                cloud_offset,
-            },
-            lighting,
-        )
+        (Self { overcast, cloud_colour: Rgb::repeat(0.93 * displayed), cloud_offset }, lighting)
     }
 
-    /// Draws a row of pixels that lies above the horizon.
-    pub fn fill_row(
-        &self,
-        pixels: &mut [[f32; 3]],
-        camera: &Camera,
-        y: usize,
-        lighting: &Lighting,
-    ) {
+    /// The colour of each column, in a row of pixels that lies above the horizon.
+    pub fn row(&self, camera: &Camera, y: usize, lighting: &Lighting) -> impl Fn(usize) -> Rgb {
         let ray = |x: f32| camera.ray(x, y as f32 + 0.5);
-        let height = ray(pixels.len() as f32 / 2.0).normalize().y;
+        let height = ray(camera.size().width as f32 / 2.0).normalize().y;
         let clear = lighting.sky(height);
         let on_clouds = |x: f32| ray(x).xz() * (CLOUD_SCALE / (ray(x).y + 0.15));
         let (start, step) = (on_clouds(0.5), on_clouds(1.5) - on_clouds(0.5));
         let noise = Noise::filtered(3.0);
         let thickest = (height * 8.0).clamp(0.0, 0.9);
-        for (x, pixel) in pixels.iter_mut().enumerate() {
+        move |x| {
             let at = start + step * x as f32;
-            let density = 2.0 * noise.at(at.x + self.cloud_offset[0], at.y + self.cloud_offset[1])
-                + self.overcast
-                - 0.2;
-            *pixel = clear
-                .lerp(&self.cloud_colour, density.clamp(0.0, 1.0) * thickest)
-                .into();
+            let density =
+                2.0 * noise.at(at.x + self.cloud_offset[0], at.y + self.cloud_offset[1]) + self.overcast - 0.2;
+            clear.lerp(&self.cloud_colour, density.clamp(0.0, 1.0) * thickest)
         }
     }
 }

@@ -29,26 +29,16 @@ pub fn read_obj(path: &Path) -> Result<Mesh> {
         ));
     }
 
-    let mut mesh = Mesh {
-        name: path.display().to_string(),
-        ..Mesh::default()
-    };
+    let mut mesh = Mesh { name: path.display().to_string(), ..Mesh::default() };
     let mut material_indices = HashMap::new();
     let mut textures = HashMap::new();
-    for part in parts
-        .iter()
-        .map(|part| &part.mesh)
-        .filter(|part| !part.indices.is_empty())
-    {
-        let material = *material_indices
-            .entry(part.material_id)
-            .or_insert(mesh.materials.len());
+    for part in parts.iter().map(|part| &part.mesh).filter(|part| !part.indices.is_empty()) {
+        let material = *material_indices.entry(part.material_id).or_insert(mesh.materials.len());
         if material == mesh.materials.len() {
-            mesh.materials
-                .push(match part.material_id.and_then(|id| library.get(id)) {
-                    Some(entry) => convert(entry, &mut textures)?,
-                    None => Material::plain("default", DEFAULT_COLOUR, DEFAULT_GLOSS),
-                });
+            mesh.materials.push(match part.material_id.and_then(|id| library.get(id)) {
+                Some(entry) => convert(entry, &mut textures)?,
+                None => Material::plain("default", DEFAULT_COLOUR, DEFAULT_GLOSS),
+            });
         }
         append(&mut mesh, part, material as u32);
     }
@@ -67,57 +57,35 @@ fn parse(path: &Path) -> Result<(Vec<tobj::Model>, Vec<tobj::Material>)> {
             tobj::LoadError::OpenFileFailed
         })
     };
-    let (parts, library) = tobj::load_obj_buf(
-        &mut read_text(path)?.as_bytes(),
-        &tobj::GPU_LOAD_OPTIONS,
-        load_library,
-    )
-    .map_err(|error| Error::read(path, format!("it is not a valid OBJ file ({error})")))?;
+    let (parts, library) = tobj::load_obj_buf(&mut read_text(path)?.as_bytes(), &tobj::GPU_LOAD_OPTIONS, load_library)
+        .map_err(|error| Error::read(path, format!("it is not a valid OBJ file ({error})")))?;
     match failure.into_inner() {
-        Some(error) => Err(Error::read(
-            path,
-            format!("it needs its material library: {error}"),
-        )),
+        Some(error) => Err(Error::read(path, format!("it needs its material library: {error}"))),
         None => Ok((parts, library.map_err(|error| Error::read(path, error))?)),
     }
 }
 
 fn read_library(path: &Path) -> Result<(Vec<tobj::Material>, HashMap<String, usize>)> {
-    let (mut materials, indices) = tobj::load_mtl_buf(&mut read_text(path)?.as_bytes())
-        .map_err(|error| Error::read(path, error))?;
-    for texture in materials
-        .iter_mut()
-        .filter_map(|material| material.diffuse_texture.as_mut())
-    {
+    let (mut materials, indices) =
+        tobj::load_mtl_buf(&mut read_text(path)?.as_bytes()).map_err(|error| Error::read(path, error))?;
+    for texture in materials.iter_mut().filter_map(|material| material.diffuse_texture.as_mut()) {
         // Options such as `-s 1 1 1` come before the file's name.
-        let name = texture
-            .rsplit(' ')
-            .next()
-            .filter(|_| texture.starts_with('-'))
-            .unwrap_or(texture);
+        let name = texture.rsplit(' ').next().filter(|_| texture.starts_with('-')).unwrap_or(texture);
         *texture = beside(path, name).to_string_lossy().into_owned();
     }
     Ok((materials, indices))
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::metadata(path)
-        .map_err(|error| Error::read(path, error))?
-        .len();
+    let bytes = fs::metadata(path).map_err(|error| Error::read(path, error))?.len();
     if bytes > MAX_FILE_BYTES {
         return Err(Error::read(
             path,
-            format!(
-                "it has {} MiB, and the limit is {}",
-                bytes >> 20,
-                MAX_FILE_BYTES >> 20
-            ),
+            format!("it has {} MiB, and the limit is {}", bytes >> 20, MAX_FILE_BYTES >> 20),
         ));
     }
     let bytes = fs::read(path).map_err(|error| Error::read(path, error))?;
-    Ok(String::from_utf8_lossy(&bytes)
-        .trim_start_matches('\u{feff}')
-        .to_owned())
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
 /// The path of a file that another one names, perhaps with Windows' backslashes.
@@ -125,32 +93,19 @@ fn beside(referrer: &Path, name: &str) -> PathBuf {
     referrer.with_file_name(name.replace('\\', "/"))
 }
 
-fn convert(
-    entry: &tobj::Material,
-    textures: &mut HashMap<String, Arc<RgbImage>>,
-) -> Result<Material> {
+fn convert(entry: &tobj::Material, textures: &mut HashMap<String, Arc<RgbImage>>) -> Result<Material> {
     let unit = |value: f32| {
-        if value.is_nan() {
-            0.0
-        } else {
-            value.clamp(0.0, 1.0)
-        }
+        if value.is_nan() { 0.0 } else { value.clamp(0.0, 1.0) }
     };
     let colour = entry.diffuse.unwrap_or(DEFAULT_COLOUR).map(unit);
-    let gloss = entry
-        .specular
-        .map_or(DEFAULT_GLOSS, |[_, green, _]| unit(green));
+    let gloss = entry.specular.map_or(DEFAULT_GLOSS, |[_, green, _]| unit(green));
     let mut material = Material::plain(&entry.name, colour, gloss);
     if let Some(path) = &entry.diffuse_texture {
         if !textures.contains_key(path) {
             let image = read_rgb8(Path::new(path)).map_err(|error| match error {
-                Error::Read { path, reason } => Error::read(
-                    path,
-                    format!(
-                        "{reason}; it is the texture of the material `{}`",
-                        entry.name
-                    ),
-                ),
+                Error::Read { path, reason } => {
+                    Error::read(path, format!("{reason}; it is the texture of the material `{}`", entry.name))
+                }
                 other => other,
             })?;
             textures.insert(path.clone(), Arc::new(image));
@@ -165,21 +120,12 @@ fn append(mesh: &mut Mesh, part: &tobj::Mesh, material: u32) {
     let positions = part.positions.as_chunks::<3>().0;
     // Where only some corners have a UV or a normal, tobj's lists no longer line up with the positions.
     let uvs = Some(part.texcoords.as_chunks::<2>().0).filter(|uvs| uvs.len() == positions.len());
-    let normals =
-        Some(part.normals.as_chunks::<3>().0).filter(|normals| normals.len() == positions.len());
-    mesh.vertices.extend(
-        positions
-            .iter()
-            .enumerate()
-            .map(|(index, &position)| Vertex {
-                position: Point::from(position),
-                normal: normals.map_or_else(Vector::zeros, |normals| normals[index].into()),
-                uv: uvs.map_or_else(Uv::zeros, |uvs| Uv::new(uvs[index][0], 1.0 - uvs[index][1])),
-            }),
-    );
-    let triangles = part.indices.as_chunks::<3>().0;
-    mesh.faces.extend(triangles.iter().map(|corners| Face {
-        corners: corners.map(|corner| first + corner),
-        material,
+    let normals = Some(part.normals.as_chunks::<3>().0).filter(|normals| normals.len() == positions.len());
+    mesh.vertices.extend(positions.iter().enumerate().map(|(index, &position)| Vertex {
+        position: Point::from(position),
+        normal: normals.map_or_else(Vector::zeros, |normals| normals[index].into()),
+        uv: uvs.map_or_else(Uv::zeros, |uvs| Uv::new(uvs[index][0], 1.0 - uvs[index][1])),
     }));
+    let triangles = part.indices.as_chunks::<3>().0;
+    mesh.faces.extend(triangles.iter().map(|corners| Face { corners: corners.map(|corner| first + corner), material }));
 }

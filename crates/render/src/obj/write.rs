@@ -30,10 +30,7 @@ impl Look {
 
 /// Writes the mesh and the textures of its unpainted faces. `painted` has an entry for each face.
 pub(crate) fn write_obj(folder: &Path, mesh: &Mesh, painted: &[bool]) -> Result<()> {
-    let look = |(face, &painted): (&Face, &bool)| Look {
-        material: face.material as usize,
-        painted,
-    };
+    let look = |(face, &painted): (&Face, &bool)| Look { material: face.material as usize, painted };
     let face_looks: Vec<Look> = mesh.faces.iter().zip(painted).map(look).collect();
     let looks: BTreeSet<Look> = face_looks.iter().copied().collect();
     for look in looks.iter().filter(|look| !look.painted) {
@@ -41,18 +38,12 @@ pub(crate) fn write_obj(folder: &Path, mesh: &Mesh, painted: &[bool]) -> Result<
             images::save(&folder.join(look.own_texture_file()), texture)?;
         }
     }
-    create(&folder.join("model.mtl"), |out| {
-        write_materials(out, mesh, &looks)
-    })?;
-    create(&folder.join("model.obj"), |out| {
-        write_geometry(out, mesh, &face_looks)
-    })
+    create(&folder.join("model.mtl"), |out| write_materials(out, mesh, &looks))?;
+    create(&folder.join("model.obj"), |out| write_geometry(out, mesh, &face_looks))
 }
 
 fn create(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
-    let written = File::create(path)
-        .map(BufWriter::new)
-        .and_then(|mut out| write(&mut out).and_then(|()| out.flush()));
+    let written = File::create(path).map(BufWriter::new).and_then(|mut out| write(&mut out).and_then(|()| out.flush()));
     written.map_err(|error| Error::write(path, error))
 }
 
@@ -64,11 +55,7 @@ fn write_materials(out: &mut impl Write, mesh: &Mesh, looks: &BTreeSet<Look>) ->
         match (look.painted, &material.texture) {
             (true, _) => writeln!(out, "Kd 1 1 1\nmap_Kd {PAINT_TEXTURE}\n")?,
             (false, Some(_)) => writeln!(out, "Kd 1 1 1\nmap_Kd {}\n", look.own_texture_file())?,
-            (false, None) => writeln!(
-                out,
-                "Kd {} {} {}\n",
-                material.colour.x, material.colour.y, material.colour.z
-            )?,
+            (false, None) => writeln!(out, "Kd {} {} {}\n", material.colour.x, material.colour.y, material.colour.z)?,
         }
     }
     Ok(())
@@ -76,12 +63,7 @@ fn write_materials(out: &mut impl Write, mesh: &Mesh, looks: &BTreeSet<Look>) ->
 
 fn write_geometry(out: &mut impl Write, mesh: &Mesh, face_looks: &[Look]) -> io::Result<()> {
     writeln!(out, "# Metres, Y up.\nmtllib model.mtl")?;
-    for Vertex {
-        position,
-        normal,
-        uv,
-    } in &mesh.vertices
-    {
+    for Vertex { position, normal, uv } in &mesh.vertices {
         writeln!(out, "v {} {} {}", position.x, position.y, position.z)?;
         writeln!(out, "vt {} {}", uv.x, 1.0 - uv.y)?;
         writeln!(out, "vn {} {} {}", normal.x, normal.y, normal.z)?;

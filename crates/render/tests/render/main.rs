@@ -1,0 +1,7 @@
+//! The renderer through its public interface.
+
+mod drawing;
+mod files;
+mod fixtures;
+mod gradients;
+mod painting;
