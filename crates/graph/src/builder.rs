@@ -56,9 +56,12 @@ impl Graph {
 
     /// Applies `activation` to every element.
     pub fn activate(&mut self, x: Value, activation: Activation) -> Result<Value> {
-        if let Activation::LeakyRelu(slope) = activation {
-            require!((0.0..=1.0).contains(&slope), "activate", "the slope {slope} is not between 0 and 1");
-        }
+        let sound = match activation {
+            Activation::LeakyRelu(slope) => (0.0..=1.0).contains(&slope),
+            Activation::Clamp(low, high) => low <= high,
+            _ => true,
+        };
+        require!(sound, "activate", "{activation:?} is out of range");
         self.push_step(x, Step::Activate(activation))
     }
 
@@ -72,12 +75,6 @@ impl Graph {
     pub fn mul(&mut self, x: Value, other: Value) -> Result<Value> {
         self.check_operand("mul", x, other)?;
         self.push_step(x, Step::Mul(other))
-    }
-
-    /// Multiplies every element by `factor`.
-    pub fn scale(&mut self, x: Value, factor: f32) -> Result<Value> {
-        let factors = self.constant(&[x.channels()], vec![factor; x.channels()])?;
-        self.mul(x, factors)
     }
 
     /// Layer normalisation over the last axis, without its weight and bias.
@@ -104,22 +101,6 @@ impl Graph {
         );
         let shape = Shape::new(&[leading, &[rows, columns]].concat())?;
         self.push(Op::MatMul { transposed }, &[a, b], shape)
-    }
-
-    /// Scaled dot-product attention on `[tokens, channels]`, the channels split among `heads`.
-    pub fn attention(&mut self, [query, key, value]: [Value; 3], heads: usize) -> Result<Value> {
-        require!(heads > 0, "attention", "it needs at least one head");
-        let query = self.scale(query, ((query.channels() / heads) as f32).sqrt().recip())?;
-        let mut split = |x: Value| {
-            let x = self.reshape(x, &[x.dims()[0], heads, x.channels() / heads])?;
-            self.permute(x, &[1, 0, 2])
-        };
-        let (queries, keys, values) = (split(query)?, split(key)?, split(value)?);
-        let scores = self.matmul(queries, keys, [false, true])?;
-        let weights = self.softmax(scores)?;
-        let mixed = self.matmul(weights, values, [false, false])?;
-        let mixed = self.permute(mixed, &[1, 0, 2])?;
-        self.reshape(mixed, &[query.dims()[0], value.channels()])
     }
 
     /// The same elements in the same order, under other dimensions.

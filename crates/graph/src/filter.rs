@@ -1,6 +1,6 @@
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crate::Result;
 use crate::error::require;
@@ -17,7 +17,6 @@ pub struct Filter {
 }
 
 struct Weights {
-    id: u64,
     values: Vec<f32>,
     /// Outputs, inputs for each output, rows, columns.
     dims: [usize; 4],
@@ -44,11 +43,10 @@ impl Filter {
     }
 
     fn new(dims: [usize; 4], values: Vec<f32>, depthwise: bool) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let count = values.len();
         require!(Shape::new(&dims)?.elements() == count, "filter", "{count} weights do not fill {dims:?}");
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { weights: Arc::new(Weights { id, values, dims, depthwise }), form: Form::Forward })
+
+        Ok(Self { weights: Arc::new(Weights { values, dims, depthwise }), form: Form::Forward })
     }
 
     /// The kernel's rows and columns.
@@ -120,9 +118,10 @@ impl Filter {
 }
 
 /// What an executor has made of each filter, in each of the ways (`Use`) that it is run.
-pub(crate) struct Prepared<Use, T>(Mutex<HashMap<(u64, Form, Use), Slot<T>>>);
+pub(crate) struct Prepared<Use, T>(Mutex<HashMap<(usize, Form, Use), Slot<T>>>);
 
-type Slot<T> = Arc<OnceLock<T>>;
+/// The weak reference keeps the weights' address, which is the key, from being given out again.
+type Slot<T> = (Weak<Weights>, Arc<OnceLock<T>>);
 
 impl<Use: Eq + std::hash::Hash, T: Clone> Prepared<Use, T> {
     pub fn new() -> Self {
@@ -131,8 +130,13 @@ impl<Use: Eq + std::hash::Hash, T: Clone> Prepared<Use, T> {
 
     /// `prepare` must not use rayon: a stolen job could wait for this very slot.
     pub fn get(&self, filter: &Filter, used: Use, prepare: impl FnOnce() -> T) -> T {
-        let key = (filter.weights.id, filter.form, used);
-        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let key = (Arc::as_ptr(&filter.weights).addr(), filter.form, used);
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !slots.contains_key(&key) {
+            slots.retain(|_, (weights, _)| weights.strong_count() > 0);
+        }
+        let slot = slots.entry(key).or_insert_with(|| (Arc::downgrade(&filter.weights), Arc::default())).1.clone();
+        drop(slots);
         slot.get_or_init(prepare).clone()
     }
 }

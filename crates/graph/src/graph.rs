@@ -35,6 +35,22 @@ pub enum Activation {
     Silu,
     /// `x` times the normal distribution function at `x`.
     Gelu,
+    /// `ln(1 + exp(x))`.
+    Softplus,
+    /// The hyperbolic tangent.
+    Tanh,
+    /// The error function.
+    Erf,
+    /// `exp(x)`.
+    Exp,
+    /// The natural logarithm.
+    Ln,
+    /// The square root.
+    Sqrt,
+    /// `1 / x`.
+    Reciprocal,
+    /// `x` held between a lower and an upper bound. No gradient passes on a bound.
+    Clamp(f32, f32),
 }
 
 /// An operation, and the pointwise steps that follow it while its result is still in cache.
@@ -153,7 +169,7 @@ impl Value {
 impl Activation {
     /// Whether the derivative follows from the output, so that the input need not be kept.
     pub(crate) fn slope_reads_output(self) -> bool {
-        !matches!(self, Self::Silu | Self::Gelu)
+        !matches!(self, Self::Silu | Self::Gelu | Self::Softplus | Self::Erf | Self::Ln)
     }
 }
 

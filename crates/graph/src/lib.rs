@@ -34,6 +34,7 @@
 mod autograd;
 mod builder;
 mod candle;
+mod composite;
 mod cpu;
 mod differentiate;
 mod error;

@@ -7,7 +7,7 @@ use crate::cpu::Cpu;
 use crate::differentiate::differentiate;
 use crate::error::require;
 use crate::program::{Backend, Program};
-use crate::{Graph, Region, Result, Value, autograd};
+use crate::{Graph, Region, Result, Value};
 
 /// What runs a [`Network`]. It keeps the prepared weights and spare buffers of all the networks
 /// made with it or with its clones, until the last of them is dropped.
@@ -46,7 +46,7 @@ pub struct Pass {
     backward: Backward,
 }
 
-type Backward = Box<dyn Fn(&[Tensor]) -> Result<Vec<Tensor>> + Send + Sync>;
+type Backward = Box<dyn Fn(&[Option<Tensor>]) -> Result<Vec<Tensor>> + Send + Sync>;
 
 impl Network {
     /// Finishes a graph. Weights are prepared when it first runs.
@@ -65,7 +65,7 @@ impl Network {
     /// zero elsewhere. If no input is tracked, nothing is kept for a backward pass.
     pub fn forward(&self, inputs: &[Tensor], regions: &[Region]) -> Result<Vec<Tensor>> {
         if inputs.iter().any(Tensor::track_op) {
-            autograd::attach(inputs, self.record(inputs, regions)?)
+            self.record(inputs, regions)?.attach(inputs)
         } else {
             on_pool(|| self.0.infer(inputs))
         }
@@ -79,9 +79,17 @@ impl Network {
 }
 
 impl Pass {
-    /// The gradient of each input, from the gradient of each output. The fewer pixels of these are
-    /// nonzero, the less is computed.
-    pub fn backward(&self, gradients: &[Tensor]) -> Result<Vec<Tensor>> {
+    /// A pass of the caller's own, such as several networks with host code between them.
+    pub fn new(
+        outputs: Vec<Tensor>,
+        backward: impl Fn(&[Option<Tensor>]) -> Result<Vec<Tensor>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { outputs, backward: Box::new(backward) }
+    }
+
+    /// The gradient of each input, from the gradient of each output, where `None` stands for zeros.
+    /// The fewer pixels of these are nonzero, the less is computed.
+    pub fn backward(&self, gradients: &[Option<Tensor>]) -> Result<Vec<Tensor>> {
         on_pool(|| (self.backward)(gradients))
     }
 }
@@ -118,7 +126,7 @@ impl<B: Backend> Run for Compiled<B> {
             cached(&self.inference, || Program::new(&self.backend, self.graph.clone(), self.outputs.clone()))?;
         let boundary = Boundary::new(&self.backend, inputs, &self.graph.inputs)?;
         let all = vec![Region::ALL; self.outputs.len()];
-        let outputs = program.run(boundary.import(inputs, &self.graph.inputs)?, &[], &all)?;
+        let outputs = program.run(boundary.import(inputs.iter().map(Some), &self.graph.inputs)?, 0, &all)?;
         boundary.export(&outputs, &self.outputs, &all)
     }
 
@@ -137,17 +145,15 @@ impl<B: Backend> Run for Compiled<B> {
         // Of each saved value, only what the backward pass can read is kept.
         let mut wanted = programs[1].demand(&regions);
         wanted[..results.len()].fill(Region::ALL);
-        let mut outputs = programs[0].run(boundary.import(inputs, &sources)?, &[], &wanted)?;
+        let mut outputs = programs[0].run(boundary.import(inputs.iter().map(Some), &sources)?, 0, &wanted)?;
         let saved = outputs.split_off(results.len());
         let outputs = boundary.export(&outputs, &results, &wanted)?;
 
-        let backward = move |gradients: &[Tensor]| {
-            let mut arrays = boundary.import(gradients, &results)?;
-            let supports: Vec<_> = arrays.iter().map(|array| boundary.backend.support(array)).collect();
+        Ok(Pass::new(outputs, move |gradients| {
+            let mut arrays = boundary.import(gradients.iter().map(Option::as_ref), &results)?;
             arrays.extend(saved.iter().cloned());
-            boundary.export(&programs[1].run(arrays, &supports, &regions)?, &sources, &regions)
-        };
-        Ok(Pass { outputs, backward: Box::new(backward) })
+            boundary.export(&programs[1].run(arrays, results.len(), &regions)?, &sources, &regions)
+        }))
     }
 }
 
@@ -179,9 +185,14 @@ impl<B: Backend> Boundary<B> {
         self.batch.iter().chain(value.dims()).copied().collect()
     }
 
-    fn import(&self, tensors: &[Tensor], values: &[Value]) -> Result<Vec<B::Array>> {
+    fn import<'a>(
+        &self,
+        tensors: impl ExactSizeIterator<Item = Option<&'a Tensor>>,
+        values: &[Value],
+    ) -> Result<Vec<B::Array>> {
         require!(tensors.len() == values.len(), "network", "expected {} tensors, got {}", values.len(), tensors.len());
-        let import = |(tensor, &value): (&Tensor, &Value)| {
+        let import = |(tensor, &value): (Option<&Tensor>, &Value)| {
+            let Some(tensor) = tensor else { return self.backend.zeros(value.shape) };
             let dims = self.dims(value);
             require!(
                 tensor.dims() == dims && tensor.dtype() == DType::F32,
@@ -191,7 +202,7 @@ impl<B: Backend> Boundary<B> {
             let batched = tensor.detach().reshape(value.shape.batched(self.batch.unwrap_or(1)))?;
             self.backend.import(&batched, value.shape)
         };
-        tensors.iter().zip(values).map(import).collect()
+        tensors.zip(values).map(import).collect()
     }
 
     fn export(&self, arrays: &[B::Array], values: &[Value], regions: &[Region]) -> Result<Vec<Tensor>> {

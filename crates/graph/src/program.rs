@@ -70,10 +70,12 @@ impl<B: Backend> Program<B> {
         self.graph.inputs.iter().map(|input| windows[input.node]).collect()
     }
 
-    /// Computes the `wanted` part of each output. Inputs past the `supports` may be nonzero anywhere.
-    pub fn run(&self, inputs: Vec<B::Array>, supports: &[Region], wanted: &[Region]) -> Result<Vec<B::Array>> {
+    /// Computes the `wanted` part of each output. The first `sparse` inputs are searched for zeros.
+    pub fn run(&self, inputs: Vec<B::Array>, sparse: usize, wanted: &[Region]) -> Result<Vec<B::Array>> {
         let nodes = &self.graph.nodes;
-        let windows = self.plan(supports, wanted);
+        let found = |(input, array): (&Value, _)| (input.node, self.backend.support(array));
+        let mut supports: Vec<_> = self.graph.inputs.iter().zip(&inputs).take(sparse).map(found).collect();
+        let mut windows = self.plan(&supports, wanted);
         let mut last_reader: Vec<_> = (0..nodes.len()).collect();
         for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| !windows[index].is_empty()) {
             node.operands().for_each(|operand| last_reader[operand.node] = index);
@@ -91,7 +93,16 @@ impl<B: Backend> Program<B> {
             if values[index].is_some() || windows[index].is_empty() {
                 continue;
             }
-            values[index] = Some(self.evaluate(node, &values, windows[index])?);
+            let array = self.evaluate(node, &values, windows[index])?;
+            // No rule follows zeros through a reshape, such as from one prediction back to its cell.
+            if sparse > 0 && windows::mixes_pixels(node) {
+                let support = self.backend.support(&array);
+                if !support.contains(windows[index]) {
+                    supports.push((index, support));
+                    windows = self.plan(&supports, wanted);
+                }
+            }
+            values[index] = Some(array);
             // A buffer that is released early is reused while it is still in cache.
             for done in node.operands().map(|operand| operand.node).filter(|&at| last_reader[at] == index) {
                 let value = values[done].take();
@@ -101,7 +112,7 @@ impl<B: Backend> Program<B> {
         self.outputs.iter().map(|&output| self.fetch(&values, output)).collect()
     }
 
-    fn plan(&self, supports: &[Region], wanted: &[Region]) -> Vec<Region> {
+    fn plan(&self, supports: &[(usize, Region)], wanted: &[Region]) -> Vec<Region> {
         windows::plan(&self.graph, supports, self.outputs.iter().copied().zip(wanted.iter().copied()))
     }
 

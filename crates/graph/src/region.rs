@@ -79,6 +79,11 @@ impl Region {
         Self::new(along(0, self.rows()), along(1, self.columns()))
     }
 
+    /// Moved down and to the right, less what falls above or left of the grid.
+    pub(crate) fn moved(self, by: [isize; 2]) -> Self {
+        self.map(|axis, range| range.start.saturating_add_signed(by[axis])..range.end.saturating_add_signed(by[axis]))
+    }
+
     /// The row and column of the pixel at `index`, counting row by row.
     pub(crate) fn pixel(self, index: usize) -> (usize, usize) {
         (self.top + index / self.width(), self.left + index % self.width())

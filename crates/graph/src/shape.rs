@@ -58,6 +58,15 @@ impl Shape {
         }
     }
 
+    /// The rows and columns that an `offset` along `axis` moves by, if that axis is one of the grid's.
+    pub fn grid_offset(self, axis: usize, offset: isize) -> [isize; 2] {
+        match (self.rank - axis, self.rank) {
+            (3, 3) => [offset, 0],
+            (2, _) => [0, offset],
+            _ => [0, 0],
+        }
+    }
+
     pub fn region(self) -> Region {
         let [rows, columns] = self.grid();
         Region::new(0..rows, 0..columns)

@@ -26,8 +26,11 @@ impl Taps {
     /// Linear interpolation between pixel centres that averages when it shrinks, as in Pillow and
     /// in PyTorch with `antialias=True`.
     pub fn antialiased(inputs: usize, outputs: usize) -> Self {
+        Self::tent(inputs, outputs, (inputs as f64 / outputs as f64).max(1.0))
+    }
+
+    fn tent(inputs: usize, outputs: usize, radius: f64) -> Self {
         let scale = inputs as f64 / outputs as f64;
-        let radius = scale.max(1.0);
         let weights_of = |output: usize| {
             let centre = (output as f64 + 0.5) * scale;
             let near = (centre - radius) as usize..((centre + radius).ceil() as usize).min(inputs);
@@ -37,6 +40,24 @@ impl Taps {
             near.map(|input| (input, (weight(input) / total) as f32)).collect()
         };
         Self { inputs, outputs: (0..outputs).map(weights_of).collect() }
+    }
+
+    /// Each output is the input that its start falls on, as in PyTorch's `nearest`.
+    pub fn nearest(inputs: usize, outputs: usize) -> Self {
+        let taps = |output: usize| Vec::from_iter((inputs > 0).then_some((output * inputs / outputs, 1.0)));
+        Self { inputs, outputs: (0..outputs).map(taps).collect() }
+    }
+
+    /// Linear interpolation between pixel centres that never averages, as in OpenCV and by default in
+    /// PyTorch.
+    pub fn linear(inputs: usize, outputs: usize) -> Self {
+        Self::tent(inputs, outputs, 1.0)
+    }
+
+    /// The same outputs, with this many zeros before and after them.
+    pub fn padded(self, before: usize, after: usize) -> Self {
+        let outputs = [vec![Vec::new(); before], self.outputs, vec![Vec::new(); after]].concat();
+        Self { inputs: self.inputs, outputs }
     }
 
     /// Puts input `i` at output `i * stride`, with zeros between.

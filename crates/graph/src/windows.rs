@@ -8,11 +8,15 @@
 use crate::graph::{Node, Op, Step};
 use crate::{Graph, Region, Value};
 
-/// The window of every node, given each input's support and the wanted part of each output.
-pub(crate) fn plan(graph: &Graph, supports: &[Region], wanted: impl Iterator<Item = (Value, Region)>) -> Vec<Region> {
+/// The window of every node, given the known supports of some nodes and the wanted part of each output.
+pub(crate) fn plan(
+    graph: &Graph,
+    known: &[(usize, Region)],
+    wanted: impl Iterator<Item = (Value, Region)>,
+) -> Vec<Region> {
     let mut support: Vec<_> = graph.nodes.iter().map(|node| node.shape.region()).collect();
-    for (input, &given) in graph.inputs.iter().zip(supports) {
-        support[input.node] = support[input.node].intersect(given);
+    for &(node, given) in known {
+        support[node] = support[node].intersect(given);
     }
     for (index, node) in graph.nodes.iter().enumerate() {
         support[index] = support[index].intersect(support_of(node, &support));
@@ -45,6 +49,7 @@ pub(crate) fn reads(node: &Node, window: Region) -> impl Iterator<Item = (Value,
             Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.footprint(window),
             Op::MaxPoolAdjoint(sliding) if place == 1 => sliding.footprint(window),
             Op::Fold(sliding) => sliding.readers(window),
+            &Op::Shift { axis, offset } => window.moved(node.shape.grid_offset(axis, offset)),
             Op::Resample(taps) => window.map(|axis, range| taps[axis].footprint(range)),
             _ => window,
         };
@@ -56,7 +61,8 @@ pub(crate) fn reads(node: &Node, window: Region) -> impl Iterator<Item = (Value,
 pub(crate) fn mixes_pixels(node: &Node) -> bool {
     match node.op {
         Op::MatMul { .. } | Op::Reshape | Op::Permute(_) => true,
-        Op::Concat { axis } | Op::Shift { axis, .. } => axis != node.shape.channel_axis(),
+        Op::Concat { axis } => axis != node.shape.channel_axis(),
+        Op::Shift { axis, .. } => axis != node.shape.channel_axis() && node.shape.grid_offset(axis, 1) == [0, 0],
         _ => false,
     }
 }
@@ -71,6 +77,7 @@ fn support_of(node: &Node, supports: &[Region]) -> Region {
         Op::Softmax | Op::Standardize { .. } => Region::ALL,
         Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.readers(first),
         Op::Fold(sliding) => sliding.footprint(first),
+        &Op::Shift { axis, offset } => first.moved(node.shape.grid_offset(axis, -offset)),
         Op::Resample(taps) => first.map(|axis, range| taps[axis].readers(range)),
         Op::Concat { .. } => inputs().fold(first, Region::union),
         _ => first,

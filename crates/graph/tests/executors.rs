@@ -7,7 +7,11 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-const SMOOTH: [Activation; 3] = [Activation::Sigmoid, Activation::Silu, Activation::Gelu];
+use Activation::*;
+
+const SMOOTH: [Activation; 6] = [Sigmoid, Silu, Gelu, Softplus, Tanh, Erf];
+const OF_POSITIVE: [Activation; 4] = [Exp, Ln, Sqrt, Reciprocal];
+const KINKED: [Activation; 3] = [Relu, LeakyRelu(0.1), Clamp(-0.3, 0.4)];
 
 struct Case {
     graph: Graph,
@@ -41,7 +45,7 @@ impl Case {
 
     fn layer(&mut self, x: Value, twin: Value, kinks: bool) -> Result<Value> {
         let ([rows, columns], channels) = (x.grid(), x.channels());
-        match self.rng.random_range(0..if kinks { 17 } else { 15 }) {
+        match self.rng.random_range(0..if kinks { 19 } else { 17 }) {
             0 | 1 => self.conv(x, Sliding::square(3, 1, 1)),
             2 => self.conv(x, Sliding::POINT),
             3 | 4 => {
@@ -94,9 +98,18 @@ impl Case {
                 self.graph.add(folded, x)
             }
             15 => {
-                let activation = *[Activation::Relu, Activation::LeakyRelu(0.1)].choose(&mut self.rng).unwrap();
-                self.graph.activate(x, activation)
+                let positive = self.graph.activate(x, Sigmoid)?;
+                let positive = self.graph.offset(positive, 0.5)?;
+                self.graph.activate(positive, *OF_POSITIVE.choose(&mut self.rng).unwrap())
             }
+            16 => {
+                let axis = self.rng.random_range(0..3);
+                let sum = self.graph.sum(x, axis)?;
+                let mean = self.graph.scale(sum, 1.0 / x.dims()[axis] as f32)?;
+                let repeated = self.graph.broadcast(mean, x.dims())?;
+                self.graph.mul(repeated, twin)
+            }
+            17 => self.graph.activate(x, *KINKED.choose(&mut self.rng).unwrap()),
             // Of an input, since near-ties in a computed value would depend on its rounding.
             _ => {
                 let sliding = self.sliding(self.inputs[0]);
@@ -159,6 +172,10 @@ fn plain() -> Executor {
     Executor::candle(Device::Cpu)
 }
 
+fn given(gradients: &[Tensor]) -> Vec<Option<Tensor>> {
+    gradients.iter().cloned().map(Some).collect()
+}
+
 fn flat(tensor: &Tensor) -> Vec<f32> {
     tensor.flatten_all().unwrap().to_vec1().unwrap()
 }
@@ -195,7 +212,7 @@ fn the_fast_executor_agrees_with_the_plain_one() -> Result<()> {
         let (actual, expected) = (fast.record(&inputs, &[Region::ALL; 2])?, plain.record(&inputs, &[Region::ALL; 2])?);
         assert_close(&fast.forward(&inputs, &[Region::ALL; 2])?, &expected.outputs, seed);
         assert_close(&actual.outputs, &expected.outputs, seed);
-        assert_close(&actual.backward(&gradients)?, &expected.backward(&gradients)?, seed);
+        assert_close(&actual.backward(&given(&gradients))?, &expected.backward(&given(&gradients))?, seed);
     }
     Ok(())
 }
@@ -212,10 +229,10 @@ fn a_windowed_gradient_is_the_dense_one_inside_its_region_and_zero_outside() -> 
         }
         let regions = [case.region(case.inputs[0]), case.region(case.inputs[1])];
         let reference = case.network(&plain());
-        let dense = reference.record(&inputs, &[Region::ALL; 2])?.backward(&gradients)?;
+        let dense = reference.record(&inputs, &[Region::ALL; 2])?.backward(&given(&gradients))?;
         let expected = [masked(&dense[0], regions[0]), masked(&dense[1], regions[1])];
         for network in [&case.network(&executor), &reference] {
-            assert_close(&network.record(&inputs, &regions)?.backward(&gradients)?, &expected, seed);
+            assert_close(&network.record(&inputs, &regions)?.backward(&given(&gradients))?, &expected, seed);
         }
     }
     Ok(())
@@ -227,7 +244,7 @@ fn gradients_match_finite_differences() -> Result<()> {
     for seed in 2000..2200 {
         let mut case = Case::random(seed, false)?;
         let ((inputs, weights), network) = (case.data(1), case.network(&Executor::cpu()));
-        let gradients = network.record(&inputs, &[Region::ALL; 2])?.backward(&weights)?;
+        let gradients = network.record(&inputs, &[Region::ALL; 2])?.backward(&given(&weights))?;
         let (direction, _) = case.data(1);
         let loss = |step: f64| {
             let moved = inputs.iter().zip(&direction).map(|(x, along)| (x + (along * step).unwrap()).unwrap());
@@ -267,7 +284,7 @@ fn a_pool_ignores_its_padding_and_gives_a_tie_to_the_first() -> Result<()> {
         let row = Tensor::new(&[[[-2f32], [-1.0], [-1.0], [-3.0]]], &Device::Cpu)?;
         let pass = Network::new(graph, &[pooled], &executor)?.record(std::slice::from_ref(&row), &[Region::ALL])?;
         assert_eq!(flat(&pass.outputs[0]), [-1.0; 4]);
-        assert_eq!(flat(&pass.backward(&[row.ones_like()?])?[0]), [0.0, 3.0, 1.0, 0.0]);
+        assert_eq!(flat(&pass.backward(&[Some(row.ones_like()?)])?[0]), [0.0, 3.0, 1.0, 0.0]);
     }
     Ok(())
 }
@@ -289,7 +306,7 @@ fn two_forward_passes_share_one_candle_backward() -> Result<()> {
         let gradients = loss.backward()?;
         for (variables, (inputs, weights)) in variables.iter().zip(&calls) {
             let actual = variables.each_ref().map(|variable| gradients.get(variable).unwrap().clone());
-            assert_close(&actual, &network.record(inputs, &[Region::ALL; 2])?.backward(weights)?, seed);
+            assert_close(&actual, &network.record(inputs, &[Region::ALL; 2])?.backward(&given(weights))?, seed);
         }
     }
     Ok(())
@@ -303,7 +320,12 @@ fn results_do_not_depend_on_the_number_of_threads() -> Result<()> {
         let [one, many] = [1, 5].map(|threads| {
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
                 let pass = case.network(&Executor::cpu()).record(&inputs, &[Region::ALL; 2]).unwrap();
-                pass.backward(&gradients).unwrap().iter().chain(&pass.outputs).flat_map(flat).collect::<Vec<_>>()
+                pass.backward(&given(&gradients))
+                    .unwrap()
+                    .iter()
+                    .chain(&pass.outputs)
+                    .flat_map(flat)
+                    .collect::<Vec<_>>()
             })
         });
         assert_eq!(one, many, "seed {seed}");
@@ -324,5 +346,32 @@ fn shapes_that_do_not_fit_are_named() -> Result<()> {
     let wrong = Tensor::zeros((4, 4, 3), DType::F32, &Device::Cpu)?;
     let error = Network::new(graph, &[x], &Executor::cpu())?.forward(&[wrong.clone(), wrong], &[Region::ALL; 2]);
     assert!(error.unwrap_err().to_string().contains("expected f32 [4, 5, 3]"));
+    Ok(())
+}
+
+#[test]
+fn sums_and_repeats_are_candles_own() -> Result<()> {
+    for axis in 0..4 {
+        let mut case = Case::empty(9);
+        let x = case.graph.input(&[2, 3, 4, 5])?;
+        let sum = case.graph.sum(x, axis)?;
+        case.outputs = vec![case.graph.broadcast(sum, &[2, 2, 3, 4, 5])?];
+        let inputs = case.tensors(&[x], 1);
+        let expected = inputs[0].sum_keepdim(axis + 1)?.broadcast_as((1, 2, 2, 3, 4, 5))?;
+        assert_close(&case.network(&Executor::cpu()).forward(&inputs, &[Region::ALL])?, &[expected], axis as u64);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_output_that_the_loss_does_not_read_adds_nothing() -> Result<()> {
+    let mut graph = Graph::new();
+    let x = graph.input(&[2])?;
+    let outputs = [graph.scale(x, 2.0)?, graph.scale(x, 3.0)?];
+    let x = Var::new(&[1f32, 1.0], &Device::Cpu)?;
+    let outputs = Network::new(graph, &outputs, &Executor::cpu())?.forward(std::slice::from_ref(&x), &[Region::ALL])?;
+    for (output, slope) in outputs.iter().zip([2.0, 3.0]) {
+        assert_eq!(flat(output.sum_all()?.backward()?.get(&x).unwrap()), [slope; 2]);
+    }
     Ok(())
 }

@@ -7,8 +7,8 @@ use crate::shape::Shape;
 /// `target[i] = source[i + offset]`, or zero where there is none.
 #[inline(always)]
 fn copy_shifted(source: &[f32], offset: isize, target: &mut [f32]) {
-    let (before, rest) = target.split_at_mut(offset.min(0).unsigned_abs());
-    let source = &source[offset.max(0) as usize..];
+    let (before, rest) = target.split_at_mut(offset.min(0).unsigned_abs().min(target.len()));
+    let source = source.get(offset.max(0) as usize..).unwrap_or_default();
     let (copied, after) = rest.split_at_mut(source.len().min(rest.len()));
     copied.copy_from_slice(&source[..copied.len()]);
     before.iter_mut().chain(after).for_each(|value| *value = 0.0);
@@ -25,13 +25,21 @@ fn join<'a>(parts: impl Iterator<Item = &'a [f32]>, mut target: &mut [f32]) {
 
 pub(super) fn shift_channels(x: &Patch, offset: isize, output: Output) -> Patch {
     let x = x.pixels();
-    if x.channels == output.channels {
-        return output.by_runs(|row, column, run| run.copy_from_slice(x.run(row, column, run.len() / x.channels)));
-    }
     output.by_pixels(
         #[inline(always)]
         |row, column, pixel| copy_shifted(x.at(row, column), offset, pixel),
     )
+}
+
+pub(super) fn shift_pixels(x: &Patch, [down, right]: [isize; 2], output: Output) -> Patch {
+    let (x, left) = (x.pixels(), x.region.columns().start);
+    output.by_runs(|row, column, run| match row.checked_add_signed(down).filter(|row| x.region.rows().contains(row)) {
+        Some(row) => {
+            let offset = column as isize + right - left as isize;
+            copy_shifted(x.run(row, left, x.region.width()), offset * x.channels as isize, run);
+        }
+        None => run.fill(0.0),
+    })
 }
 
 pub(super) fn concat_channels(parts: &[Patch], output: Output) -> Patch {

@@ -3,6 +3,7 @@
 //! Every kernel is asked for a block of its output at a time, small enough to stay in cache for the
 //! node's pointwise steps. No sum is ever split between threads, so results do not depend on them.
 
+mod activation;
 mod buffer;
 mod conv;
 mod gemm;
@@ -54,7 +55,7 @@ impl Cpu {
         match (&node.op, inputs) {
             (Op::Constant(values), _) => Patch::new(node.shape.region(), output.channels, values.clone()),
             (Op::Reshape, [x]) => x.reshaped(node.shape),
-            (Op::Copy, [x]) => layout::shift_channels(x, 0, output),
+            (Op::Copy, [x]) => layout::shift_pixels(x, [0, 0], output),
             (Op::Conv(filter, sliding), [x]) => self.packed(filter, *sliding).convolve(x, *sliding, output),
             (Op::Fold(sliding), [x]) => spatial::fold(x, *sliding, output),
             (Op::MaxPool(sliding), [x]) => spatial::max_pool(x, *sliding, output),
@@ -73,7 +74,10 @@ impl Cpu {
             (&Op::Shift { axis, offset }, [x]) if windows::mixes_pixels(node) => {
                 layout::shift(x, node.shape, axis, offset, output)
             }
-            (Op::Shift { offset, .. }, [x]) => layout::shift_channels(x, *offset, output),
+            (&Op::Shift { axis, offset }, [x]) if axis == node.shape.channel_axis() => {
+                layout::shift_channels(x, offset, output)
+            }
+            (&Op::Shift { axis, offset }, [x]) => layout::shift_pixels(x, node.shape.grid_offset(axis, offset), output),
             _ => unreachable!("inputs are given, and the builder fixes each operation's operands"),
         }
     }

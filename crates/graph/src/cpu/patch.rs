@@ -63,11 +63,16 @@ impl Patch {
 
     /// The smallest region outside which it is zero.
     pub(super) fn support(&self) -> Region {
-        let pixels = self.pixels().values.chunks_exact(self.channels).enumerate();
-        pixels
-            .filter(|(_, channels)| channels.iter().fold(false, |any, &value| any | (value != 0.0)))
-            .map(|(index, _)| self.region.pixel(index))
-            .fold(Region::EMPTY, |region, (row, column)| region.union(Region::new(row..row + 1, column..column + 1)))
+        let (pixels, left) = (self.pixels(), self.region.columns().start);
+        let nonzero =
+            |values: &[f32]| values.chunks(256).any(|chunk| chunk.iter().fold(false, |any, &x| any | (x != 0.0)));
+        let in_row = |row: usize| {
+            let run = Some(pixels.run(row, left, self.region.width())).filter(|run| nonzero(run))?;
+            let mut run = run.chunks_exact(self.channels);
+            let (first, last) = (run.clone().position(nonzero)?, run.rposition(nonzero)?);
+            Some(Region::new(row..row + 1, left + first..left + last + 1))
+        };
+        self.region.rows().filter_map(in_row).fold(Region::EMPTY, Region::union)
     }
 }
 
