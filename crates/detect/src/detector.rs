@@ -1,6 +1,7 @@
 use camouflage_metrics::{Detection, PixelBox};
 use candle_core::{DType, Tensor};
 
+use crate::selection::{Selection, pixel_boxes};
 use crate::{Error, Region, Result};
 
 /// An object detector. Images are `f32` RGB from 0 to 1, shaped `(height, width, 3)`, of any size.
@@ -17,7 +18,7 @@ pub trait Detector: Send + Sync {
     /// What the detector reports for these predictions, the highest score first. By default that is
     /// each prediction's best class, without suppression.
     fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
-        predictions.best_classes(min_score)
+        Selection::PLAIN.apply(predictions, min_score)
     }
 
     /// The detections in an image that score at least `min_score`.
@@ -37,32 +38,34 @@ pub trait Detector: Send + Sync {
 
 /// A detector's outputs before any threshold or suppression.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Predictions {
     /// `(predictions, classes)`: `ln(p / (1 - p))` of each score `p`. Unlike a score, it does not
     /// saturate, so a confident detection still has a gradient.
     pub log_odds: Tensor,
     /// `(predictions, 4)`: left, top, right and bottom, in the image's pixels.
     pub boxes: Tensor,
+    /// `(predictions, classes, 4)`, where a model fits a box for each class. `boxes` then holds that of
+    /// each prediction's best class.
+    pub class_boxes: Option<Tensor>,
+    /// `(predictions, 1)`, where a model has it: the log-odds that there is any object. That is YOLO's
+    /// objectness, which is already a factor of the scores, or the score of an R-CNN's proposal.
+    pub objectness: Option<Tensor>,
+    /// How many of the first predictions can become detections, if not all. The rest are from a head
+    /// that only training uses, such as YOLOv10's one-to-many head.
+    pub reported: Option<usize>,
+    pub(crate) image_size: Option<[usize; 2]>,
 }
 
 impl Predictions {
-    /// The boxes as plain values.
-    pub fn pixel_boxes(&self) -> Result<Vec<PixelBox>> {
-        let corners = self.boxes.detach().reshape(((), 4))?.flatten_all()?.to_vec1::<f32>()?;
-        let (boxes, _) = corners.as_chunks();
-        Ok(boxes.iter().map(|&[left, top, right, bottom]| PixelBox { left, top, right, bottom }).collect())
+    /// Predictions that have only scores and boxes.
+    pub fn new(log_odds: Tensor, boxes: Tensor) -> Self {
+        Self { log_odds, boxes, class_boxes: None, objectness: None, reported: None, image_size: None }
     }
 
-    /// Each prediction as a detection of its best class, the highest score first.
-    pub fn best_classes(&self, min_score: f32) -> Result<Vec<Detection>> {
-        let best = |(log_odds, bounds): (Vec<f32>, PixelBox)| {
-            let (class, log_odds) = log_odds.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-            Some(Detection { class, score: score(log_odds), bounds }).filter(|found| found.score >= min_score)
-        };
-        let rows = self.log_odds.to_vec2()?.into_iter().zip(self.pixel_boxes()?);
-        let mut detections: Vec<_> = rows.filter_map(best).collect();
-        detections.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(detections)
+    /// The boxes as plain values.
+    pub fn pixel_boxes(&self) -> Result<Vec<PixelBox>> {
+        pixel_boxes(&self.boxes)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The layers that architectures share: graph operations with their weights, by name.
 
-use camouflage_graph::{Activation, Graph, Sliding, Value};
+use camouflage_graph::{Activation, Executor, Graph, Network, Sliding, Value};
 
 use crate::Result;
 use crate::weights::{BatchNorm, Constant, Convolution, Weights};
@@ -11,16 +11,44 @@ pub(crate) const EPSILON: f32 = 1e-5;
 pub(crate) struct Layers<'a> {
     pub graph: Graph,
     pub weights: &'a mut Weights,
+    pub executor: &'a Executor,
 }
 
 impl Layers<'_> {
+    /// Ends the graph at these outputs.
+    pub fn finish(&mut self, outputs: &[Value]) -> Result<Network> {
+        Ok(Network::new(std::mem::take(&mut self.graph), outputs, self.executor)?)
+    }
+
     /// A convolution, padded by half its kernel, with `norm` folded in.
     pub fn conv(&mut self, x: Value, layer: &str, norm: Option<BatchNorm>, stride: usize) -> Result<Value> {
-        let Convolution { filter, bias } = self.weights.convolution(layer, norm)?;
-        let (size, padding) = (filter.size(), filter.size().map(|size| (size - 1) / 2));
-        let sliding = Sliding { size, stride: [stride; 2], before: padding, after: padding };
-        let y =
-            self.graph.conv(x, &filter, sliding).map_err(|error| self.weights.error(format!("{layer}: {error}")))?;
+        self.sliding_conv(x, layer, norm, |size| {
+            let padding = size.map(|size| (size - 1) / 2);
+            Sliding { size, stride: [stride; 2], before: padding, after: padding }
+        })
+    }
+
+    /// A convolution that slides as `sliding` says for its kernel's size. Its groups follow from `x`.
+    pub fn sliding_conv(
+        &mut self,
+        x: Value,
+        layer: &str,
+        norm: Option<BatchNorm>,
+        sliding: impl FnOnce([usize; 2]) -> Sliding,
+    ) -> Result<Value> {
+        let Convolution { groups, bias } = self.weights.convolution(layer, norm, x.channels())?;
+        let (sliding, axis) = (sliding(groups[0].size()), x.dims().len() - 1);
+        let y = match &groups[..] {
+            [filter] => self.graph.conv(x, filter, sliding)?,
+            _ => {
+                let group = |(index, filter): (usize, &camouflage_graph::Filter)| {
+                    let part = self.graph.slice(x, axis, index * filter.inputs()..(index + 1) * filter.inputs())?;
+                    Ok(self.graph.conv(part, filter, sliding)?)
+                };
+                let parts = groups.iter().enumerate().map(group).collect::<Result<Vec<_>>>()?;
+                self.graph.concat(&parts, axis)?
+            }
+        };
         let Some(bias) = bias else { return Ok(y) };
         let bias = self.graph.constant(&[y.channels()], bias)?;
         Ok(self.graph.add(y, bias)?)
@@ -52,14 +80,6 @@ impl Layers<'_> {
     pub fn parameter(&mut self, name: &str) -> Result<Value> {
         let Constant { dims, values } = self.weights.constant(name)?;
         Ok(self.graph.constant(&dims, values)?)
-    }
-
-    /// `(x - mean) / deviation` for each channel.
-    pub fn normalize(&mut self, x: Value, mean: [f32; 3], deviation: [f32; 3]) -> Result<Value> {
-        let shift = self.graph.constant(&[3], mean.map(|mean| -mean).to_vec())?;
-        let gain = self.graph.constant(&[3], deviation.map(f32::recip).to_vec())?;
-        let centred = self.graph.add(x, shift)?;
-        Ok(self.graph.mul(centred, gain)?)
     }
 
     /// The names that `name` gives for 0, 1, 2 and on, while each has a layer called `member` in it.

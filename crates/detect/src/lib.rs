@@ -19,14 +19,17 @@
 //! ```
 
 mod checkpoint;
+mod decode;
 mod detector;
 mod error;
+mod framing;
 mod hub;
 mod layers;
 mod load;
 mod models;
 mod networks;
 mod saliency;
+mod selection;
 mod weights;
 
 pub use camouflage_graph::{Executor, Region};

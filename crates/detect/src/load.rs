@@ -53,6 +53,12 @@ pub struct Loaded {
     pub path: PathBuf,
     /// That file's SHA-256, in hexadecimal.
     pub sha256: String,
+    /// Its architecture, such as "DETR".
+    pub family: String,
+    /// How many numbers its checkpoint holds.
+    pub parameters: usize,
+    /// What is done to an image before the network sees it, in words.
+    pub input: String,
 }
 
 /// Loads a detector by its built-in name, from a path, or from `hf:owner/repo/file`.
@@ -65,12 +71,13 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
     }
     let path = locate(name, on_download)?;
     let bytes = std::fs::read(&path).map_err(Error::io(&path))?;
-    let (sha256, detector) =
+    let (sha256, recognised) =
         rayon::join(|| format!("{:x}", Sha256::digest(&bytes)), || models::recognise(&path, &bytes, options));
     if name == DEFAULT_DETECTOR && sha256 != DETR.files[1].1 {
         return Err(Error::checkpoint(&path, "the cached file is damaged: delete it, and it is downloaded again"));
     }
-    Ok(Loaded { detector: detector?, path, sha256 })
+    let models::Recognised { detector, family, framing, parameters } = recognised?;
+    Ok(Loaded { detector, path, sha256, family, parameters, input: framing.to_string() })
 }
 
 /// The file of the weights. What else the model needs lies beside it.

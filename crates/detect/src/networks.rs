@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use camouflage_graph::{Graph, Network, Value};
+use camouflage_graph::Graph;
 
 use crate::layers::Layers;
 use crate::weights::Weights;
@@ -11,33 +11,33 @@ use crate::{Error, Executor, Result};
 const KEPT: usize = 8;
 
 /// One model's networks, built on demand for each shape of input.
-pub(crate) struct Networks<Key> {
+pub(crate) struct Networks<Key, Built> {
     executor: Executor,
-    state: Mutex<State<Key>>,
+    state: Mutex<State<Key, Built>>,
 }
 
-struct State<Key> {
+struct State<Key, Built> {
     weights: Weights,
-    built: VecDeque<(Key, Arc<Network>)>,
+    built: VecDeque<(Key, Arc<Built>)>,
 }
 
-impl<Key: PartialEq> Networks<Key> {
+impl<Key: PartialEq, Built> Networks<Key, Built> {
     pub fn new(weights: Weights, executor: &Executor) -> Self {
         Self { executor: executor.clone(), state: Mutex::new(State { weights, built: VecDeque::new() }) }
     }
 
-    /// The network for `key`. If it is new, `build` writes its graph and returns the outputs.
-    pub fn get(&self, key: Key, build: impl FnOnce(&mut Layers) -> Result<Vec<Value>>) -> Result<Arc<Network>> {
+    /// The network for `key`. If it is new, `build` writes its graph and finishes it.
+    pub fn get(&self, key: Key, build: impl FnOnce(&mut Layers) -> Result<Built>) -> Result<Arc<Built>> {
         let State { weights, built } = &mut *self.lock();
         if let Some((_, network)) = built.iter().find(|(known, _)| *known == key) {
             return Ok(network.clone());
         }
-        let mut layers = Layers { graph: Graph::new(), weights };
-        let outputs = build(&mut layers).map_err(|error| match error {
+        let mut layers = Layers { graph: Graph::new(), weights, executor: &self.executor };
+        let network = build(&mut layers).map_err(|error| match error {
             Error::Graph(error) => layers.weights.error(format!("its weights do not fit together: {error}")),
             other => other,
         })?;
-        let network = Arc::new(Network::new(layers.graph, &outputs, &self.executor)?);
+        let network = Arc::new(network);
         built.truncate(KEPT - 1);
         built.push_front((key, network.clone()));
         Ok(network)
@@ -48,7 +48,7 @@ impl<Key: PartialEq> Networks<Key> {
         self.lock().weights.check_all_used()
     }
 
-    fn lock(&self) -> MutexGuard<'_, State<Key>> {
+    fn lock(&self) -> MutexGuard<'_, State<Key, Built>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -12,6 +12,7 @@ use crate::{Error, Result};
 /// Each array is converted once, so the graphs for all input sizes share their weights.
 pub(crate) struct Weights {
     path: PathBuf,
+    parameters: usize,
     unused: Arrays,
     constants: HashMap<String, Constant>,
     convolutions: HashMap<String, Convolution>,
@@ -25,7 +26,8 @@ pub(crate) struct Constant {
 
 #[derive(Clone)]
 pub(crate) struct Convolution {
-    pub filter: Filter,
+    /// One filter for each group of channels; a depthwise convolution has one for all.
+    pub groups: Vec<Filter>,
     pub bias: Option<Arc<Vec<f32>>>,
 }
 
@@ -38,7 +40,19 @@ pub(crate) struct BatchNorm<'a> {
 
 impl Weights {
     pub fn new(path: &Path, arrays: Arrays) -> Self {
-        Self { path: path.to_owned(), unused: arrays, constants: HashMap::new(), convolutions: HashMap::new() }
+        let parameters = arrays.values().map(|array| array.values.len()).sum();
+        Self {
+            path: path.to_owned(),
+            parameters,
+            unused: arrays,
+            constants: HashMap::new(),
+            convolutions: HashMap::new(),
+        }
+    }
+
+    /// How many numbers the checkpoint holds.
+    pub fn parameters(&self) -> usize {
+        self.parameters
     }
 
     /// Whether there is a layer of this name.
@@ -57,16 +71,16 @@ impl Weights {
         Ok(self.constants[name].clone())
     }
 
-    /// A convolution or linear layer, with `norm` folded into it.
-    pub fn convolution(&mut self, layer: &str, norm: Option<BatchNorm>) -> Result<Convolution> {
+    /// A convolution or linear layer on this many `channels`, with `norm` folded into it.
+    pub fn convolution(&mut self, layer: &str, norm: Option<BatchNorm>, channels: usize) -> Result<Convolution> {
         if !self.convolutions.contains_key(layer) {
-            let convolution = self.fold(layer, norm)?;
+            let convolution = self.fold(layer, norm, channels)?;
             self.convolutions.insert(layer.to_owned(), convolution);
         }
         Ok(self.convolutions[layer].clone())
     }
 
-    fn fold(&mut self, layer: &str, norm: Option<BatchNorm>) -> Result<Convolution> {
+    fn fold(&mut self, layer: &str, norm: Option<BatchNorm>, channels: usize) -> Result<Convolution> {
         let Array { dims, mut values } = self.take(&format!("{layer}.weight"))?;
         let dims = match dims[..] {
             [outputs @ (1..), inputs @ (1..)] => [outputs, inputs, 1, 1],
@@ -86,7 +100,20 @@ impl Weights {
                 bias[output] = (bias[output] - mean[output]) * scale + shift[output];
             }
         }
-        Ok(Convolution { filter: Filter::dense(dims, values)?, bias: bias.map(Arc::new) })
+        let [_, inputs, rows, columns] = dims;
+        let groups = match channels / inputs {
+            count if count * inputs != channels || !outputs.is_multiple_of(count) => {
+                return Err(self.error(format!("{layer}.weight has the shape {dims:?}, but gets {channels} channels")));
+            }
+            1 => vec![Filter::dense(dims, values)?],
+            count if inputs == 1 && count == outputs => vec![Filter::depthwise([outputs, rows, columns], values)?],
+            count => {
+                let group =
+                    |values: &[f32]| Ok(Filter::dense([outputs / count, inputs, rows, columns], values.to_vec())?);
+                values.chunks(values.len() / count).map(group).collect::<Result<_>>()?
+            }
+        };
+        Ok(Convolution { groups, bias: bias.map(Arc::new) })
     }
 
     fn vector(&mut self, name: &str, length: usize) -> Result<Vec<f32>> {

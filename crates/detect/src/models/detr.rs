@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
-use camouflage_graph::{Activation, Network, Taps, Value};
-use candle_core::{DType, Tensor};
+use camouflage_graph::{Activation, Value};
 
-use super::resnet::{IMAGENET_DEVIATION, IMAGENET_MEAN, resnet};
-use crate::detector::image_size;
+use super::Recognised;
+use super::one_stage::{self, Architecture, Conventions, Heads};
+use super::resnet::resnet;
+use crate::framing::{Fit, Framing, Placement};
 use crate::layers::{EPSILON, Layers};
-use crate::networks::Networks;
+use crate::selection::Selection;
 use crate::weights::Weights;
-use crate::{Detector, Error, Options, Predictions, Region, Result};
+use crate::{Error, Options, Result, decode};
 
 const USUAL_SIZE: usize = 800;
 
@@ -48,46 +48,43 @@ impl Config {
     }
 }
 
-pub(super) struct Detr {
-    networks: Networks<[usize; 2]>,
+pub(super) fn load(weights: Weights, config: &Path, options: &Options) -> Result<Recognised> {
+    let config = Config::read(config)?;
+    let framing = Framing::imagenet(options.size.unwrap_or(USUAL_SIZE), Fit::Pad { multiple: Some(1), centred: false });
+    let conventions = Conventions {
+        family: "DETR".into(),
+        classes: config.id2label.values().cloned().collect(),
+        framing: Framing { antialias: true, ..framing },
+        selection: Selection::PLAIN,
+    };
+    one_stage::load(Detr { config }, weights, conventions, options)
+}
+
+struct Detr {
     config: Config,
-    classes: Vec<String>,
-    size: usize,
+}
+
+impl Architecture for Detr {
+    fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
+        let [.., features] = resnet(layers, image, "model.backbone.conv_encoder.model")?;
+        let features = layers.linear(features, "model.input_projection")?;
+        let objects = self.transformer(layers, features)?;
+
+        let logits = layers.linear(objects, "class_labels_classifier")?;
+        let log_odds = decode::softmax_log_odds(&mut layers.graph, logits)?;
+        // The last class is "no object".
+        let log_odds = layers.graph.slice(log_odds, 1, 0..logits.channels() - 1)?;
+
+        let head = layers.numbered(|index| format!("bbox_predictor.layers.{index}"), "");
+        let boxes = layers.perceptron(objects, &head, Activation::Relu)?;
+        let fractions = layers.graph.activate(boxes, Activation::Sigmoid)?;
+        let [rows, columns] = image.grid().map(|side| side as f32);
+        let boxes = layers.graph.mul_channels(fractions, [columns, rows, columns, rows])?;
+        Ok(Heads { log_odds, boxes: decode::corners(&mut layers.graph, boxes)?, objectness: None, auxiliary: None })
+    }
 }
 
 impl Detr {
-    pub fn new(weights: Weights, config: &Path, options: &Options) -> Result<Self> {
-        let config = Config::read(config)?;
-        let classes = config.id2label.values().cloned().collect();
-        let size = options.size.unwrap_or(USUAL_SIZE);
-        let detr = Self { networks: Networks::new(weights, &options.executor), config, classes, size };
-        detr.network([size, size])?;
-        detr.networks.check_all_used()?;
-        Ok(detr)
-    }
-
-    fn network(&self, source: [usize; 2]) -> Result<Arc<Network>> {
-        self.networks.get(source, |layers| {
-            let image = layers.graph.input(&[source[0], source[1], 3])?;
-            let scale = self.size as f64 / source[0].max(source[1]) as f64;
-            let taps = source.map(|side| Taps::antialiased(side, (side as f64 * scale).round().max(1.0) as usize));
-            let image = layers.graph.resample(image, taps)?;
-            let image = layers.normalize(image, IMAGENET_MEAN, IMAGENET_DEVIATION)?;
-            let [.., features] = resnet(layers, image, "model.backbone.conv_encoder.model")?;
-            let features = layers.linear(features, "model.input_projection")?;
-            let objects = self.transformer(layers, features)?;
-
-            let logits = layers.linear(objects, "class_labels_classifier")?;
-            if logits.channels() != self.classes.len() + 1 {
-                let (named, scored) = (self.classes.len(), logits.channels() - 1);
-                return Err(layers.weights.error(format!("it scores {scored} classes, but config.json names {named}")));
-            }
-            let head = layers.numbered(|index| format!("bbox_predictor.layers.{index}"), "");
-            let boxes = layers.perceptron(objects, &head, Activation::Relu)?;
-            Ok(vec![logits, layers.graph.activate(boxes, Activation::Sigmoid)?])
-        })
-    }
-
     fn transformer(&self, layers: &mut Layers, features: Value) -> Result<Value> {
         let ([rows, columns], channels) = (features.grid(), features.channels());
         let mut memory = layers.graph.reshape(features, &[rows * columns, channels])?;
@@ -111,29 +108,6 @@ impl Detr {
             objects = feed_forward(layers, objects, &layer)?;
         }
         layers.layer_norm(objects, "model.decoder.layernorm", EPSILON)
-    }
-}
-
-impl Detector for Detr {
-    fn classes(&self) -> &[String] {
-        &self.classes
-    }
-
-    fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
-        let source = image_size(image)?;
-        let outputs = self.network(source)?.forward(std::slice::from_ref(image), &[painted.unwrap_or(Region::ALL)])?;
-        let [height, width] = source.map(|side| side as f32);
-        // From the centre and the size, as fractions of the image.
-        let to_corners = [
-            [width, 0.0, width, 0.0],
-            [0.0, height, 0.0, height],
-            [-width / 2.0, 0.0, width / 2.0, 0.0],
-            [0.0, -height / 2.0, 0.0, height / 2.0],
-        ];
-        Ok(Predictions {
-            log_odds: softmax_log_odds(&outputs[0])?.narrow(1, 0, self.classes.len())?,
-            boxes: outputs[1].matmul(&Tensor::new(&to_corners, image.device())?)?,
-        })
     }
 }
 
@@ -166,13 +140,4 @@ fn sine_positions([rows, columns]: [usize; 2], channels: usize) -> Vec<f32> {
     let (row_codes, column_codes) = (codes(rows), codes(columns));
     let cells = row_codes.iter().flat_map(|row| column_codes.iter().flat_map(move |column| row.iter().chain(column)));
     cells.copied().collect()
-}
-
-/// The log-odds of each entry of a softmax over the last axis.
-fn softmax_log_odds(logits: &Tensor) -> Result<Tensor> {
-    let shifted = logits.broadcast_sub(&logits.detach().max_keepdim(1)?)?;
-    // Summed afresh for each class: the total less its own term would cancel near a score of 1.
-    let all_but_one = (1.0 - Tensor::eye(logits.dim(1)?, DType::F32, logits.device())?)?;
-    let others = (shifted.exp()?.matmul(&all_but_one)? + 1e-30)?;
-    Ok((shifted - others.log()?)?)
 }

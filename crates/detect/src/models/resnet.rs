@@ -6,9 +6,6 @@ use crate::Result;
 use crate::layers::{EPSILON, Layers};
 use crate::weights::BatchNorm;
 
-pub(super) const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
-pub(super) const IMAGENET_DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
-
 /// The outputs of the four stages, at strides 4 to 32.
 pub(super) fn resnet(layers: &mut Layers, image: Value, prefix: &str) -> Result<[Value; 4]> {
     let mut x = conv_norm(layers, image, prefix, ["conv1", "bn1"], 2)?;

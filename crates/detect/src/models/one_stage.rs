@@ -1,0 +1,116 @@
+//! The detector for any architecture that is one graph from the image to its predictions.
+
+use std::sync::Arc;
+
+use camouflage_graph::{Network, Value};
+use camouflage_metrics::Detection;
+use candle_core::Tensor;
+
+use super::Recognised;
+use crate::detector::image_size;
+use crate::framing::{Framing, Placement};
+use crate::layers::Layers;
+use crate::networks::Networks;
+use crate::selection::Selection;
+use crate::weights::Weights;
+use crate::{Detector, Options, Predictions, Region, Result};
+
+pub(super) trait Architecture: Send + Sync + 'static {
+    /// Writes the network for the framed `image`.
+    fn build(&self, layers: &mut Layers, image: Value, placement: Placement) -> Result<Heads>;
+}
+
+pub(super) struct Heads {
+    /// `[predictions, classes]`.
+    pub log_odds: Value,
+    /// `[predictions, 4]`: corners, in the pixels of the network's input.
+    pub boxes: Value,
+    /// `[predictions, 1]`, as log-odds.
+    pub objectness: Option<Value>,
+    /// The log-odds and boxes of a further head, which only training uses.
+    pub auxiliary: Option<[Value; 2]>,
+}
+
+/// All that is known of a model besides its layers.
+pub(super) struct Conventions {
+    /// Such as "DETR" or "YOLOv8n".
+    pub family: String,
+    pub classes: Vec<String>,
+    pub framing: Framing,
+    pub selection: Selection,
+}
+
+struct OneStage<A> {
+    architecture: A,
+    conventions: Conventions,
+    networks: Networks<[usize; 2], Built>,
+}
+
+struct Built {
+    network: Network,
+    reported: usize,
+}
+
+/// Builds the graph once, so that a weight that is missing or left over shows now.
+pub(super) fn load(
+    architecture: impl Architecture,
+    weights: Weights,
+    conventions: Conventions,
+    options: &Options,
+) -> Result<Recognised> {
+    let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
+    let detector = OneStage { architecture, conventions, networks: Networks::new(weights, &options.executor) };
+    detector.built(framing.frame)?;
+    detector.networks.check_all_used()?;
+    Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
+}
+
+impl<A: Architecture> OneStage<A> {
+    fn built(&self, source: [usize; 2]) -> Result<Arc<Built>> {
+        let Conventions { framing, classes, .. } = &self.conventions;
+        self.networks.get(source, |layers| {
+            let placement = framing.place(source);
+            let image = framing.input(&mut layers.graph, placement)?;
+            let Heads { mut log_odds, mut boxes, objectness, auxiliary } =
+                self.architecture.build(layers, image, placement)?;
+            let reported = log_odds.dims()[0];
+            if log_odds.dims() != [reported, classes.len()] || boxes.dims() != [reported, 4] {
+                let (named, scores, boxes) = (classes.len(), log_odds.dims(), boxes.dims());
+                return Err(layers
+                    .weights
+                    .error(format!("it has {named} class names, but gives scores {scores:?} and boxes {boxes:?}")));
+            }
+            if let Some([more_log_odds, more_boxes]) = auxiliary {
+                log_odds = layers.graph.concat(&[log_odds, more_log_odds], 0)?;
+                boxes = layers.graph.concat(&[boxes, more_boxes], 0)?;
+            }
+            let (shift, scale) = placement.to_source();
+            let boxes = layers.graph.add_channels(boxes, shift)?;
+            let boxes = layers.graph.mul_channels(boxes, scale)?;
+            let outputs: Vec<_> = [log_odds, boxes].into_iter().chain(objectness).collect();
+            Ok(Built { network: layers.finish(&outputs)?, reported })
+        })
+    }
+}
+
+impl<A: Architecture> Detector for OneStage<A> {
+    fn classes(&self) -> &[String] {
+        &self.conventions.classes
+    }
+
+    fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
+        let source = image_size(image)?;
+        let built = self.built(source)?;
+        let outputs = built.network.forward(std::slice::from_ref(image), &[painted.unwrap_or(Region::ALL)])?;
+        Ok(Predictions {
+            objectness: outputs.get(2).cloned(),
+            reported: Some(built.reported),
+            image_size: Some(source),
+            ..Predictions::new(outputs[0].clone(), outputs[1].clone())
+        })
+    }
+
+    fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
+        self.conventions.selection.apply(predictions, min_score)
+    }
+}

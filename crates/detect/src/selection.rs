@@ -1,0 +1,75 @@
+//! From raw predictions to the detections that a model reports.
+
+use camouflage_metrics::{Detection, PixelBox, non_maximum_suppression};
+use candle_core::Tensor;
+
+use crate::detector::score;
+use crate::{Predictions, Result};
+
+/// Suppression takes time by the square of its candidates, so the weakest beyond these are dropped.
+const MOST_CANDIDATES: usize = 30_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Selection {
+    /// Whether a prediction may be reported for several classes, or only for its best.
+    pub every_class: bool,
+    /// Suppresses, within each class, what overlaps a better detection by more than this IoU.
+    pub max_iou: Option<f32>,
+    pub most: usize,
+    /// Whether boxes are cut to the image, after suppression.
+    pub clipped: bool,
+}
+
+impl Selection {
+    /// Each prediction's best class, as it is.
+    pub const PLAIN: Self = Self { every_class: false, max_iou: None, most: usize::MAX, clipped: false };
+
+    pub fn apply(self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
+        let flat = |tensor: &Tensor| tensor.detach().flatten_all()?.to_vec1::<f32>();
+        let (rows, classes) = predictions.log_odds.dims2()?;
+        let (log_odds, boxes) = (flat(&predictions.log_odds)?, predictions.pixel_boxes()?);
+        let class_boxes = predictions.class_boxes.as_ref().map(pixel_boxes).transpose()?;
+        // A little low, so that the exact test on the score decides.
+        let floor = (min_score / (1.0 - min_score)).ln().min(16.0) - 0.01;
+
+        let mut detections = Vec::new();
+        let reported = log_odds.chunks_exact(classes.max(1)).zip(boxes).take(predictions.reported.unwrap_or(rows));
+        for (row, (log_odds, bounds)) in reported.enumerate() {
+            let above = log_odds.iter().enumerate().filter(|&(_, &value)| value >= floor);
+            let found = above.map(|(class, &value)| {
+                let own = class_boxes.as_ref().and_then(|boxes| boxes.get(row * classes + class));
+                Detection { class, score: score(value), bounds: own.copied().unwrap_or(bounds) }
+            });
+            let found = found.filter(|detection| detection.score >= min_score);
+            match self.every_class {
+                true => detections.extend(found),
+                false => detections.extend(found.min_by(|a, b| b.score.total_cmp(&a.score))),
+            }
+        }
+        detections.sort_by(|a, b| b.score.total_cmp(&a.score));
+        if let Some(max_iou) = self.max_iou {
+            detections.truncate(MOST_CANDIDATES);
+            detections = non_maximum_suppression(detections, max_iou);
+        }
+        detections.truncate(self.most);
+        if let (true, Some([rows, columns])) = (self.clipped, predictions.image_size) {
+            let (x, y) = (|x: f32| x.clamp(0.0, columns as f32), |y: f32| y.clamp(0.0, rows as f32));
+            for Detection { bounds, .. } in &mut detections {
+                *bounds = PixelBox {
+                    left: x(bounds.left),
+                    top: y(bounds.top),
+                    right: x(bounds.right),
+                    bottom: y(bounds.bottom),
+                };
+            }
+        }
+        Ok(detections)
+    }
+}
+
+/// The boxes of a tensor whose last axis holds their corners.
+pub(crate) fn pixel_boxes(corners: &Tensor) -> Result<Vec<PixelBox>> {
+    let corners = corners.detach().flatten_all()?.to_vec1::<f32>()?;
+    let (boxes, _) = corners.as_chunks();
+    Ok(boxes.iter().map(|&[left, top, right, bottom]| PixelBox { left, top, right, bottom }).collect())
+}
