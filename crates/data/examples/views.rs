@@ -11,6 +11,9 @@ use camouflage_data::{Scene, Split, VehicleOptions, VehicleScene, ViewId};
 use camouflage_render::{Filter, Sampling, Size, write_png};
 use candle_core::{DType, Device, Tensor};
 
+/// One view for each of the paper's elevations and distances.
+const TIMED_VIEWS: usize = 40;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [out, side, count, files @ ..] = &arguments[..] else {
@@ -37,13 +40,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     std::fs::write(out.join("boxes.csv"), boxes)?;
 
     let texture = Tensor::ones((1024, 1024, 3), DType::F32, &Device::Cpu)?;
-    time("training view, 1 sample a pixel, with gradients", count, |index| {
+    time("training view, 1 sample a pixel, with gradients", |index| {
         let frame = scene.view(id(Split::Train, index), 1)?.frame;
         let sampling = Sampling::new(frame.samples(), Size::of(&texture)?, Filter::Nearest)?;
         let image = frame.composite(&sampling.sample(&texture)?)?;
         Ok(sampling.texture_gradient(&frame.colour_gradient(&image)?)?)
     })?;
-    time("validation view, 3x3 samples a pixel", count, |index| {
+    time("validation view, 3x3 samples a pixel", |index| {
         let frame = scene.view(id(Split::Validation, index), 3)?.frame;
         let sampling = Sampling::new(frame.samples(), Size::of(&texture)?, Filter::Bilinear)?;
         Ok(frame.composite(&sampling.sample(&texture)?)?)
@@ -51,17 +54,13 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// Prints the mean over the views of each one's fastest of three runs, on this thread.
-fn time(
-    name: &str,
-    count: usize,
-    work: impl Fn(usize) -> camouflage_data::Result<Tensor>,
-) -> Result<(), Box<dyn Error>> {
-    let mut fastest = vec![f64::INFINITY; count];
-    for index in (0..count).cycle().take(3 * count) {
+fn time(name: &str, work: impl Fn(usize) -> camouflage_data::Result<Tensor>) -> Result<(), Box<dyn Error>> {
+    let mut fastest = [f64::INFINITY; TIMED_VIEWS];
+    for index in (0..TIMED_VIEWS).cycle().take(3 * TIMED_VIEWS) {
         let start = Instant::now();
         work(index)?;
         fastest[index] = fastest[index].min(start.elapsed().as_secs_f64() * 1e3);
     }
-    println!("{name}: {:.1} ms", fastest.iter().sum::<f64>() / count as f64);
+    println!("{name}: {:.1} ms", fastest.iter().sum::<f64>() / TIMED_VIEWS as f64);
     Ok(())
 }

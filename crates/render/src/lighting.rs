@@ -5,7 +5,7 @@
 use crate::{Rgb, Vector};
 
 /// The share of the sky's light that reaches even a fully enclosed surface, by bouncing.
-const BOUNCED: f32 = 0.06;
+const BOUNCED: f32 = 0.08;
 
 /// The light of one view.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +44,8 @@ impl Lighting {
     #[inline]
     pub fn gain(&self, normal: Vector, sunlit: f32, open: f32) -> Rgb {
         let sun = normal.dot(&self.sun_direction).max(0.0) * sunlit;
-        let sky = (0.75 + 0.25 * normal.y) * (BOUNCED + (1.0 - BOUNCED) * open);
+        // What hides the sky also hides the lit ground around, so occlusion counts twice.
+        let sky = (0.75 + 0.25 * normal.y) * (BOUNCED + (1.0 - BOUNCED) * open * open);
         // Colours are gamma-encoded, so the light that scales them is too (with a gamma of 2).
         (self.sunlight * sun + self.skylight * sky).map(|linear| linear.min(1.0).sqrt())
     }
@@ -55,13 +56,16 @@ impl Lighting {
         self.zenith.lerp(&self.horizon, (1.0 - height.clamp(0.0, 1.0)).powi(3))
     }
 
-    /// The surroundings in a unit direction: sky, then a dark, uneven skyline, then ground.
+    /// The surroundings in a unit direction: clouds and sky, then a dark, uneven skyline, then ground.
     #[inline]
     fn surroundings(&self, direction: Vector) -> Rgb {
         let wobble = |along: f32| along * (4.0 * along * along - 3.0);
         let skyline = 0.12 + 0.1 * wobble(wobble(direction.x)) * wobble(direction.z);
         let land = self.ground * (0.5 - direction.y).clamp(0.4, 1.0);
-        land.lerp(&self.sky(direction.y), ((direction.y - skyline) * 16.0).clamp(0.0, 1.0))
+        let cloud =
+            0.4 + 1.2 * wobble(wobble(0.9 * direction.z + 0.3 * direction.x).clamp(-1.0, 1.0)) * wobble(direction.x);
+        let sky = self.sky(direction.y).lerp(&self.horizon, cloud.clamp(0.0, 1.0));
+        land.lerp(&sky, ((direction.y - skyline) * 16.0).clamp(0.0, 1.0))
     }
 
     /// The gain of a glossy surface's colour, and the reflection on top of it.
@@ -70,7 +74,7 @@ impl Lighting {
         let Surface { normal, to_eye, gloss, sunlit, open } = *surface;
         let facing = normal.dot(&to_eye).clamp(0.0, 1.0);
         let mirrored = normal * (2.0 * facing) - to_eye;
-        let fresnel = gloss * (0.17 + 0.7 * (1.0 - facing).powi(3));
+        let fresnel = gloss * (0.24 + 0.66 * (1.0 - facing).powi(3));
         let sun = gloss * sunlit * self.sunlight.x.min(1.0);
         let glint = sun * (1.0 - (1.0 - mirrored.dot(&self.sun_direction)) * 16.0).max(0.0).powi(4);
         let gain = self.gain(normal, sunlit, open) * ((1.0 - fresnel) * (1.0 - glint));

@@ -80,8 +80,18 @@ pub fn all() -> Vec<Detail> {
 
 #[rustfmt::skip]
 fn windows() -> Vec<Detail> {
-    use Finish::{Glass, Trim};
+    use Finish::{Glass, GlassOverSeats, TailLamp, Trim};
     vec![
+        // Wipers, the inside mirror, the third brake light and the roof's gutters.
+        top(Trim, 0.9, &[[1.1, 0.03], [1.075, 0.03], [0.97, 0.52], [0.995, 0.52]]),
+        top(Trim, 0.9, &rectangle([0.32, 0.47], [-0.1, 0.09])),
+        top(TailLamp, 0.9, &rectangle([-1.09, -1.05], [-0.1, 0.15])),
+        top(Trim, 1.3, &rectangle([-1.03, 0.3], [0.485, 0.503])),
+        // Seats and headrests, from the front, the back and the side.
+        top(GlassOverSeats, 0.9, &[[0.72, 0.14], [0.69, 0.54], [0.52, 0.52], [0.48, 0.34], [0.52, 0.16]]),
+        top(GlassOverSeats, 0.9, &[[-1.42, 0.22], [-1.4, 0.46], [-1.26, 0.44], [-1.23, 0.34], [-1.26, 0.24]]),
+        side(GlassOverSeats, &[[0.1, 1.0], [-0.02, 1.24], [-0.12, 1.25], [-0.14, 1.0]]),
+        side(GlassOverSeats, &[[-0.68, 1.02], [-0.78, 1.21], [-0.88, 1.22], [-0.9, 1.02]]),
         side(Trim, &[[-0.29, 0.985], [-0.18, 0.985], [-0.24, 1.365], [-0.33, 1.365]]),
         side(Trim, &[[-1.0, 1.005], [-0.97, 1.005], [-0.93, 1.3], [-0.96, 1.295]]),
         side(Glass, &[[0.78, 0.98], [0.48, 1.17], [0.2, 1.315], [0.0, 1.355], [-0.35, 1.365], [-0.72, 1.345], [-0.98, 1.28], [-1.33, 1.08], [-1.28, 1.025]]),
@@ -94,9 +104,7 @@ fn windows() -> Vec<Detail> {
 }
 
 fn flank() -> Vec<Detail> {
-    let arch = |finish: Option<Finish>, margin: f32| {
-        AXLES_X.map(|axle| side(finish, &circle([axle, WHEEL_RADIUS], ARCH_RADIUS + margin, 28)))
-    };
+    let arches = AXLES_X.map(|axle| side(None, &circle([axle, WHEEL_RADIUS], ARCH_RADIUS, 28)));
     let doors = [
         seam([0.86, 0.26], [0.89, 0.7]),
         seam([0.89, 0.7], [0.84, 0.96]),
@@ -109,7 +117,7 @@ fn flank() -> Vec<Detail> {
         side(Finish::Trim, &rectangle([-1.04, -0.87], [0.85, 0.875])),
         side(Finish::Trim, &rectangle([-1.3, 1.3], [0.0, 0.25])),
     ];
-    arch(None, 0.0).into_iter().chain(doors).collect()
+    arches.into_iter().chain(doors).collect()
 }
 
 #[rustfmt::skip]
@@ -144,6 +152,7 @@ fn tail() -> Vec<Detail> {
         rear(Alloy, &rectangle([-0.1, 0.33], [0.835, 0.855])),
         rear(Trim, &rectangle([-0.1, 0.58], [0.615, 0.627])),
         rear(Trim, &[[0.568, 0.615], [0.58, 0.615], [0.63, 0.77], [0.618, 0.77]]),
+        top(Trim, 0.95, &[[-1.58, 0.62], [-1.58, 0.632], [-2.2, 0.582], [-2.2, 0.57]]),
         rear(TailLamp, &rectangle([0.52, 0.72], [0.44, 0.47])),
         rear(Alloy, &circle([0.55, 0.33], 0.035, 10)),
         rear(Trim, &[[-0.1, 0.0], [1.0, 0.0], [0.72, 0.39], [-0.1, 0.41]]),

@@ -23,6 +23,8 @@ const ATLAS_M: f32 = 6.0;
 enum Finish {
     Paint,
     Glass,
+    /// Glass is opaque, so what would show through it is drawn on it.
+    GlassOverSeats,
     Trim,
     Underside,
     Rubber,
@@ -36,8 +38,9 @@ enum Finish {
 /// The materials, in the order of [`Finish`].
 fn materials() -> Vec<Material> {
     vec![
-        Material::plain("paint", [0.16, 0.3, 0.62], 0.6),
-        Material::plain("glass", [0.06, 0.08, 0.09], 1.0),
+        Material::plain("paint", [0.74, 0.76, 0.78], 0.6),
+        Material::plain("glass", [0.07, 0.1, 0.11], 1.0),
+        Material::plain("glass_over_seats", [0.24, 0.28, 0.29], 1.0),
         Material::plain("trim", [0.06, 0.06, 0.065], 0.25),
         Material::plain("underside", [0.04, 0.04, 0.04], 0.0),
         Material::plain("rubber", [0.14, 0.14, 0.145], 0.08),

@@ -51,11 +51,19 @@ impl Ground {
             let lit = colour.component_mul(&gain);
             Cover::new(lit.x, lit.y, lit.z, noise, 0.0, 0.0)
         };
-        let asphalt = cover(vary(&ASPHALT, rng), rng.random_range(0.08..0.2));
-        let mut strips = vec![asphalt; STRIPS];
+        let asphalt = cover(vary(&ASPHALT, rng), rng.random_range(0.18..0.34));
 
         let lane_m = rng.random_range(3.1..3.8f32);
         let in_lane_m = rng.random_range(-0.4..0.4);
+        let wear = rng.random_range(0.03..0.12);
+        let worn = |strip: usize| {
+            // Tyres polish two tracks in each lane, and oil drips between them.
+            let in_lane = ((strip as f32 / STRIPS_PER_METRE - HALF_WIDTH_M - in_lane_m) / lane_m + 0.5).rem_euclid(1.0);
+            let shade = 1.0 + wear * (1.0 - 8.0 * ((2.0 * in_lane).fract() - 0.5).powi(2));
+            asphalt.component_mul(&Cover::new(shade, shade, shade, 1.0, 1.0, 1.0))
+        };
+        let mut strips: Vec<_> = (0..STRIPS).map(worn).collect();
+
         let in_town = rng.random_bool(0.7);
         let sides = [-1.0, 1.0].map(|sign: f32| {
             let mut lay = |from_m: f32, width_m: f32, cover: Cover| {

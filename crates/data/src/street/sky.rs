@@ -28,8 +28,8 @@ impl Sky {
         let displayed = exposure.sqrt().min(1.05);
         let lighting = Lighting {
             sun_direction: direction(Degrees(sun_elevation), Degrees(rng.random_range(0.0..360.0))),
-            sunlight: sun_colour * (0.85 - 0.73 * overcast) * exposure,
-            skylight: weather([0.30, 0.34, 0.42], [0.76, 0.77, 0.8]) * exposure,
+            sunlight: sun_colour * (0.98 - 0.8 * overcast) * exposure,
+            skylight: weather([0.2, 0.23, 0.3], [0.76, 0.77, 0.8]) * exposure,
             zenith: weather([0.30, 0.50, 0.86], [0.68, 0.71, 0.76]) * displayed,
             horizon: weather([0.78, 0.86, 0.94], [0.88, 0.89, 0.91]) * displayed,
             ground: Rgb::new(0.38, 0.38, 0.36) * displayed,

@@ -78,10 +78,7 @@ fn an_exported_model_reads_back_and_looks_the_same() {
     let (before, after) = (render(&model, &camera, 2).frame, render(&reloaded, &camera, 2).frame);
     let image = paint(&before, &texture, Filter::Bilinear);
     assert!(largest_difference(&image, &before.clean_image().unwrap()) > 0.2);
-    // Just outside the mask, a viewer blends in the pattern's edge and the run does not.
-    let differing =
-        values(&(image - after.clean_image().unwrap()).unwrap()).into_iter().filter(|error| error.abs() > 1e-3);
-    assert!(differing.count() < 3 * 30);
+    assert!(largest_difference(&image, &after.clean_image().unwrap()) < 1e-4);
     assert_fails_with(model.export(&folder.path().join("absent"), &texture), &["cannot write", "texture.png"]);
 }
 
@@ -117,17 +114,28 @@ fn missing_broken_and_oversized_images_name_the_file() {
 
 #[test]
 #[ignore = "needs CAMOUFLAGE_TEST_DATA"]
-fn corpus_probe() {
+fn real_exporters_files_load_or_say_why_not() {
     let corpus = Path::new(&std::env::var("CAMOUFLAGE_TEST_DATA").unwrap()).join("obj-corpus");
-    for folder in ["assimp", "tinyobjloader", "tobj"] {
-        for entry in fs::read_dir(corpus.join(folder)).unwrap() {
-            let path = entry.unwrap().path();
-            if path.extension().is_some_and(|extension| extension == "obj") {
-                match read_obj(&path) {
-                    Ok(m) => println!("ok {}", m.faces.len()),
-                    Err(e) => println!("{e}"),
-                }
+    let refused = [
+        ("point_cloud", "no faces"),
+        ("empty_mat", "not a valid OBJ"),
+        ("cube_mtllib_after_g", "material library"),
+        ("mtl filename with whitespace issue46", "material library"),
+        ("mtllib-multiple-files-issue-112", "material library"),
+    ];
+    let folders = ["assimp", "tinyobjloader", "tobj"].map(|name| fs::read_dir(corpus.join(name)).unwrap());
+    let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "obj")) {
+        match (refused.iter().find(|(stem, _)| path.file_stem().unwrap() == *stem), read_obj(&path)) {
+            (Some((_, reason)), result) => assert_fails_with(result, &[reason]),
+            // The corpus leaves out some of the textures that its files name.
+            (None, Err(Error::Read { path: texture, reason })) if reason.contains("texture of") => {
+                assert!(!texture.exists())
+            }
+            (None, result) => {
+                assert!(result.unwrap().vertices.iter().all(|vertex| (vertex.normal.norm() - 1.0).abs() < 1e-3))
             }
         }
     }
+    assert_eq!(read_obj(&corpus.join("tinyobjloader/cube.obj")).unwrap().faces.len(), 12);
 }
