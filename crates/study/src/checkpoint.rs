@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use candle_core::{Context, Device, Tensor, bail, safetensors};
+use candle_core::{Context, Device, Tensor, bail};
 
 use crate::{Error, OnProgress, Progress, Result, RunFolder, Schedule, Stage, Trainer};
 
@@ -59,11 +59,13 @@ impl Checkpoint<'_> {
         let mut state = trainer.state()?;
         state.insert("format_version".into(), Tensor::new(FORMAT_VERSION, &Device::Cpu)?);
         state.insert("settings".into(), Tensor::new(self.settings.as_bytes(), &Device::Cpu)?);
-        self.folder.write_with(RunFolder::CHECKPOINT, |path| Ok(safetensors::save(&state, path)?))
+        // Candle's own `save` would leave a file of a random name behind if the run were killed.
+        let bytes = safetensors::serialize(state, None).map_err(candle_core::Error::from)?;
+        self.folder.write(RunFolder::CHECKPOINT, bytes)
     }
 
     fn load(&self, path: &Path, trainer: &mut Trainer) -> candle_core::Result<()> {
-        let state = safetensors::load(path, &Device::Cpu)?;
+        let state = candle_core::safetensors::load(path, &Device::Cpu)?;
         let version: i64 = state.get("format_version").context("it has no `format_version`")?.to_scalar()?;
         if version != FORMAT_VERSION {
             bail!("its format version is {version}, and this program reads {FORMAT_VERSION}");

@@ -1,8 +1,7 @@
 //! The folder that holds a run.
 
-use std::error::Error as StdError;
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
@@ -63,22 +62,12 @@ impl RunFolder {
         &self.0
     }
 
-    /// Writes a file in it, whole or not at all.
+    /// Writes a file in it, whole or not at all: an old file stays until the new one is on the disk.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-        self.write_with(name, |path| Ok(fs::write(path, contents)?))
-    }
-
-    /// Lets `write` fill a temporary file, which takes the old file's place once it is on the disk.
-    pub(crate) fn write_with(
-        &self,
-        name: &str,
-        write: impl FnOnce(&Path) -> std::result::Result<(), Box<dyn StdError>>,
-    ) -> Result<()> {
         let (path, partial) = (self.0.join(name), self.0.join(format!("{name}.partial")));
-        let written = write(&partial).and_then(|()| {
-            File::options().write(true).open(&partial)?.sync_all()?;
-            Ok(fs::rename(&partial, &path)?)
-        });
+        let written = File::create(&partial)
+            .and_then(|mut file| file.write_all(contents.as_ref()).and_then(|()| file.sync_all()))
+            .and_then(|()| fs::rename(&partial, &path));
         written.map_err(|error| {
             // The first error is the one to report.
             let _ = fs::remove_file(&partial);
@@ -103,16 +92,14 @@ mod tests {
     }
 
     #[test]
-    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+    fn a_failed_write_leaves_the_old_file() {
         let root = tempfile::tempdir().unwrap();
         let folder = RunFolder::create(root.path()).unwrap();
         folder.write("file", "old").unwrap();
-        let halfway = |path: &Path| {
-            fs::write(path, "ne")?;
-            Err("the disk is full".into())
-        };
-        assert!(folder.write_with("file", halfway).unwrap_err().to_string().ends_with("file: the disk is full"));
-        assert_eq!(fs::read_to_string(root.path().join("file")).unwrap(), "old");
         assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
+
+        fs::create_dir(root.path().join("file.partial")).unwrap();
+        assert!(matches!(folder.write("file", "new"), Err(Error::Write { .. })));
+        assert_eq!(fs::read_to_string(root.path().join("file")).unwrap(), "old");
     }
 }

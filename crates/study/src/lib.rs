@@ -33,7 +33,7 @@
 //!
 //!     fn predict(&self, image: &Tensor, _: Option<Region>) -> camouflage_detect::Result<Predictions> {
 //!         let boxes = Tensor::new(&[[0f32, 0.0, 48.0, 48.0]], image.device())?;
-//!         Ok(Predictions { log_odds: image.mean_all()?.reshape((1, 1))?, boxes })
+//!         Ok(Predictions::new(image.mean_all()?.reshape((1, 1))?, boxes))
 //!     }
 //! }
 //!

@@ -99,7 +99,7 @@ mod tests {
     fn hide(loss: Loss, log_odds: [[f32; 3]; 3], targets: &[PixelBox]) -> (f32, Vec<f32>) {
         let variable = Var::new(&log_odds, &Cpu).unwrap();
         let boxes = Tensor::new(&[10f32, 4.0, 2.0].map(|right| [0.0, 0.0, right, 10.0]), &Cpu).unwrap();
-        let predictions = &Predictions { log_odds: variable.as_tensor().clone(), boxes };
+        let predictions = &Predictions::new(variable.as_tensor().clone(), boxes);
         let observation = Observation { predictions, targets, image: &variable, parameters: &variable };
         let objective = Hide { classes: vec![0, 2], min_iou: 0.3, margin: 2.0, loss };
         let loss = objective.loss(&observation).unwrap();

@@ -1,7 +1,7 @@
 //! The fused Adam against candle-nn's.
 
 use camouflage_study::{Adam, AdamConfig};
-use candle_core::{Device::Cpu, Tensor, Var};
+use candle_core::{Device::Cpu, Var};
 use candle_nn::{AdamW, Optimizer, ParamsAdamW};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -27,7 +27,7 @@ fn descend(optimiser: &mut impl Optimizer, variables: &[Var], steps: usize) {
 }
 
 fn values(variables: &[Var]) -> Vec<f32> {
-    Tensor::cat(variables, 0).unwrap().flatten_all().unwrap().to_vec1().unwrap()
+    variables.iter().flat_map(|variable| crate::fixture::values(variable)).collect()
 }
 
 #[test]

@@ -1,0 +1,7 @@
+//! Tests of the public API, on the built-in scene and a tiny detector.
+
+mod adam;
+mod config;
+mod fixture;
+mod run;
+mod training;

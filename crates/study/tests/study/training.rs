@@ -1,0 +1,204 @@
+//! The loop and its parts.
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Mutex};
+
+use camouflage_data::{Scene, Split, ViewId};
+use camouflage_detect::Detector;
+use camouflage_render::{Filter, Frame, Sampling, Size};
+use camouflage_study::*;
+use candle_core::{Device::Cpu, Tensor, Var};
+
+use crate::fixture::{SCENE, Tiny, config, study, values};
+
+fn train(config: &Config, change: impl FnOnce(&mut Recipe)) -> Result<Vec<f32>> {
+    let detector = Tiny::new();
+    let study = study(config, &detector);
+    let mut recipe = study.recipe()?;
+    change(&mut recipe);
+    let mut trainer = study.trainer(recipe)?;
+    while trainer.step()?.is_some() {}
+    Ok(values(&trainer.pattern().bake()?))
+}
+
+/// Keeps the gradients that it is given, and leaves the pattern as it is.
+struct Recorder(Arc<Mutex<Vec<ViewGradient>>>);
+
+impl Combination for Recorder {
+    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
+        self.0.lock().unwrap().extend_from_slice(batch);
+        Ok(batch[0].gradient.zeros_like()?)
+    }
+}
+
+fn view_gradients(config: &Config, change: impl FnOnce(&mut Recipe)) -> Vec<ViewGradient> {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let record = |recipe: &mut Recipe| {
+        change(recipe);
+        recipe.combination = Box::new(Recorder(seen.clone()));
+    };
+    train(config, record).unwrap();
+    seen.lock().unwrap().clone()
+}
+
+/// Reads the detector, the image and the parameters, and is linear in the last.
+struct OfEverything;
+
+impl Objective for OfEverything {
+    fn loss(&self, seen: &Observation) -> Result<Tensor> {
+        let terms = [&seen.predictions.log_odds, seen.image, seen.parameters].map(|term| term.mean_all().unwrap());
+        Ok(Tensor::stack(&terms, 0)?.sum_all()?)
+    }
+}
+
+/// One colour all over, through candle's own autograd.
+struct Plain(Var);
+
+impl Pattern for Plain {
+    fn parameters(&self) -> &Var {
+        &self.0
+    }
+
+    fn bounds(&self) -> RangeInclusive<f32> {
+        0.25..=1.0
+    }
+
+    fn colour(&self, frame: &Frame) -> Result<Colouring> {
+        Ok(Colouring::new(self.0.broadcast_as((frame.samples().len(), 3))?))
+    }
+
+    fn bake(&self) -> Result<Tensor> {
+        Ok(self.0.detach().reshape((1, 1, 3))?)
+    }
+
+    fn control(&self) -> Result<Tensor> {
+        Ok(self.bake()?.ones_like()?)
+    }
+}
+
+#[test]
+fn every_method_lowers_the_loss_in_its_own_way_and_only_inside_the_mask() {
+    let mask = SCENE.paint_mask(Size::square(config().training.texture_size)).unwrap();
+    let mut textures = Vec::new();
+    for method in [Method::Adam, Method::Ngc, Method::Lpgd, Method::Paper] {
+        let mut config = config();
+        (config.training.method, config.training.start, config.training.views) = (method, Start::Grey, 24);
+        let texture = train(&config, |_| ()).unwrap();
+        assert!(texture.chunks(3).zip(mask.cells()).all(|(texel, &painted)| painted || texel == [0.5; 3]));
+
+        let size = config.training.texture_size;
+        let trained = Tensor::from_slice(&texture, (size, size, 3), &Cpu).unwrap();
+        let loss = |views: Vec<ViewGradient>| views.iter().map(|view| view.loss).sum::<f32>();
+        let before = loss(view_gradients(&config, |_| ()));
+        let after = loss(view_gradients(&config, |recipe| recipe.pattern.parameters().set(&trained).unwrap()));
+        assert!(after < 0.95 * before, "{method:?}: from {before} to {after}");
+        assert!(!textures.contains(&texture));
+        textures.push(texture);
+    }
+}
+
+#[test]
+fn a_views_gradient_is_that_of_plain_autograd() {
+    let mut config = config();
+    (config.training.method, config.training.views, config.training.start) = (Method::Adam, 3, Start::Noise);
+    let found = view_gradients(&config, |recipe| recipe.objective = Box::new(OfEverything));
+    assert_eq!(found.len(), 3);
+
+    let detector = Tiny::new();
+    let pattern = study(&config, &detector).recipe().unwrap().pattern;
+    let texture = pattern.parameters();
+    for (index, found) in found.iter().enumerate() {
+        let id = ViewId { seed: config.seed, split: Split::Train, index };
+        let view = SCENE.view(id, config.training.samples_per_axis).unwrap();
+        let sampling = Sampling::new(view.frame.samples(), Size::of(texture).unwrap(), config.training.filter).unwrap();
+        let image = view.frame.composite(&sampling.sample(texture).unwrap()).unwrap();
+        let log_odds = detector.predict(&image, None).unwrap().log_odds;
+        let terms = [&log_odds, &image, texture].map(|term| term.mean_all().unwrap());
+        let loss = Tensor::stack(&terms, 0).unwrap().sum_all().unwrap();
+
+        assert_eq!((found.pose, found.loss), (view.pose, loss.to_scalar().unwrap()));
+        let expected = values(loss.backward().unwrap().get(texture).unwrap());
+        assert!(values(&found.gradient).iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-5 * b.abs()));
+    }
+}
+
+#[test]
+fn ngc_keeps_the_sampled_gradients_and_spreads_them() {
+    let mut config = config();
+    (config.training.views, config.training.filter, config.training.loss) = (1, Filter::Nearest, Loss::All);
+    let [raw, spread] = [Method::Adam, Method::Ngc].map(|method| {
+        config.training.method = method;
+        values(&view_gradients(&config, |_| ())[0].gradient)
+    });
+    let nonzero = |gradient: &[f32]| gradient.iter().filter(|&&value| value != 0.0).count();
+    assert!(nonzero(&raw) > 0 && nonzero(&spread) > 2 * nonzero(&raw));
+    assert!(raw.iter().zip(&spread).all(|(&raw, &spread)| raw == 0.0 || raw == spread));
+}
+
+#[test]
+fn the_texture_depends_on_the_seed_and_not_on_the_threads() {
+    let on = |threads, seed| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| train(&Config { seed, ..config() }, |_| ()).unwrap())
+    };
+    let texture = on(1, 7);
+    assert!(texture == on(3, 7) && texture == on(8, 7));
+    assert!(texture != on(1, 8));
+}
+
+#[test]
+fn exactly_the_views_asked_for_are_used() {
+    let (mut config, detector) = (config(), Tiny::new());
+    config.training.views = 10;
+    let study = study(&config, &detector);
+    let mut trainer = study.trainer(study.recipe().unwrap()).unwrap();
+    let steps: Vec<_> = std::iter::from_fn(|| trainer.step().unwrap()).map(|step| step.views).collect();
+    assert_eq!((steps, detector.calls()), (vec![4, 8, 10], 10));
+}
+
+#[test]
+fn views_with_no_prediction_on_the_car_change_nothing() {
+    let mut config = config();
+    (config.training.min_iou, config.training.start) = (1.0, Start::Grey);
+    assert!(train(&config, |_| ()).unwrap().iter().all(|&value| value == 0.5));
+}
+
+#[test]
+fn a_pattern_of_ones_own_trains_to_its_bounds_but_not_with_ngc() {
+    let plain = |recipe: &mut Recipe| recipe.pattern = Box::new(Plain(Var::new(&[0.3f32; 3], &Cpu).unwrap()));
+    let mut config = config();
+    (config.training.method, config.training.loss) = (Method::Adam, Loss::All);
+    assert_eq!(train(&config, plain).unwrap(), [0.25; 3]);
+    config.training.method = Method::Ngc;
+    assert!(matches!(train(&config, plain), Err(Error::Recipe(_))));
+}
+
+#[test]
+fn a_loss_or_gradient_that_is_not_finite_stops_training() {
+    struct OfZero(fn(&Tensor) -> candle_core::Result<Tensor>);
+    impl Objective for OfZero {
+        fn loss(&self, seen: &Observation) -> Result<Tensor> {
+            Ok(self.0(&(seen.image - seen.image.detach())?.sum_all()?)?)
+        }
+    }
+    let mut config = config();
+    config.training.method = Method::Adam;
+    for (objective, expected) in [(OfZero(Tensor::log), "the loss"), (OfZero(Tensor::sqrt), "the gradient")] {
+        let error = train(&config, |recipe| recipe.objective = Box::new(objective)).unwrap_err();
+        assert!(matches!(error, Error::NotFinite { what, view: 0 } if what == expected), "{error}");
+    }
+}
+
+#[test]
+fn the_control_is_saturated_blocks_of_ten_centimetres() {
+    let size = Size::square(1024);
+    let pattern = FreeTexels::new(&*SCENE, size, Filter::Nearest, Start::Grey, 0).unwrap();
+    let control = values(&pattern.control().unwrap());
+    assert!(control.iter().all(|&value| value == 0.0 || value == 1.0));
+
+    let texels = control.as_chunks::<3>().0;
+    let changes = texels.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    // One neighbouring block in eight has the same colour.
+    let block_m = 7.0 / 8.0 * size.area() as f32 / changes as f32 / SCENE.texels_per_metre(size);
+    assert!((0.095..0.105).contains(&block_m), "{block_m}");
+}
