@@ -139,22 +139,37 @@ impl InplaceOp2 for Step<'_> {
         let gradient = &gradient.as_slice::<f32>()?[span(gradient_layout)?];
 
         let unbiased = |beta: f32| 1.0 / (1.0 - f64::from(beta).powf(self.number as f64));
-        let step_size = (self.config.learning_rate * unbiased(BETA1)) as f32;
-        let second_scale = unbiased(BETA2) as f32;
-        let (lowest, highest) = self.config.bounds.clone().into_inner();
+        let rule = Rule {
+            step_size: (self.config.learning_rate * unbiased(BETA1)) as f32,
+            second_scale: unbiased(BETA2) as f32,
+            bounds: self.config.bounds.clone().into_inner(),
+        };
         let Moments { first, second } = &mut **self.moments.borrow_mut();
         let moments = first.par_chunks_mut(TASK).zip(second.par_chunks_mut(TASK));
         let tasks = values.par_chunks_mut(TASK).zip(gradient.par_chunks(TASK)).zip(moments);
-        tasks.for_each(|((values, gradient), (first, second))| {
-            let elements = values.iter_mut().zip(gradient).zip(first.iter_mut().zip(second));
-            for ((value, gradient), (first, second)) in elements {
-                *first = flushed(BETA1 * *first + (1.0 - BETA1) * gradient);
-                *second = flushed(BETA2 * *second + (1.0 - BETA2) * gradient * gradient);
-                let step = step_size * *first / ((second_scale * *second).sqrt() + EPSILON);
-                *value = (*value - step).clamp(lowest, highest);
-            }
-        });
+        tasks.for_each(|((values, gradient), (first, second))| rule.apply(values, gradient, first, second));
         Ok(())
+    }
+}
+
+/// The constants of a step, with Adam's bias corrections folded in.
+#[derive(Clone, Copy)]
+struct Rule {
+    step_size: f32,
+    second_scale: f32,
+    bounds: (f32, f32),
+}
+
+impl Rule {
+    /// As arguments, the slices are known not to overlap, which lets the compiler use SIMD.
+    fn apply(self, values: &mut [f32], gradient: &[f32], first: &mut [f32], second: &mut [f32]) {
+        let (lowest, highest) = self.bounds;
+        for ((value, gradient), (first, second)) in values.iter_mut().zip(gradient).zip(first.iter_mut().zip(second)) {
+            *first = flushed(BETA1 * *first + (1.0 - BETA1) * gradient);
+            *second = flushed(BETA2 * *second + (1.0 - BETA2) * gradient * gradient);
+            let step = self.step_size * *first / ((self.second_scale * *second).sqrt() + EPSILON);
+            *value = (*value - step).max(lowest).min(highest);
+        }
     }
 }
 
