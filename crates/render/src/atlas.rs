@@ -1,7 +1,10 @@
 //! Where faces lie in a texture.
 
 use crate::raster::Triangle;
-use crate::{Face, Mask, Mesh, Size, Uv};
+use crate::{Face, Mask, Mesh, Picture, Size, Uv};
+
+/// How far paint spreads beyond the edge of a chart.
+const BLEED_TEXELS: usize = 4;
 
 /// Which texels belong to a face.
 #[derive(Clone, Copy)]
@@ -50,4 +53,22 @@ pub(crate) fn resize(mask: &Mask, size: Size) -> Mask {
         sources(y, size.height, mask.size().height)
             .any(|row| sources(x, size.width, mask.size().width).any(|column| mask[(column, row)]))
     })
+}
+
+/// Spreads the colours of the `painted` texels into the `unused` ones near them.
+pub(crate) fn bleed(texture: &mut Picture, painted: &Mask, mut unused: Mask) {
+    let size = texture.size();
+    let mut frontier: Vec<usize> = (0..size.area()).filter(|&texel| painted.cells()[texel]).collect();
+    for _ in 0..BLEED_TEXELS {
+        for source in std::mem::take(&mut frontier) {
+            let (x, y) = ((source % size.width) as i32, (source / size.width) as i32);
+            for (right, down) in [(-1, 0), (1, 0), (0, -1), (0, 1)] {
+                let texel = size.wrapped_index(x + right, y + down);
+                if std::mem::take(&mut unused.cells_mut()[texel]) {
+                    texture.cells_mut()[texel] = texture.cells()[source];
+                    frontier.push(texel);
+                }
+            }
+        }
+    }
 }

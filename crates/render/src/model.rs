@@ -1,5 +1,6 @@
 //! A mesh that is ready to be painted, drawn and exported.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use candle_core::Tensor;
@@ -7,7 +8,7 @@ use candle_core::Tensor;
 use crate::atlas::{self, Texels};
 use crate::paint::Region;
 use crate::shadow::SkyOcclusion;
-use crate::{Mask, Mesh, Paint, Picture, Point, Result, Size, Uv, obj, write_png};
+use crate::{Grid, Mask, Mesh, Paint, Picture, Point, Result, Size, Uv, obj, write_png};
 
 /// A mesh with a paint region whose UVs were checked: the paper's M and K.
 #[derive(Debug)]
@@ -53,21 +54,27 @@ impl Model {
 
     /// The (height, width, 3) texture to export: `texture` inside the paint mask, and the mesh's own
     /// colours outside it.
+    ///
+    /// Paint also bleeds a few texels into space that no face uses, so that filtering shows no seams.
     pub fn bake(&self, texture: &Tensor) -> Result<Tensor> {
         let mut baked = Picture::from_tensor(texture)?;
         let size = baked.size();
         let mask = self.paint_mask(size)?;
-        // Between the charts, any painted material will do.
-        let any = self.region.painted(&self.mesh).next().map_or(0, |face| face.material);
-        let mut materials = vec![any; size.area()];
-        for face in self.region.painted(&self.mesh) {
-            atlas::for_each_texel(&self.mesh, face, size, Texels::Touched, |texel| materials[texel] = face.material);
+        let materials: BTreeSet<u32> = self.region.painted(&self.mesh).map(|face| face.material).collect();
+        let mut owners = Grid::filled(size, None);
+        for face in self.mesh.faces.iter().filter(|face| materials.contains(&face.material)) {
+            atlas::for_each_texel(&self.mesh, face, size, Texels::Touched, |texel| {
+                owners.cells_mut()[texel] = Some(face.material)
+            });
         }
         for texel in (0..size.area()).filter(|&texel| !mask.cells()[texel]) {
+            // Between the charts, any painted material will do.
+            let material = owners.cells()[texel].or(materials.first().copied()).unwrap_or_default();
             let (x, y) = ((texel % size.width) as f32, (texel / size.width) as f32);
             let uv = Uv::new((x + 0.5) / size.width as f32, (y + 0.5) / size.height as f32);
-            baked.cells_mut()[texel] = self.mesh.materials[materials[texel] as usize].colour_at(uv).into();
+            baked.cells_mut()[texel] = self.mesh.materials[material as usize].colour_at(uv).into();
         }
+        atlas::bleed(&mut baked, &mask, Mask::from_fn(size, |x, y| owners[(x, y)].is_none()));
         baked.into_tensor()
     }
 

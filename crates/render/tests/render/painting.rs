@@ -78,3 +78,14 @@ fn baking_keeps_the_base_texture_outside_the_mask() {
         assert_eq!(*texel, if x < 3 { pattern[(x, y)] } else { base[(x, y)] });
     }
 }
+
+#[test]
+fn baking_bleeds_paint_a_little_way_between_the_charts() {
+    let model = Model::new(panels(&[("paint", [0.31, 0.49])]), Paint::default()).unwrap();
+    let pattern = Picture::from_fn(Size::square(40), |x, _| [x as f32 / 64.0; 3]);
+    let baked = Picture::from_tensor(&model.bake(&pattern.clone().into_tensor().unwrap()).unwrap()).unwrap();
+    for x in 0..40 {
+        let expected = if (8..24).contains(&x) { pattern[(x.clamp(12, 19), 0)] } else { [0.2, 0.4, 0.8] };
+        assert_eq!(baked[(x, 20)], expected, "column {x}");
+    }
+}
