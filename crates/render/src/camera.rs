@@ -88,7 +88,7 @@ impl Camera {
 
 /// The left, top, right and bottom of the convex hull of homogeneous image points, once it is
 /// clipped to the near plane. `None` if nothing is left.
-#[inline]
+#[inline(always)]
 pub(crate) fn visible_extent(points: &[Vector]) -> Option<[f32; 4]> {
     let mut extent = [f32::INFINITY, f32::INFINITY, f32::NEG_INFINITY, f32::NEG_INFINITY];
     let mut include = |point: Vector| {

@@ -123,6 +123,9 @@ impl<'a> Pass<'a> {
                     let cells = (column * per_axis..(column + 1) * per_axis).map(|x| (self.faces[(x, y)], x, y));
                     hits.extend(cells.filter(|hit| hit.0 != NO_FACE));
                 }
+                if hits.is_empty() {
+                    continue;
+                }
                 hits.sort_unstable_by_key(|hit| hit.0);
 
                 let pixel = (self.window.top + row) * backdrop.size().width + self.window.left + column;

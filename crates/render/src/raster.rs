@@ -37,7 +37,7 @@ impl Triangle {
     ///
     /// A cell counts if the triangle comes within `reach` of its centre along both axes: 0 asks for
     /// the centre itself, and 0.5 for any part of the cell.
-    #[inline]
+    #[inline(always)]
     pub fn scan(corners: [Vector; 3], grid: Size, reach: f32, mut visit: impl FnMut(&Self, usize, Range<usize>)) {
         let Some([left, top, right, bottom]) = visible_extent(&corners) else {
             return;

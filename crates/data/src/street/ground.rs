@@ -1,18 +1,20 @@
 //! The road with its markings, kerbs, pavements and verges.
 
 use camouflage_render::{Camera, Lighting, Point, Rgb, Vector};
-use nalgebra::Vector6;
+use nalgebra::{Vector2, Vector6};
 use rand::Rng;
 
-use super::patterns::{NOISE_SIDE, Noise, stripes};
+use super::patterns::{NOISE_SIDE, Noise, NoiseLine, stripes};
 use super::{haze, vary};
 
 /// The cross-section reaches this far to each side of the car. Its last strips go on for ever.
 const HALF_WIDTH_M: f32 = 20.0;
 const STRIPS_PER_METRE: f32 = 200.0;
 const STRIPS: usize = (2.0 * HALF_WIDTH_M * STRIPS_PER_METRE) as usize;
-/// Cells of noise in a metre: for grain, and for stains and patches.
-const NOISE_SCALES: [f32; 2] = [55.0, 4.3];
+/// Cells of noise in a metre, along the road and across it.
+const GRAIN: Vector2<f32> = Vector2::new(55.0, 55.0);
+/// The same for stains, which traffic draws out along the road.
+const STAINS: Vector2<f32> = Vector2::new(1.7, 8.6);
 
 const ASPHALT: [[f32; 3]; 4] = [[0.33, 0.33, 0.35], [0.42, 0.42, 0.43], [0.5, 0.49, 0.48], [0.58, 0.57, 0.54]];
 const PAVING: [[f32; 3]; 3] = [[0.66, 0.65, 0.62], [0.68, 0.62, 0.54], [0.58, 0.47, 0.42]];
@@ -111,13 +113,18 @@ impl Ground {
         let middle = camera.size().width as f32 / 2.0;
         let footprint_m = (step.norm() * (down + down_step * middle).norm()).sqrt();
         let haze = haze((start + step * middle - camera.eye()).norm());
+        let noise = |scale: Vector2<f32>| {
+            let first = (start.coords.xz() + Vector2::from(self.offset)).component_mul(&scale);
+            Noise::filtered(footprint_m * scale.mean()).line(first, step.xz().component_mul(&scale))
+        };
         Some(Row {
             ground: self,
             start,
             step,
             down,
             down_step,
-            noise: NOISE_SCALES.map(|scale| Noise::filtered(footprint_m * scale)),
+            grain: noise(GRAIN),
+            stains: noise(STAINS),
             clarity: 1.0 - haze,
             air: lighting.horizon * haze,
         })
@@ -145,7 +152,8 @@ pub struct Row<'a> {
     /// From the first pixel's point to the one below it, and how that changes along the row.
     down: Vector,
     down_step: Vector,
-    noise: [&'static Noise; 2],
+    grain: NoiseLine,
+    stains: NoiseLine,
     clarity: f32,
     air: Rgb,
 }
@@ -171,10 +179,7 @@ impl Row<'_> {
         if paved > 0.0 {
             colour *= 1.0 - 0.35 * paved * stripes(along, 0.9, 0.03, footprint.x);
         }
-        // Traffic draws stains out along the road.
-        let [grain, stains] = NOISE_SCALES;
-        let noise = self.noise[0].at(along * grain, (at.z + offset[1]) * grain) * 0.7
-            + self.noise[1].at(along * stains * 0.4, (at.z + offset[1]) * stains * 2.0);
-        (colour * ((1.0 + roughness * noise) * self.clarity) + self.air).map(|value| value.min(1.0))
+        let noise = 0.7 * self.grain.at(x) + self.stains.at(x);
+        colour * ((1.0 + roughness * noise) * self.clarity) + self.air
     }
 }

@@ -62,7 +62,8 @@ impl Street {
             for (x, pixel) in pixels.iter_mut().enumerate() {
                 let opacity = (gone - row.point(x).coords.norm()) / (gone - solid);
                 if opacity > 0.0 {
-                    *pixel = Rgb::from(*pixel).lerp(&row.colour(x), opacity.min(1.0)).into();
+                    *pixel =
+                        Rgb::from(*pixel).lerp(&row.colour(x), opacity.min(1.0)).map(|value| value.min(1.0)).into();
                 }
             }
         }

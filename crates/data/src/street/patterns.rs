@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use camouflage_render::{Grid, Size};
+use nalgebra::Vector2;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -59,16 +60,32 @@ impl Noise {
     /// The bilinear value at a point, given in cells of the finest level.
     #[inline(always)]
     pub fn at(&self, x: f32, y: f32) -> f32 {
-        // In fixed point, one conversion gives both the cell and the place within it.
-        let side = self.values.size().width;
-        let locate = |at: f32| {
-            let fixed = (at * self.scale * 256.0 - 128.0) as i32;
-            let cell = (fixed >> 8) as usize;
-            (cell & (side - 1), cell.wrapping_add(1) & (side - 1), (fixed & 255) as f32 * (1.0 / 256.0))
+        self.interpolate(self.fixed(x), self.fixed(y))
+    }
+
+    /// The values at `start + index * step`, found with integer steps alone.
+    pub fn line(&'static self, start: Vector2<f32>, step: Vector2<f32>) -> NoiseLine {
+        NoiseLine { noise: self, start: start.map(|at| self.fixed(at)), step: step.map(|by| self.fixed(by)) }
+    }
+
+    /// A coordinate in this level's cells, with 16 bits after the point. Like the noise, it wraps.
+    #[inline(always)]
+    fn fixed(&self, at: f32) -> u32 {
+        (at * (self.scale * 65536.0)) as i64 as u32
+    }
+
+    #[inline(always)]
+    fn interpolate(&self, x: u32, y: u32) -> f32 {
+        let last = self.values.size().width - 1;
+        let locate = |at: u32| {
+            let from_centre = at.wrapping_sub(1 << 15);
+            let cell = (from_centre >> 16) as usize;
+            (cell & last, (cell + 1) & last, f32::from(from_centre as u16) * (1.0 / 65536.0))
         };
         let ((left, right, across), (top, bottom, down)) = (locate(x), locate(y));
-        let along = |row: usize| self.values[(left, row)] * (1.0 - across) + self.values[(right, row)] * across;
-        along(top) * (1.0 - down) + along(bottom) * down
+        let mix = |from: f32, to: f32, share: f32| from + (to - from) * share;
+        let along = |row: usize| mix(self.values[(left, row)], self.values[(right, row)], across);
+        mix(along(top), along(bottom), down)
     }
 
     fn fractal() -> Self {
@@ -88,6 +105,21 @@ impl Noise {
     }
 }
 
+/// Evenly spaced points of the noise, such as a row of pixels sees on a level plane.
+pub struct NoiseLine {
+    noise: &'static Noise,
+    start: Vector2<u32>,
+    step: Vector2<u32>,
+}
+
+impl NoiseLine {
+    #[inline(always)]
+    pub fn at(&self, index: usize) -> f32 {
+        let advance = |start: u32, step: u32| start.wrapping_add(step.wrapping_mul(index as u32));
+        self.noise.interpolate(advance(self.start.x, self.step.x), advance(self.start.y, self.step.y))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -100,6 +132,15 @@ mod tests {
             let points = (0..4000).map(|step| at + footprint * ((step as f32 + 0.5) / 4000.0 - 0.5));
             let share = points.filter(|point| point.rem_euclid(3.0) < 1.2).count() as f32 / 4000.0;
             assert!((stripes(at, 3.0, 1.2, footprint) - share).abs() < 2e-3, "{at} over {footprint}");
+        }
+    }
+
+    #[test]
+    fn a_line_of_noise_equals_its_points() {
+        let (noise, start, step) = (Noise::filtered(2.0), Vector2::new(300.3, -7.1), Vector2::new(-0.83, 0.27));
+        for index in 0..640 {
+            let point = start + step * index as f32;
+            assert!((noise.line(start, step).at(index) - noise.at(point.x, point.y)).abs() < 0.01);
         }
     }
 

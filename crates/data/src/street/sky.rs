@@ -1,6 +1,7 @@
 //! The sky and the light that comes from it, from clear to overcast.
 
 use camouflage_render::{Camera, Degrees, Lighting, Rgb};
+use nalgebra::Vector2;
 use rand::Rng;
 
 use super::patterns::{NOISE_SIDE, Noise};
@@ -45,12 +46,10 @@ impl Sky {
         let clear = lighting.sky(height);
         let on_clouds = |x: f32| ray(x).xz() * (CLOUD_SCALE / (ray(x).y + 0.15));
         let (start, step) = (on_clouds(0.5), on_clouds(1.5) - on_clouds(0.5));
-        let noise = Noise::filtered(3.0);
+        let clouds = Noise::filtered(3.0).line(start + Vector2::from(self.cloud_offset), step);
         let thickest = (height * 8.0).clamp(0.0, 0.9);
         move |x| {
-            let at = start + step * x as f32;
-            let density =
-                2.0 * noise.at(at.x + self.cloud_offset[0], at.y + self.cloud_offset[1]) + self.overcast - 0.2;
+            let density = 2.0 * clouds.at(x) + self.overcast - 0.2;
             clear.lerp(&self.cloud_colour, density.clamp(0.0, 1.0) * thickest)
         }
     }

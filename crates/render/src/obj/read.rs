@@ -85,7 +85,7 @@ fn read_text(path: &Path) -> Result<String> {
         ));
     }
     let bytes = fs::read(path).map_err(|error| Error::read(path, error))?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace('\r', "\n"))
 }
 
 /// The path of a file that another one names, perhaps with Windows' backslashes.

@@ -37,6 +37,7 @@ fn an_obj_file_reads_the_same_with_a_bom_crlf_or_latin_1() {
 
     assert_eq!(read(format!("\u{feff}{SQUARE}").as_bytes()), mesh);
     assert_eq!(read(SQUARE.replace('\n', "\r\n").as_bytes()), mesh);
+    assert_eq!(read(SQUARE.replace('\n', "\r").as_bytes()), mesh);
     assert_eq!(read(&[b"# caf\xe9\n", SQUARE.as_bytes()].concat()), mesh);
 }
 
