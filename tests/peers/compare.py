@@ -1,42 +1,81 @@
-"""Sets our DETR beside the transformers library's on real photos. Fails outside the tolerances."""
+"""Sets each detector beside its own framework on real photos. Fails outside the tolerances."""
 
+import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import torch
 from common import ours, photo, to_tensor
-from detr import Detr
+from PIL import Image
+from reference import Case, Reference, cases
 
-TOLERANCES = {"score": 1e-3, "box (px)": 0.5, "gradient": 0.02}
+# Scores and boxes: the largest error, as a share of the largest value. Gradient: the relative L2 error.
+TOLERANCES = {"scores": 1e-3, "boxes": 1e-3, "pixels": 0.5, "gradient": 0.02, "unmatched": 0}
+MIN_SCORE = 0.25
+
+
+def expected_outputs(reference: Reference, image: Image.Image) -> dict[str, np.ndarray]:
+    """The framework's side of what tests/examples/predict.rs writes."""
+    pixels = to_tensor(image).requires_grad_()
+    scores, boxes = reference(pixels)
+    gradient = torch.autograd.grad(scores.max(), pixels)[0][0].permute(1, 2, 0).contiguous()
+    outputs = {"scores": scores, "boxes": boxes, "gradient": gradient}
+    outputs["detections"] = reference.detections(image, MIN_SCORE)
+    return {name: tensor.detach().float().contiguous().numpy() for name, tensor in outputs.items()}
+
+
+def unmatched(found: np.ndarray, other: np.ndarray) -> int:
+    """Counts detections without a twin, unless rounding alone could put them under the threshold."""
+    twins = (np.abs(found[:, None] - other[None]) <= [0, 1e-3, 0.5, 0.5, 0.5, 0.5]).all(axis=2).any(axis=1)
+    return int((~twins & (found[:, 1] > MIN_SCORE + 1e-3)).sum())
+
+
+def errors(actual: dict[str, np.ndarray], expected: dict[str, np.ndarray], resized: bool) -> dict[str, float]:
+    worst = {name: np.abs(actual[name] - expected[name]).max() for name in ("scores", "boxes")}
+    found = {name: error / np.abs(expected[name]).max() for name, error in worst.items()}
+    found["pixels"] = worst["boxes"]
+    found["gradient"] = np.linalg.norm(actual["gradient"] - expected["gradient"]) / np.linalg.norm(expected["gradient"])
+    # A framework's own resizing rounds to 8 bits, which a differentiable one must not.
+    pair = actual["detections"], expected["detections"]
+    found["unmatched"] = 0 if resized else unmatched(*pair) + unmatched(*reversed(pair))
+    return found
+
+
+def compare(case: Case, size: int) -> bool:
+    images = [photo(71).resize((size, size)), photo(94).resize((size, size * 2 // 3)), photo(86).resize((217, 333))]
+    with tempfile.TemporaryDirectory() as folder:
+        reference = case.load(Path(folder), size)
+        # As PNG, since JPEG decoders differ by a grey level or two.
+        paths = [Path(folder) / f"photo-{index}.png" for index in range(len(images))]
+        for image, path in zip(images, paths, strict=True):
+            image.save(path)
+        ours("predict", reference.detector, size, *paths)
+        actual = [dict(np.load(path.with_suffix(".npz"))) for path in paths]
+        expected = [expected_outputs(reference, image) for image in images]
+        other_scores, _ = reference(to_tensor(images[0].transpose(Image.Transpose.FLIP_LEFT_RIGHT)))
+
+    each = [errors(*pair, max(image.size) != size) for *pair, image in zip(actual, expected, images, strict=True)]
+    worst = {name: np.max([found[name] for found in each]) for name in TOLERANCES}
+    faults = [name for name, tolerance in TOLERANCES.items() if not worst[name] <= tolerance]
+    scores, detections = expected[0]["scores"], sum(len(outputs["detections"]) for outputs in expected[:2])
+    if other_scores.shape == scores.shape and np.abs(other_scores.numpy() - scores).max() < 0.02 * scores.max():
+        faults.append("its scores hardly depend on the image")
+    if detections == 0:
+        faults.append("it detects nothing")
+    figures = "  ".join(f"{name} {worst[name]:.0e}" for name in TOLERANCES if name != "unmatched")
+    verdict = f"FAILED: {', '.join(faults)}" if faults else "ok"
+    print(f"{case.name:32} {size:4}  {figures}  unmatched {worst['unmatched']} of {detections}  {verdict}", flush=True)
+    return not faults
 
 
 def main() -> None:
-    photos = [photo(number) for number in (71, 94, 257, 86)]
-    photos += [photos[0].resize((640, 640)), photos[1].resize((320, 320)), photos[2].resize((333, 217))]
-    passed = True
-    for size in (320, 640):
-        reference = Detr(size)
-        with tempfile.TemporaryDirectory() as folder:
-            # As PNG, since JPEG decoders differ by a grey level or two.
-            paths = [Path(folder) / f"{index}.png" for index in range(len(photos))]
-            for image, path in zip(photos, paths, strict=True):
-                image.save(path)
-            ours("predict", "detr-resnet-50", size, *paths)
-            for image, path in zip(photos, paths, strict=True):
-                actual, pixels = np.load(path.with_suffix(".npz")), to_tensor(image).requires_grad_()
-                scores, boxes = reference(pixels)
-                gradient = torch.autograd.grad(scores.max(), pixels)[0][0].permute(1, 2, 0).numpy()
-                errors = {
-                    "score": np.abs(actual["scores"] - scores.detach().numpy()).max(),
-                    "box (px)": np.abs(actual["boxes"] - boxes.detach().numpy()).max(),
-                    "gradient": np.linalg.norm(actual["gradient"] - gradient) / np.linalg.norm(gradient),
-                }
-                within = all(errors[name] <= tolerance for name, tolerance in TOLERANCES.items())
-                passed &= within
-                figures = "  ".join(f"{name} {error:.1e}" for name, error in errors.items())
-                print(f"{image.width}x{image.height} at {size}: {figures}  {'ok' if within else 'FAILED'}")
-    raise SystemExit(0 if passed else 1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the cases' names")
+    chosen = cases(parser.parse_args().pattern)
+    passed = [compare(case, size) for case in chosen for size in ((320, 640) if case.trained else (256,))]
+    print(f"{sum(passed)} passed, {len(passed) - sum(passed)} failed")
+    raise SystemExit(0 if passed and all(passed) else 1)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,13 @@ pub struct Observation<'a> {
     pub parameters: &'a Tensor,
 }
 
+impl<'a> Observation<'a> {
+    /// For trying an objective outside the loop.
+    pub fn new(predictions: &'a Predictions, targets: &'a [PixelBox], image: &'a Tensor, parameters: &'a Tensor) -> Self {
+        Self { predictions, targets, image, parameters }
+    }
+}
+
 /// What training makes small.
 pub trait Objective: Send + Sync {
     /// The view's loss, an `f32` scalar. A constant is fine, and means that there is nothing to learn.
