@@ -3,6 +3,7 @@
 mod detr;
 mod one_stage;
 mod resnet;
+mod yolo;
 
 use std::path::Path;
 
