@@ -19,6 +19,7 @@
 //! ```
 
 mod checkpoint;
+mod classes;
 mod decode;
 mod detector;
 mod error;
@@ -30,6 +31,7 @@ mod models;
 mod networks;
 mod saliency;
 mod selection;
+mod source;
 mod weights;
 
 pub use camouflage_graph::{Executor, Region};
@@ -38,3 +40,4 @@ pub use error::{Error, Result};
 pub use hub::Download;
 pub use load::{DEFAULT_DETECTOR, Loaded, Options, SIZES, load};
 pub use saliency::{Saliency, saliency};
+pub use source::Companion;

@@ -1,9 +1,8 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::hub::{Download, Hub, Pinned};
+use crate::source::{Companion, Source, sha256};
 use crate::{Detector, Error, Executor, Result, models};
 
 /// The built-in name of `facebook/detr-resnet-50`.
@@ -53,6 +52,8 @@ pub struct Loaded {
     pub path: PathBuf,
     /// That file's SHA-256, in hexadecimal.
     pub sha256: String,
+    /// Every other file that decides its behaviour: a description, a configuration, class names.
+    pub companions: Vec<Companion>,
     /// Its architecture, such as "DETR".
     pub family: String,
     /// How many numbers its checkpoint holds.
@@ -69,18 +70,19 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
     if let Some(size) = options.size.filter(|size| !SIZES.contains(size)) {
         return Err(Error::Size(size));
     }
-    let path = locate(name, on_download)?;
+    let source = Source::open(&locate(name, on_download)?)?;
+    let path = source.path().to_owned();
     let bytes = std::fs::read(&path).map_err(Error::io(&path))?;
-    let (sha256, recognised) =
-        rayon::join(|| format!("{:x}", Sha256::digest(&bytes)), || models::recognise(&path, &bytes, options));
+    let (sha256, (recognised, companions)) =
+        rayon::join(|| sha256(&bytes), || (models::recognise(&source, &bytes, options), source.into_companions()));
     if name == DEFAULT_DETECTOR && sha256 != DETR.files[1].1 {
         return Err(Error::checkpoint(&path, "the cached file is damaged: delete it, and it is downloaded again"));
     }
     let models::Recognised { detector, family, framing, parameters } = recognised?;
-    Ok(Loaded { detector, path, sha256, family, parameters, input: framing.to_string() })
+    Ok(Loaded { detector, path, sha256, companions, family, parameters, input: framing.to_string() })
 }
 
-/// The file of the weights. What else the model needs lies beside it.
+/// The file that the name stands for. What else the model needs lies beside it.
 fn locate(name: &str, on_download: &mut dyn FnMut(Download)) -> Result<PathBuf> {
     const WEIGHTS: &str = "model.safetensors";
     if name == DEFAULT_DETECTOR {

@@ -1,7 +1,6 @@
 //! DETR (Carion et al. 2020), as the transformers library saves it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use camouflage_graph::{Activation, Value};
 
@@ -11,6 +10,7 @@ use super::resnet::resnet;
 use crate::framing::{Fit, Framing, Placement};
 use crate::layers::{EPSILON, Layers};
 use crate::selection::Selection;
+use crate::source::Source;
 use crate::weights::Weights;
 use crate::{Error, Options, Result, decode};
 
@@ -29,11 +29,10 @@ struct Config {
 }
 
 impl Config {
-    fn read(path: &Path) -> Result<Self> {
-        let unreadable =
-            |error| Error::checkpoint(path, format!("{error}; the model's config.json must lie beside its weights"));
-        let text = std::fs::read_to_string(path).map_err(unreadable)?;
-        let config: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    fn read(source: &Source) -> Result<Self> {
+        let path = &source.path().with_file_name("config.json");
+        let unreadable = |error| source.error(format!("the model's config.json must lie beside its weights: {error}"));
+        let config: Self = serde_json::from_str(&source.read_text(path).map_err(unreadable)?)
             .map_err(|error| Error::checkpoint(path, format!("not the configuration of a DETR: {error}")))?;
         let requirements = [
             (config.model_type == "detr", r#""model_type": "detr""#),
@@ -48,12 +47,12 @@ impl Config {
     }
 }
 
-pub(super) fn load(weights: Weights, config: &Path, options: &Options) -> Result<Recognised> {
-    let config = Config::read(config)?;
+pub(super) fn load(source: &Source, weights: Weights, options: &Options) -> Result<Recognised> {
+    let config = Config::read(source)?;
     let framing = Framing::imagenet(options.size.unwrap_or(USUAL_SIZE), Fit::Pad { multiple: Some(1), centred: false });
     let conventions = Conventions {
         family: "DETR".into(),
-        classes: config.id2label.values().cloned().collect(),
+        classes: source.classes(Some(config.id2label.values().cloned().collect()), config.id2label.len())?,
         framing: Framing { antialias: true, ..framing },
         selection: Selection::PLAIN,
     };

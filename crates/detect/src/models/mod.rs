@@ -5,9 +5,9 @@ mod one_stage;
 mod resnet;
 mod yolo;
 
-use std::path::Path;
-
+use crate::checkpoint::{Checkpoint, Format};
 use crate::framing::Framing;
+use crate::source::Source;
 use crate::weights::Weights;
 use crate::{Detector, Options, Result, checkpoint};
 
@@ -18,7 +18,27 @@ pub(crate) struct Recognised {
     pub parameters: usize,
 }
 
-pub(crate) fn recognise(path: &Path, bytes: &[u8], options: &Options) -> Result<Recognised> {
-    let weights = Weights::new(path, checkpoint::safetensors::read(path, bytes)?);
-    detr::load(weights, &path.with_file_name("config.json"), options)
+/// The model whose weights are these `bytes`.
+pub(crate) fn recognise(source: &Source, bytes: &[u8], options: &Options) -> Result<Recognised> {
+    let path = source.path();
+    let format = Format::of(path, bytes)?;
+    source.check_fits(format)?;
+    match format {
+        Format::Safetensors => detr::load(source, Weights::new(path, checkpoint::safetensors::read(path, bytes)?), options),
+        Format::PyTorch => recognise_pytorch(source, &Checkpoint::read(path, bytes)?, options),
+        Format::Onnx => Err(source.error("ONNX files are not supported")),
+        Format::Darknet => Err(source.error("Darknet files are not supported")),
+    }
+}
+
+fn recognise_pytorch(source: &Source, checkpoint: &Checkpoint, options: &Options) -> Result<Recognised> {
+    let root = checkpoint.root();
+    // Ultralytics keeps the averaged model, which is the one to use, beside the last step's.
+    let mut places = ["state_dict", "ema", "model", "model_state_dict"].iter().filter_map(|key| root.get(key));
+    let holds_model = |node: &checkpoint::Node| node.is_module() || node.is_state_dict();
+    match Some(root).filter(holds_model).or_else(|| places.find(holds_model)) {
+        Some(module) if module.is_module() => Err(source.error("pickled modules are not supported")),
+        Some(state_dict) => Err(source.error("state dicts are not supported")),
+        None => Err(source.error("it holds no model: neither itself, nor under state_dict, ema or model")),
+    }
 }
