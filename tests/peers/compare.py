@@ -15,13 +15,13 @@ TOLERANCES = {"scores": 1e-3, "boxes": 1e-3, "pixels": 0.5, "gradient": 0.02, "u
 MIN_SCORE = 0.25
 
 
-def expected_outputs(reference: Reference, image: Image.Image) -> dict[str, np.ndarray]:
+def expected_outputs(reference: Reference, image: Image.Image, min_score: float = MIN_SCORE) -> dict[str, np.ndarray]:
     """The framework's side of what tests/examples/predict.rs writes."""
     pixels = to_tensor(image).requires_grad_()
     scores, boxes = reference(pixels)
     gradient = torch.autograd.grad(scores.max(), pixels)[0][0].permute(1, 2, 0).contiguous()
     outputs = {"scores": scores, "boxes": boxes, "gradient": gradient}
-    outputs["detections"] = reference.detections(image, MIN_SCORE)
+    outputs["detections"] = reference.detections(image, min_score)
     return {name: tensor.detach().float().contiguous().numpy() for name, tensor in outputs.items()}
 
 
