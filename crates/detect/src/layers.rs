@@ -36,22 +36,13 @@ impl Layers<'_> {
         norm: Option<BatchNorm>,
         sliding: impl FnOnce([usize; 2]) -> Sliding,
     ) -> Result<Value> {
-        let Convolution { groups, bias } = self.weights.convolution(layer, norm, x.channels())?;
-        let (sliding, axis) = (sliding(groups[0].size()), x.dims().len() - 1);
-        let y = match &groups[..] {
-            [filter] => self.graph.conv(x, filter, sliding)?,
-            _ => {
-                let group = |(index, filter): (usize, &camouflage_graph::Filter)| {
-                    let part = self.graph.slice(x, axis, index * filter.inputs()..(index + 1) * filter.inputs())?;
-                    Ok(self.graph.conv(part, filter, sliding)?)
-                };
-                let parts = groups.iter().enumerate().map(group).collect::<Result<Vec<_>>>()?;
-                self.graph.concat(&parts, axis)?
-            }
-        };
-        let Some(bias) = bias else { return Ok(y) };
-        let bias = self.graph.constant(&[y.channels()], bias)?;
-        Ok(self.graph.add(y, bias)?)
+        let convolution = self.weights.convolution(layer, norm, x.channels())?;
+        self.convolve(x, &convolution, sliding(convolution.groups[0].size()))
+    }
+
+    /// A convolution whose weights are at hand.
+    pub fn convolve(&mut self, x: Value, convolution: &Convolution, sliding: Sliding) -> Result<Value> {
+        convolution.apply(&mut self.graph, x, sliding)
     }
 
     pub fn linear(&mut self, x: Value, layer: &str) -> Result<Value> {
@@ -85,5 +76,27 @@ impl Layers<'_> {
     /// The names that `name` gives for 0, 1, 2 and on, while each has a layer called `member` in it.
     pub fn numbered(&self, name: impl Fn(usize) -> String, member: &str) -> Vec<String> {
         (0..).map(name).take_while(|name| self.weights.has(&format!("{name}{member}"))).collect()
+    }
+}
+
+impl Convolution {
+    /// Writes each group's convolution, and the bias.
+    pub fn apply(&self, graph: &mut Graph, x: Value, sliding: Sliding) -> Result<Value> {
+        let Self { groups, bias } = self;
+        let axis = x.dims().len() - 1;
+        let y = match &groups[..] {
+            [filter] => graph.conv(x, filter, sliding)?,
+            _ => {
+                let group = |(index, filter): (usize, &camouflage_graph::Filter)| {
+                    let part = graph.slice(x, axis, index * filter.inputs()..(index + 1) * filter.inputs())?;
+                    Ok(graph.conv(part, filter, sliding)?)
+                };
+                let parts = groups.iter().enumerate().map(group).collect::<Result<Vec<_>>>()?;
+                graph.concat(&parts, axis)?
+            }
+        };
+        let Some(bias) = bias else { return Ok(y) };
+        let bias = graph.constant(&[y.channels()], bias.clone())?;
+        Ok(graph.add(y, bias)?)
     }
 }

@@ -25,9 +25,12 @@ mod detector;
 mod error;
 mod framing;
 mod hub;
+mod kernel;
 mod layers;
 mod load;
 mod models;
+#[cfg(test)]
+mod mutation;
 mod networks;
 mod saliency;
 mod selection;

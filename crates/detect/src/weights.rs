@@ -7,6 +7,7 @@ use std::sync::Arc;
 use camouflage_graph::Filter;
 
 use crate::checkpoint::{Array, Arrays};
+use crate::kernel::Kernel;
 use crate::{Error, Result};
 
 /// Each array is converted once, so the graphs for all input sizes share their weights.
@@ -74,13 +75,16 @@ impl Weights {
     /// A convolution or linear layer on this many `channels`, with `norm` folded into it.
     pub fn convolution(&mut self, layer: &str, norm: Option<BatchNorm>, channels: usize) -> Result<Convolution> {
         if !self.convolutions.contains_key(layer) {
-            let convolution = self.fold(layer, norm, channels)?;
+            let kernel @ Kernel { dims, .. } = self.kernel(layer, norm)?;
+            let misfit = || self.error(format!("{layer}.weight has the shape {dims:?}, but gets {channels} channels"));
+            let convolution = kernel.convolution(channels).ok_or_else(misfit)?;
             self.convolutions.insert(layer.to_owned(), convolution);
         }
         Ok(self.convolutions[layer].clone())
     }
 
-    fn fold(&mut self, layer: &str, norm: Option<BatchNorm>, channels: usize) -> Result<Convolution> {
+    /// Takes a layer's weights, with `norm` folded in, for a caller that keeps what it makes of them.
+    pub fn kernel(&mut self, layer: &str, norm: Option<BatchNorm>) -> Result<Kernel> {
         let Array { dims, mut values } = self.take(&format!("{layer}.weight"))?;
         let dims = match dims[..] {
             [outputs @ (1..), inputs @ (1..)] => [outputs, inputs, 1, 1],
@@ -89,31 +93,30 @@ impl Weights {
         };
         let (outputs, bias_name) = (dims[0], format!("{layer}.bias"));
         let mut bias = self.unused.contains_key(&bias_name).then(|| self.vector(&bias_name, outputs)).transpose()?;
-        if let Some(BatchNorm { name, epsilon }) = norm {
-            let mut part = |part| self.vector(&format!("{name}.{part}"), outputs);
-            let (gain, shift, mean, variance) =
-                (part("weight")?, part("bias")?, part("running_mean")?, part("running_var")?);
+        if let Some(norm) = norm {
+            let [factors, terms] = self.affine(norm, outputs)?;
             let bias = bias.get_or_insert_with(|| vec![0.0; outputs]);
             for (output, kernel) in values.chunks_mut(dims[1] * dims[2] * dims[3]).enumerate() {
-                let scale = gain[output] / (variance[output] + epsilon).sqrt();
-                kernel.iter_mut().for_each(|weight| *weight *= scale);
-                bias[output] = (bias[output] - mean[output]) * scale + shift[output];
+                kernel.iter_mut().for_each(|weight| *weight *= factors[output]);
+                bias[output] = bias[output] * factors[output] + terms[output];
             }
         }
-        let [_, inputs, rows, columns] = dims;
-        let groups = match channels / inputs {
-            count if count * inputs != channels || !outputs.is_multiple_of(count) => {
-                return Err(self.error(format!("{layer}.weight has the shape {dims:?}, but gets {channels} channels")));
-            }
-            1 => vec![Filter::dense(dims, values)?],
-            count if inputs == 1 && count == outputs => vec![Filter::depthwise([outputs, rows, columns], values)?],
-            count => {
-                let group =
-                    |values: &[f32]| Ok(Filter::dense([outputs / count, inputs, rows, columns], values.to_vec())?);
-                values.chunks(values.len() / count).map(group).collect::<Result<_>>()?
-            }
-        };
-        Ok(Convolution { groups, bias: bias.map(Arc::new) })
+        if !values.iter().chain(bias.iter().flatten()).all(|value| value.is_finite()) {
+            return Err(self.error(format!("the weights of layer {layer} are not finite: give an earlier checkpoint")));
+        }
+        Ok(Kernel { dims, values, bias })
+    }
+
+    /// The factor and then the term for each of the `channels` that `norm` amounts to.
+    pub fn affine(&mut self, BatchNorm { name, epsilon }: BatchNorm, channels: usize) -> Result<[Vec<f32>; 2]> {
+        let mut part = |part| self.vector(&format!("{name}.{part}"), channels);
+        let (mut factors, mut terms, mean, variance) =
+            (part("weight")?, part("bias")?, part("running_mean")?, part("running_var")?);
+        for channel in 0..channels {
+            factors[channel] /= (variance[channel] + epsilon).sqrt();
+            terms[channel] -= mean[channel] * factors[channel];
+        }
+        Ok([factors, terms])
     }
 
     fn vector(&mut self, name: &str, length: usize) -> Result<Vec<f32>> {
