@@ -43,3 +43,26 @@ pub(crate) fn respelt(names: Vec<String>) -> Vec<String> {
     };
     coco(names.len()).filter(|usual| names.iter().zip(usual).all(same)).unwrap_or(names)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lists_agree_with_cocos_numbers() {
+        let place = |count, name: &str| coco(count).unwrap().iter().position(|known| known == name);
+        assert_eq!([80, 90, 91].map(|count| coco(count).unwrap().len()), [80, 90, 91]);
+        assert_eq!([80, 90, 91].map(|count| place(count, "car")), [Some(2), Some(2), Some(3)]);
+        assert_eq!([80, 90, 91].map(|count| place(count, "tv")), [Some(62), Some(71), Some(72)]);
+        assert_eq!(coco(20), None);
+    }
+
+    #[test]
+    fn only_cocos_list_is_respelt() {
+        let mut names = coco(80).unwrap();
+        (names[3], names[9], names[62]) = ("motorbike".into(), "traffic_light".into(), "tvmonitor".into());
+        assert_eq!(respelt(names.clone()), coco(80).unwrap());
+        names[0] = "pedestrian".into();
+        assert_eq!(respelt(names.clone()), names);
+    }
+}

@@ -6,6 +6,8 @@ mod node;
 mod pickle;
 pub(crate) mod safetensors;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod torch;
 
 use std::collections::BTreeMap;
