@@ -94,6 +94,11 @@ fn locate(name: &str, on_download: &mut dyn FnMut(Download)) -> Result<PathBuf> 
             let folder = stem.rsplit_once('/').map_or("", |(folder, _)| folder);
             hub.latest(&format!("{folder}/config.json"), on_download)?;
         }
+        for (given, beside) in [(".weights", ".cfg"), (".cfg", ".weights")] {
+            if let Some(stem) = address.strip_suffix(given) {
+                hub.latest(&format!("{stem}{beside}"), on_download)?;
+            }
+        }
         return hub.latest(address, on_download);
     }
     match Path::new(name) {

@@ -1,0 +1,142 @@
+//! YOLOv3 and its kin (Redmon and Farhadi 2018), as Darknet saves them: a `.cfg` file that lists the
+//! layers, and a `.weights` file of bare numbers in that order.
+
+mod cfg;
+mod sections;
+#[cfg(test)]
+mod tests;
+
+use camouflage_graph::{Activation, Graph, Taps, Value};
+
+use self::cfg::{Cfg, Layer, Nonlinearity, Operation};
+use super::Recognised;
+use super::one_stage::{self, Architecture, Conventions, Heads};
+use super::yolo::{self, Coding, Level};
+use crate::checkpoint::{Array, Arrays};
+use crate::framing::{Fit, Framing, Placement};
+use crate::layers::Layers;
+use crate::selection::Selection;
+use crate::source::Source;
+use crate::weights::{BatchNorm, Weights};
+use crate::{Error, Options, Result};
+
+/// Under the root, as the maintained Darknet has it. The original adds 1e-6 to the root instead.
+const EPSILON: f32 = 1e-5;
+/// The stride of the coarsest level. An input's sides are multiples of it, so that the levels line up.
+const COARSEST: usize = 32;
+
+pub(super) fn load(source: &Source, bytes: &[u8], options: &Options) -> Result<Recognised> {
+    let path = source.description.cfg.clone().unwrap_or_else(|| source.path().with_extension("cfg"));
+    let unreadable = |error| source.error(format!("Darknet's weights need their cfg, by default beside them: {error}"));
+    let cfg = Cfg::parse(&path, &source.read_text(&path).map_err(unreadable)?)?;
+    let weights = Weights::new(source.path(), arrays(source, &cfg, bytes)?);
+
+    let longer = cfg.frame[0].max(cfg.frame[1]);
+    let scaled = |size: usize| cfg.frame.map(|side| (side * size).div_ceil(longer).next_multiple_of(COARSEST));
+    let fit = if cfg.letterbox { Fit::Pad { multiple: None, centred: true } } else { Fit::Stretch };
+    let frame = options.size.map_or(cfg.frame, scaled);
+    let conventions = Conventions {
+        family: "Darknet YOLO".into(),
+        classes: source.classes(None, cfg.classes)?,
+        framing: Framing { frame, padding: [0.5; 3], ..Framing::new(longer, fit) },
+        selection: Selection { every_class: true, max_iou: Some(0.45), ..Selection::PLAIN },
+    };
+    one_stage::load(cfg, weights, conventions, options)
+}
+
+/// Gives the numbers the names that PyTorch would, with the layer's number in front.
+fn arrays(source: &Source, cfg: &Cfg, bytes: &[u8]) -> Result<Arrays> {
+    let mut shapes = Vec::new();
+    for (index, layer) in cfg.layers.iter().enumerate() {
+        if let Operation::Convolution { dims, normalized, .. } = layer.operation {
+            let norm = ["norm.bias", "norm.weight", "norm.running_mean", "norm.running_var"];
+            let vectors = if normalized { &norm[..] } else { &["bias"] };
+            shapes.extend(vectors.iter().map(|name| (format!("{index}.{name}"), vec![dims[0]])));
+            shapes.push((format!("{index}.weight"), dims.to_vec()));
+        }
+    }
+    // Three numbers of the version, and a count of images that version 0.2 made twice as wide.
+    let header = if bytes.get(4) == Some(&1) { 16 } else { 20 };
+    let length = |dims: &[usize]| dims.iter().product::<usize>();
+    let expected = header + size_of::<f32>() * shapes.iter().map(|(_, dims)| length(dims)).sum::<usize>();
+    if bytes.len() != expected {
+        let (found, cfg) = (bytes.len(), cfg.path.display());
+        let cause = if found < expected { "it is cut short, or is another cfg's" } else { "it is another cfg's" };
+        return Err(source.error(format!("it has {found} bytes, where the layers of {cfg} take {expected}: {cause}")));
+    }
+    let mut numbers = bytes[header..].as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+    let array = |(name, dims): (String, Vec<usize>)| {
+        (name, Array { values: numbers.by_ref().take(length(&dims)).collect(), dims })
+    };
+    Ok(shapes.into_iter().map(array).collect())
+}
+
+impl Architecture for Cfg {
+    fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
+        let (mut outputs, mut levels) = (vec![image], Vec::new());
+        for layer in &self.layers {
+            let output = apply(layers, layer, &outputs).map_err(|error| match error {
+                Error::Graph(error) => layer.heading.error(&self.path, error),
+                other => other,
+            })?;
+            let ([rows, columns], [height, width]) = (output.grid(), image.grid());
+            let misfit = |problem| {
+                layer
+                    .heading
+                    .error(&self.path, format!("its {columns}x{rows} map {problem} the {width}x{height} input"))
+            };
+            if rows * columns > 2 * height * width {
+                return Err(misfit("is far larger than"));
+            }
+            if let Operation::Yolo { ref anchors, scale_x_y, .. } = layer.operation {
+                if rows * width != columns * height {
+                    return Err(misfit("has other proportions than"));
+                }
+                let (stride, coding) = (width as f32 / columns as f32, Coding::Darknet { scale_x_y });
+                levels.push(Level { map: output, stride, anchors: anchors.clone(), coding });
+            }
+            outputs.push(output);
+        }
+        yolo::anchored(&mut layers.graph, &levels)
+    }
+}
+
+/// Runs the layer that follows those whose `outputs` are given, after the image.
+fn apply(layers: &mut Layers, layer: &Layer, outputs: &[Value]) -> Result<Value> {
+    let (inputs, graph) = (Vec::from_iter(layer.inputs.iter().map(|&input| outputs[input])), &mut layers.graph);
+    let x = inputs[0];
+    let y = match layer.operation {
+        Operation::Convolution { normalized, sliding, .. } => {
+            let name = (outputs.len() - 1).to_string();
+            let norm = BatchNorm { name: &format!("{name}.norm"), epsilon: EPSILON };
+            layers.sliding_conv(x, &name, normalized.then_some(norm), |_| sliding)?
+        }
+        Operation::MaxPool(sliding) => graph.max_pool(x, sliding)?,
+        Operation::Upsample(factor) => graph.resample(x, x.grid().map(|side| Taps::nearest(side, side * factor)))?,
+        Operation::Shortcut => inputs[1..].iter().try_fold(x, |sum, &other| graph.add(sum, other))?,
+        Operation::Route(ref parts) => {
+            let part = |(x, channels): (Value, &std::ops::Range<usize>)| match channels.len() == x.channels() {
+                true => Ok(x),
+                false => graph.slice(x, 2, channels.clone()),
+            };
+            match &inputs.into_iter().zip(parts).map(part).collect::<camouflage_graph::Result<Vec<_>>>()?[..] {
+                &[only] => only,
+                parts => graph.concat(parts, 2)?,
+            }
+        }
+        Operation::Dropout | Operation::Yolo { .. } => x,
+    };
+    Ok(activate(&mut layers.graph, y, layer.nonlinearity)?)
+}
+
+fn activate(graph: &mut Graph, x: Value, nonlinearity: Nonlinearity) -> camouflage_graph::Result<Value> {
+    match nonlinearity {
+        Nonlinearity::None => Ok(x),
+        Nonlinearity::Plain(activation) => graph.activate(x, activation),
+        Nonlinearity::Mish => {
+            let soft = graph.activate(x, Activation::Softplus)?;
+            let gate = graph.activate(soft, Activation::Tanh)?;
+            graph.mul(gate, x)
+        }
+    }
+}
