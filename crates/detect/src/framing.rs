@@ -14,6 +14,8 @@ pub(crate) struct Framing {
     pub fit: Fit,
     /// Whether shrinking averages, as Pillow does, or only interpolates, as OpenCV does.
     pub antialias: bool,
+    /// Whether a scaled side that ends in half a pixel is rounded as Python does, or always up.
+    pub ties_to_even: bool,
     /// The padding's colour, as RGB from 0 to 1.
     pub padding: [f32; 3],
     /// The network sees `(colour - mean) / deviation`, for RGB from 0 to 1.
@@ -47,6 +49,7 @@ impl Framing {
             frame: [size; 2],
             fit,
             antialias: false,
+            ties_to_even: false,
             padding: [0.0; 3],
             mean: [0.0; 3],
             deviation: [1.0; 3],
@@ -65,7 +68,8 @@ impl Framing {
             return Placement { source, scaled: self.frame, before: [0; 2], input: self.frame };
         };
         let [down, across] = [0, 1].map(|axis| self.frame[axis] as f64 / source[axis] as f64);
-        let scaled = source.map(|side| (side as f64 * down.min(across)).round().max(1.0) as usize);
+        let round = if self.ties_to_even { f64::round_ties_even } else { f64::round };
+        let scaled = source.map(|side| round(side as f64 * down.min(across)).max(1.0) as usize);
         let input = multiple.map_or(self.frame, |multiple| scaled.map(|side| side.next_multiple_of(multiple)));
         let before = [0, 1].map(|axis| if centred { (input[axis] - scaled[axis]) / 2 } else { 0 });
         Placement { source, scaled, before, input }

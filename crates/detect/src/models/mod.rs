@@ -1,8 +1,17 @@
 //! The architectures, and how to tell which one a file holds.
 
+mod anchors;
+mod darknet;
 mod detr;
+mod fpn;
+mod mmdetection;
 mod one_stage;
+mod onnx;
+mod rcnn;
 mod resnet;
+mod state_dict;
+mod torchvision;
+mod ultralytics;
 mod yolo;
 
 use crate::checkpoint::{Checkpoint, Format};
@@ -26,8 +35,8 @@ pub(crate) fn recognise(source: &Source, bytes: &[u8], options: &Options) -> Res
     match format {
         Format::Safetensors => detr::load(source, Weights::new(path, checkpoint::safetensors::read(path, bytes)?), options),
         Format::PyTorch => recognise_pytorch(source, &Checkpoint::read(path, bytes)?, options),
-        Format::Onnx => Err(source.error("ONNX files are not supported")),
-        Format::Darknet => Err(source.error("Darknet files are not supported")),
+        Format::Onnx => onnx::load(source, bytes, options),
+        Format::Darknet => darknet::load(source, bytes, options),
     }
 }
 
@@ -37,8 +46,15 @@ fn recognise_pytorch(source: &Source, checkpoint: &Checkpoint, options: &Options
     let mut places = ["state_dict", "ema", "model", "model_state_dict"].iter().filter_map(|key| root.get(key));
     let holds_model = |node: &checkpoint::Node| node.is_module() || node.is_state_dict();
     match Some(root).filter(holds_model).or_else(|| places.find(holds_model)) {
-        Some(module) if module.is_module() => Err(source.error("pickled modules are not supported")),
-        Some(state_dict) => Err(source.error("state dicts are not supported")),
+        Some(module) if module.is_module() => ultralytics::load(source, root, module, options),
+        Some(state_dict) => match state_dict.arrays()? {
+            arrays if torchvision::recognises(&arrays) => torchvision::load(source, arrays, options),
+            arrays if mmdetection::recognises(&arrays) => mmdetection::load(source, arrays, root.get("meta"), options),
+            arrays => Err(source.error(format!(
+                "its weights, such as {:.80}, are those of no torchvision R-CNN or MMDetection detector",
+                arrays.keys().next().map_or("none", String::as_str)
+            ))),
+        },
         None => Err(source.error("it holds no model: neither itself, nor under state_dict, ema or model")),
     }
 }
