@@ -129,7 +129,7 @@ impl Graph {
         self.push_node(Node { op: Op::Copy, inputs, steps, shape: x.shape, varies: false })
     }
 
-    fn push_node(&mut self, mut node: Node) -> Result<Value> {
+    pub(crate) fn push_node(&mut self, mut node: Node) -> Result<Value> {
         self.check(node.operands())?;
         let inherited = node.operands().any(|value| self.node(value).varies);
         node.varies |= inherited;

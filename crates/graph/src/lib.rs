@@ -37,6 +37,7 @@ mod candle;
 mod composite;
 mod cpu;
 mod differentiate;
+mod embed;
 mod error;
 mod filter;
 mod fuse;
