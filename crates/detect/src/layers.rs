@@ -60,6 +60,18 @@ impl Layers<'_> {
         Ok(x)
     }
 
+    /// Attention with projections of its queries, keys, values and result. The pixels of a map are its tokens.
+    pub fn attention(&mut self, [query, key, value]: [Value; 3], name: &str, heads: usize) -> Result<Value> {
+        let mut project = |x: Value, part| -> Result<Value> {
+            let y = self.linear(x, &format!("{name}.{part}_proj"))?;
+            Ok(self.graph.reshape(y, &[y.grid().iter().product(), y.channels()])?)
+        };
+        let projected = [project(query, "q")?, project(key, "k")?, project(value, "v")?];
+        let mixed = self.graph.attention(projected, heads)?;
+        let mixed = self.graph.reshape(mixed, query.dims())?;
+        self.linear(mixed, &format!("{name}.out_proj"))
+    }
+
     pub fn layer_norm(&mut self, x: Value, layer: &str, epsilon: f32) -> Result<Value> {
         let (gain, shift) = (self.parameter(&format!("{layer}.weight"))?, self.parameter(&format!("{layer}.bias"))?);
         let y = self.graph.standardize(x, epsilon)?;

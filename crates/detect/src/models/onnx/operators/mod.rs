@@ -1,0 +1,93 @@
+//! The supported operators, by name.
+
+mod arithmetic;
+mod constants;
+mod images;
+mod linear;
+mod movement;
+mod reductions;
+
+pub(super) use constants::stored;
+pub(super) use images::CHANNELS_LAST;
+
+use super::Outcome;
+use super::node::Node;
+use super::tensor::Tensor;
+use super::writer::Writer;
+
+type Translation<T> = fn(&mut Writer, &mut Node) -> Outcome<T>;
+
+pub(super) enum Operator {
+    Single(Translation<Tensor>),
+    Several(Translation<Vec<Tensor>>),
+}
+
+impl Operator {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(Self::Single(match name {
+            "Split" => return Some(Self::Several(movement::split)),
+            "Identity" | "Dropout" => movement::identity,
+            "Cast" | "CastLike" => movement::cast,
+            "Reshape" => movement::reshape,
+            "Flatten" => movement::flatten,
+            "Squeeze" => movement::squeeze,
+            "Unsqueeze" => movement::unsqueeze,
+            "Transpose" => movement::transpose,
+            "Concat" => movement::concat,
+            "Slice" => movement::slice,
+            "Gather" => movement::gather,
+            "Expand" => movement::expand,
+            "Tile" => movement::tile,
+            "Pad" => movement::pad,
+
+            "Constant" => constants::constant,
+            "ConstantOfShape" => constants::filled,
+            "Range" => constants::range,
+            "Shape" => constants::shape,
+            "Size" => constants::size,
+            "IsNaN" => constants::is_nan,
+
+            "Conv" => images::conv,
+            "MaxPool" => images::max_pool,
+            "AveragePool" => images::average_pool,
+            "Resize" | "Upsample" => images::resize,
+
+            "Gemm" => linear::gemm,
+            "MatMul" => linear::matmul,
+            "BatchNormalization" => linear::batch_norm,
+            "LayerNormalization" => linear::layer_norm,
+            "Softmax" => linear::softmax,
+
+            "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceProd" => reductions::reduce,
+            "GlobalAveragePool" | "GlobalMaxPool" => reductions::global_pool,
+            "CumSum" => reductions::cumulative_sum,
+
+            "Where" => arithmetic::choose,
+            "Clip" => arithmetic::clip,
+            "LeakyRelu" | "PRelu" => arithmetic::leaky_relu,
+            "HardSigmoid" | "HardSwish" => arithmetic::hard_sigmoid,
+            "Gelu" => arithmetic::gelu,
+            "Mish" => arithmetic::mish,
+            _ if arithmetic::is_unary(name) => arithmetic::unary,
+            _ if arithmetic::is_binary(name) => arithmetic::binary,
+            _ => return None,
+        }))
+    }
+
+    pub fn translate(self, writer: &mut Writer, node: &mut Node) -> Outcome<Vec<Tensor>> {
+        match self {
+            Self::Single(translate) => Ok(vec![translate(writer, node)?]),
+            Self::Several(translate) => translate(writer, node),
+        }
+    }
+}
+
+/// How many of an operator's first inputs it passes on unchanged but for their places.
+pub(super) fn moved_inputs(name: &str) -> usize {
+    match name {
+        "Concat" => usize::MAX,
+        "Identity" | "Cast" | "Reshape" | "Flatten" | "Squeeze" | "Unsqueeze" | "Transpose" => 1,
+        "Slice" | "Split" | "Gather" => 1,
+        _ => 0,
+    }
+}

@@ -1,0 +1,147 @@
+//! The walk through an ONNX graph, from the image to the values that are wanted.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use camouflage_graph::Activation;
+use rten_onnx::onnx::{GraphProto, NodeProto, TensorProto};
+
+use super::file::{File, Input};
+use super::node::{Node, operator};
+use super::operators::{CHANNELS_LAST, Operator, moved_inputs, stored};
+use super::tensor::Tensor;
+use super::writer::Writer;
+use super::{CURE, Outcome, ensure};
+use crate::models::yolo::probability_log_odds;
+
+type Tensors<'a> = HashMap<&'a str, Tensor>;
+
+pub(super) struct Translator<'a> {
+    pub writer: Writer,
+    graph: &'a GraphProto,
+    version: i64,
+    weights: HashMap<&'a str, &'a TensorProto>,
+    producers: HashMap<&'a str, &'a NodeProto>,
+    tensors: Tensors<'a>,
+}
+
+impl<'a> Translator<'a> {
+    /// For a `file` of this many `bytes`.
+    pub fn new(file: &'a File, bytes: usize) -> Self {
+        let (graph, version, writer) = (&file.graph, file.version, Writer::new(bytes));
+        let weights = graph.initializer.iter().filter_map(|tensor| Some((tensor.name.as_deref()?, tensor))).collect();
+        let outputs = |node: &'a NodeProto| node.output.iter().map(move |name| (name.as_str(), node));
+        let producers = graph.node.iter().flat_map(outputs).collect();
+        Self { writer, graph, version, weights, producers, tensors: HashMap::new() }
+    }
+
+    /// Translates what lies between the `image` and the `outputs`, and nothing else.
+    pub fn run(&mut self, image: Input<'a>, outputs: &[&'a str]) -> Outcome<Vec<Tensor>> {
+        let nodes = self.ancestors(outputs, |_| usize::MAX);
+        let unsupported = nodes.iter().map(|node| full_name(node)).filter(|name| Operator::named(name).is_none());
+        let unsupported = Vec::from_iter(BTreeSet::from_iter(unsupported));
+        ensure!(unsupported.is_empty(), "these operators are not supported: {}. {CURE}", unsupported.join(", "));
+
+        let (Input { name, channels_first, .. }, [rows, columns]) = (image, image.frame);
+        let pixels = self.writer.graph.input(&[rows, columns, 3])?;
+        let (dims, order) =
+            if channels_first { ([1, 3, rows, columns], CHANNELS_LAST) } else { ([1, rows, columns, 3], [0, 1, 2, 3]) };
+        self.tensors.insert(name, Tensor::computed(pixels, &dims, &order)?);
+        for node in nodes {
+            let results = match self.gated(node) {
+                Some(name) => {
+                    let x = self.tensor(name)?;
+                    vec![self.writer.apply(&x, &x.order(), |graph, x| graph.activate(x, Activation::Silu))?]
+                }
+                None => self.translate(node, &Tensors::new())?,
+            };
+            self.tensors.extend(node.output.iter().map(String::as_str).zip(results));
+        }
+        outputs.iter().map(|name| self.tensor(name)).collect()
+    }
+
+    /// The log-odds of a tensor of probabilities, and whether any of them come straight from a Sigmoid.
+    ///
+    /// Those are pieced together in the same way from what the Sigmoid was given, since a score that
+    /// has been rounded to 1 has lost its gradient.
+    pub fn log_odds(&mut self, name: &'a str) -> Outcome<(Tensor, bool)> {
+        let (mut twins, mut traced) = (Tensors::new(), false);
+        for node in self.ancestors(&[name], moved_inputs) {
+            let results = match (operator(node), &node.input[..]) {
+                ("Sigmoid", [logits]) => {
+                    traced = true;
+                    vec![self.tensor(logits)?]
+                }
+                (moving, _) if moved_inputs(moving) > 0 => self.translate(node, &twins)?,
+                _ => {
+                    let x = self.tensor(&node.output[0])?;
+                    vec![self.writer.apply(&x, &x.order(), probability_log_odds)?]
+                }
+            };
+            twins.extend(node.output.iter().map(String::as_str).zip(results));
+        }
+        let same_shape = |twin: &Tensor| self.tensors.get(name).is_some_and(|own| own.dims == twin.dims);
+        Ok((twins.remove(name).filter(same_shape).ok_or("its output is not computed from the image")?, traced))
+    }
+
+    /// The nodes that `names` come from, in the file's order, through as many of each operator's
+    /// first inputs as are `followed`.
+    fn ancestors(&self, names: &[&'a str], followed: fn(&str) -> usize) -> Vec<&'a NodeProto> {
+        let (mut wanted, mut nodes) = (HashSet::<&str>::from_iter(names.iter().copied()), Vec::new());
+        for node in self.graph.node.iter().rev() {
+            if node.output.iter().any(|name| !name.is_empty() && wanted.contains(name.as_str())) {
+                wanted.extend(node.input.iter().take(followed(operator(node))).map(String::as_str));
+                nodes.push(node);
+            }
+        }
+        nodes.reverse();
+        nodes
+    }
+
+    /// The `x` of a node that is `x * sigmoid(x)`.
+    fn gated(&self, node: &'a NodeProto) -> Option<&'a str> {
+        let ("Mul", [a, b]) = (operator(node), &node.input[..]) else { return None };
+        let is_sigmoid_of = |gate: &String, x: &String| {
+            self.producers
+                .get(gate.as_str())
+                .is_some_and(|gate| operator(gate) == "Sigmoid" && gate.input == [x.as_str()])
+        };
+        [(a, b), (b, a)].into_iter().find(|(gate, x)| is_sigmoid_of(gate, x)).map(|(_, x)| x.as_str())
+    }
+
+    /// The results of one node, which reads `replacements` in place of the tensors of their names.
+    fn translate(&mut self, proto: &'a NodeProto, replacements: &Tensors) -> Outcome<Vec<Tensor>> {
+        let mut attempt = || {
+            let input = |name: &String| match replacements.get(name.as_str()) {
+                None if !name.is_empty() => self.tensor(name).map(Some),
+                replacement => Ok(replacement.cloned()),
+            };
+            let inputs = proto.input.iter().map(input).collect::<Outcome<_>>()?;
+            let mut node = Node::new(proto, self.version, inputs);
+            let operator = Operator::named(node.operator).ok_or("it is not supported")?;
+            let results = operator.translate(&mut self.writer, &mut node)?;
+            ensure!(node.unread().is_empty(), "these attributes are not supported: {}", node.unread().join(", "));
+            Ok(results)
+        };
+        let name = proto.output.first().map_or("", String::as_str);
+        attempt().map_err(|problem: Box<dyn std::error::Error>| {
+            format!("the {} that computes {name:?}: {problem}. {CURE}", operator(proto)).into()
+        })
+    }
+
+    /// A weight is decoded when it is read, so that only one at a time is held in double precision.
+    fn tensor(&mut self, name: &str) -> Outcome<Tensor> {
+        match (self.tensors.get(name), self.weights.get(name)) {
+            (Some(tensor), _) => Ok(tensor.clone()),
+            (None, Some(weight)) => stored(&mut self.writer, weight),
+            (None, None) => Err(format!("nothing that is supported computes the value {name:?}").into()),
+        }
+    }
+}
+
+/// The operator's name, after its domain if that is not the standard one.
+fn full_name(node: &NodeProto) -> String {
+    match node.domain.as_deref() {
+        None | Some("" | "ai.onnx") => operator(node).to_owned(),
+        Some(domain) => format!("{domain}.{}", operator(node)),
+    }
+}
