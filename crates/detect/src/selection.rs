@@ -9,6 +9,9 @@ use crate::{Predictions, Result};
 /// Suppression takes time by the square of its candidates, so the weakest beyond these are dropped.
 const MOST_CANDIDATES: usize = 30_000;
 
+/// What may become a detection, and the prediction that it is from.
+pub(crate) type Candidate = (usize, Detection);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Selection {
     /// Whether a prediction may be reported for several classes, or only for its best.
@@ -25,6 +28,11 @@ impl Selection {
     pub const PLAIN: Self = Self { every_class: false, max_iou: None, most: usize::MAX, clipped: false };
 
     pub fn apply(self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
+        Ok(self.suppress(self.candidates(predictions, min_score)?, predictions))
+    }
+
+    /// What scores at least `min_score`, in the order of the predictions.
+    pub fn candidates(self, predictions: &Predictions, min_score: f32) -> Result<Vec<Candidate>> {
         let flat = |tensor: &Tensor| tensor.detach().flatten_all()?.to_vec1::<f32>();
         let (rows, classes) = predictions.log_odds.dims2()?;
         let (log_odds, boxes) = (flat(&predictions.log_odds)?, predictions.pixel_boxes()?);
@@ -32,7 +40,7 @@ impl Selection {
         // A little low, so that the exact test on the score decides.
         let floor = (min_score / (1.0 - min_score)).ln().min(16.0) - 0.01;
 
-        let mut detections = Vec::new();
+        let mut candidates = Vec::new();
         let reported = log_odds.chunks_exact(classes.max(1)).zip(boxes).take(predictions.reported.unwrap_or(rows));
         for (row, (log_odds, bounds)) in reported.enumerate() {
             let above = log_odds.iter().enumerate().filter(|&(_, &value)| value >= floor);
@@ -40,12 +48,18 @@ impl Selection {
                 let own = class_boxes.as_ref().and_then(|boxes| boxes.get(row * classes + class));
                 Detection { class, score: score(value), bounds: own.copied().unwrap_or(bounds) }
             });
-            let found = found.filter(|detection| detection.score >= min_score);
+            let found = found.filter(|detection| detection.score >= min_score).map(|detection| (row, detection));
             match self.every_class {
-                true => detections.extend(found),
-                false => detections.extend(found.min_by(|a, b| b.score.total_cmp(&a.score))),
+                true => candidates.extend(found),
+                false => candidates.extend(found.min_by(|(_, a), (_, b)| b.score.total_cmp(&a.score))),
             }
         }
+        Ok(candidates)
+    }
+
+    /// The detections among the candidates of these predictions, the highest score first.
+    pub fn suppress(self, candidates: Vec<Candidate>, predictions: &Predictions) -> Vec<Detection> {
+        let mut detections: Vec<_> = candidates.into_iter().map(|(_, detection)| detection).collect();
         detections.sort_by(|a, b| b.score.total_cmp(&a.score));
         if let Some(max_iou) = self.max_iou {
             detections.truncate(MOST_CANDIDATES);
@@ -63,7 +77,7 @@ impl Selection {
                 };
             }
         }
-        Ok(detections)
+        detections
     }
 }
 

@@ -1,4 +1,4 @@
-//! DETR (Carion et al. 2020), as the transformers library saves it.
+//! DETR (Carion et al. 2020), and how the transformers library saves it.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use camouflage_graph::{Activation, Value};
 
 use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
-use super::resnet::resnet;
+use super::resnet::ResNet;
 use crate::framing::{Fit, Framing, Placement};
 use crate::layers::{EPSILON, Layers};
 use crate::selection::Selection;
@@ -15,6 +15,44 @@ use crate::weights::Weights;
 use crate::{Error, Options, Result, decode};
 
 const USUAL_SIZE: usize = 800;
+
+/// What a framework calls the layers after the backbone.
+#[derive(Clone, Copy)]
+pub(super) struct Names {
+    pub projection: &'static str,
+    pub encoder: Stack<2>,
+    pub decoder: Stack<3>,
+    /// Within a layer: the attention to its own tokens, and that to the encoder's.
+    pub attention: [&'static str; 2],
+    /// Within a layer.
+    pub feed_forward: [&'static str; 2],
+    pub queries: &'static str,
+    pub last_norm: &'static str,
+    pub classes: &'static str,
+    pub boxes: [&'static str; 3],
+}
+
+/// The name of a list of layers, and of the norm after each of a layer's `STEPS`.
+#[derive(Clone, Copy)]
+pub(super) struct Stack<const STEPS: usize> {
+    pub layers: &'static str,
+    pub norms: [&'static str; STEPS],
+}
+
+const TRANSFORMERS: Names = Names {
+    projection: "model.input_projection",
+    encoder: Stack { layers: "model.encoder.layers", norms: ["self_attn_layer_norm", "final_layer_norm"] },
+    decoder: Stack {
+        layers: "model.decoder.layers",
+        norms: ["self_attn_layer_norm", "encoder_attn_layer_norm", "final_layer_norm"],
+    },
+    attention: ["self_attn", "encoder_attn"],
+    feed_forward: ["fc1", "fc2"],
+    queries: "model.query_position_embeddings.weight",
+    last_norm: "model.decoder.layernorm",
+    classes: "class_labels_classifier",
+    boxes: ["bbox_predictor.layers.0", "bbox_predictor.layers.1", "bbox_predictor.layers.2"],
+};
 
 /// What the weights do not say, from `config.json`.
 #[derive(serde::Deserialize)]
@@ -56,26 +94,33 @@ pub(super) fn load(source: &Source, weights: Weights, options: &Options) -> Resu
         framing: Framing { antialias: true, ..framing },
         selection: Selection::PLAIN,
     };
-    one_stage::load(Detr { config }, weights, conventions, options)
+    let detr = Detr {
+        backbone: ResNet::at("model.backbone.conv_encoder.model"),
+        names: TRANSFORMERS,
+        heads: [config.encoder_attention_heads, config.decoder_attention_heads],
+    };
+    one_stage::load(detr, weights, conventions, options)
 }
 
-struct Detr {
-    config: Config,
+pub(super) struct Detr {
+    pub backbone: ResNet,
+    pub names: Names,
+    /// Of the encoder's attention, and of the decoder's.
+    pub heads: [usize; 2],
 }
 
 impl Architecture for Detr {
     fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
-        let [.., features] = resnet(layers, image, "model.backbone.conv_encoder.model")?;
-        let features = layers.linear(features, "model.input_projection")?;
+        let [.., features] = self.backbone.stages(layers, image)?;
+        let features = layers.linear(features, self.names.projection)?;
         let objects = self.transformer(layers, features)?;
 
-        let logits = layers.linear(objects, "class_labels_classifier")?;
+        let logits = layers.linear(objects, self.names.classes)?;
         let log_odds = decode::softmax_log_odds(&mut layers.graph, logits)?;
         // The last class is "no object".
         let log_odds = layers.graph.slice(log_odds, 1, 0..logits.channels() - 1)?;
 
-        let head = layers.numbered(|index| format!("bbox_predictor.layers.{index}"), "");
-        let boxes = layers.perceptron(objects, &head, Activation::Relu)?;
+        let boxes = layers.perceptron(objects, &self.names.boxes.map(String::from), Activation::Relu)?;
         let fractions = layers.graph.activate(boxes, Activation::Sigmoid)?;
         let [rows, columns] = image.grid().map(|side| side as f32);
         let boxes = layers.graph.mul_channels(fractions, [columns, rows, columns, rows])?;
@@ -88,41 +133,46 @@ impl Detr {
         let ([rows, columns], channels) = (features.grid(), features.channels());
         let mut memory = layers.graph.reshape(features, &[rows * columns, channels])?;
         let places = layers.graph.constant(memory.dims(), sine_positions([rows, columns], channels))?;
-        for layer in layers.numbered(|index| format!("model.encoder.layers.{index}"), ".fc1") {
+        let Names { encoder, decoder, attention: [own, cross], .. } = self.names;
+        for layer in encoder.layers(layers) {
             let placed = layers.graph.add(memory, places)?;
-            let heads = self.config.encoder_attention_heads;
-            memory = attend(layers, memory, [placed, placed, memory], &format!("{layer}.self_attn"), heads)?;
-            memory = feed_forward(layers, memory, &layer)?;
+            let update = layers.attention([placed, placed, memory], &format!("{layer}.{own}"), self.heads[0])?;
+            memory = encoder.end_step(layers, &layer, 0, [update, memory])?;
+            let update = self.feed_forward(layers, memory, &layer)?;
+            memory = encoder.end_step(layers, &layer, 1, [update, memory])?;
         }
 
         let keys = layers.graph.add(memory, places)?;
-        let queries = layers.parameter("model.query_position_embeddings.weight")?;
+        let queries = layers.parameter(self.names.queries)?;
         let mut objects = layers.graph.scale(queries, 0.0)?;
-        for layer in layers.numbered(|index| format!("model.decoder.layers.{index}"), ".fc1") {
-            let heads = self.config.decoder_attention_heads;
+        for layer in decoder.layers(layers) {
             let placed = layers.graph.add(objects, queries)?;
-            objects = attend(layers, objects, [placed, placed, objects], &format!("{layer}.self_attn"), heads)?;
+            let update = layers.attention([placed, placed, objects], &format!("{layer}.{own}"), self.heads[1])?;
+            objects = decoder.end_step(layers, &layer, 0, [update, objects])?;
             let placed = layers.graph.add(objects, queries)?;
-            objects = attend(layers, objects, [placed, keys, memory], &format!("{layer}.encoder_attn"), heads)?;
-            objects = feed_forward(layers, objects, &layer)?;
+            let update = layers.attention([placed, keys, memory], &format!("{layer}.{cross}"), self.heads[1])?;
+            objects = decoder.end_step(layers, &layer, 1, [update, objects])?;
+            let update = self.feed_forward(layers, objects, &layer)?;
+            objects = decoder.end_step(layers, &layer, 2, [update, objects])?;
         }
-        layers.layer_norm(objects, "model.decoder.layernorm", EPSILON)
+        layers.layer_norm(objects, self.names.last_norm, EPSILON)
+    }
+
+    fn feed_forward(&self, layers: &mut Layers, x: Value, layer: &str) -> Result<Value> {
+        layers.perceptron(x, &self.names.feed_forward.map(|name| format!("{layer}.{name}")), Activation::Relu)
     }
 }
 
-fn attend(layers: &mut Layers, x: Value, [query, key, value]: [Value; 3], name: &str, heads: usize) -> Result<Value> {
-    let mut project = |x, part| layers.linear(x, &format!("{name}.{part}"));
-    let projected = [project(query, "q_proj")?, project(key, "k_proj")?, project(value, "v_proj")?];
-    let mixed = layers.graph.attention(projected, heads)?;
-    let update = layers.linear(mixed, &format!("{name}.out_proj"))?;
-    let x = layers.graph.add(update, x)?;
-    layers.layer_norm(x, &format!("{name}_layer_norm"), EPSILON)
-}
+impl<const STEPS: usize> Stack<STEPS> {
+    fn layers(self, layers: &Layers) -> Vec<String> {
+        layers.numbered(|index| format!("{}.{index}", self.layers), &format!(".{}", self.norms[0]))
+    }
 
-fn feed_forward(layers: &mut Layers, x: Value, layer: &str) -> Result<Value> {
-    let update = layers.perceptron(x, &[format!("{layer}.fc1"), format!("{layer}.fc2")], Activation::Relu)?;
-    let x = layers.graph.add(update, x)?;
-    layers.layer_norm(x, &format!("{layer}.final_layer_norm"), EPSILON)
+    /// Adds a step's update to its input, and normalises the sum.
+    fn end_step(self, layers: &mut Layers, layer: &str, step: usize, [update, x]: [Value; 2]) -> Result<Value> {
+        let sum = layers.graph.add(update, x)?;
+        layers.layer_norm(sum, &format!("{layer}.{}", self.norms[step]), EPSILON)
+    }
 }
 
 /// For each cell, sines and cosines of its row and then of its column, which each span one turn.

@@ -11,13 +11,24 @@ use crate::detector::image_size;
 use crate::framing::{Framing, Placement};
 use crate::layers::Layers;
 use crate::networks::Networks;
-use crate::selection::Selection;
+use crate::selection::{Candidate, Selection};
 use crate::weights::Weights;
 use crate::{Detector, Options, Predictions, Region, Result};
 
 pub(super) trait Architecture: Send + Sync + 'static {
     /// Writes the network for the framed `image`.
     fn build(&self, layers: &mut Layers, image: Value, placement: Placement) -> Result<Heads>;
+
+    /// What goes into suppression.
+    fn candidates(
+        &self,
+        selection: Selection,
+        predictions: &Predictions,
+        _: Placement,
+        min_score: f32,
+    ) -> Result<Vec<Candidate>> {
+        selection.candidates(predictions, min_score)
+    }
 }
 
 pub(super) struct Heads {
@@ -111,6 +122,9 @@ impl<A: Architecture> Detector for OneStage<A> {
     }
 
     fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
-        self.conventions.selection.apply(predictions, min_score)
+        let Conventions { framing, selection, .. } = &self.conventions;
+        let placement = framing.place(predictions.image_size.unwrap_or(framing.frame));
+        let candidates = self.architecture.candidates(*selection, predictions, placement, min_score)?;
+        Ok(selection.suppress(candidates, predictions))
     }
 }
