@@ -123,7 +123,7 @@ impl Tensor {
             if left == 1 {
                 (left, stride) = runs.next()?;
             }
-            left = left.is_multiple_of(length).then(|| left / length)?;
+            left = left.checked_div(length).filter(|rest| rest * length == left)?;
             Some(left * stride)
         };
         let strides = dims.iter().map(stride_of).collect::<Option<Vec<_>>>()?;

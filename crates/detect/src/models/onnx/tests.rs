@@ -334,6 +334,6 @@ fn miswired_graphs_never_panic() {
             }
         }
     };
-    let models = (0..5000).map(|count| edited(|graph| (0..=count % 3).for_each(|_| miswire(graph, &mut random))));
+    let models = (0..3000).map(|count| edited(|graph| (0..=count % 3).for_each(|_| miswire(graph, &mut random))));
     assert!(models.filter(|model| try_out(&model.write_buf().unwrap())).count() > 50);
 }

@@ -84,8 +84,11 @@ pub(super) fn unary(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
 }
 
 pub(super) fn binary(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    ensure!(!node.flag("fmod"), "fmod is not supported");
     let inputs = node.inputs()?;
+    ensure!(
+        node.operator != "Mod" || (inputs[0].is_whole() && !node.flag("fmod")),
+        "only integers without fmod are supported"
+    );
     inputs[1..].iter().try_fold(inputs[0].clone(), |a, b| combine(writer, node.operator, &a, b))
 }
 

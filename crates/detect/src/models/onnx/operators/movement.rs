@@ -9,7 +9,8 @@ use crate::models::onnx::writer::Writer;
 use crate::models::onnx::{Outcome, ensure};
 
 pub(super) fn identity(_: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    // Dropout's, which inference does not use.
+    // These are Dropout's.
+    ensure!(node.number("training_mode", 2, 0.0)? == 0.0, "export the model in evaluation mode");
     let _ = (node.attribute("ratio"), node.attribute("seed"));
     node.input(0)
 }

@@ -41,6 +41,7 @@ fn along(writer: &mut Writer, name: &str, x: &Tensor, axis: usize) -> Outcome<Te
             writer.mix(x, axis, 1, |_| (0..length).map(|input| (input, weight)).collect())
         }
         (_, Ok(values)) => {
+            ensure!(length > 0, "it has nothing to reduce");
             writer.spend(&x.dims)?;
             writer.known(&dims, x.is_whole(), |place| {
                 let line = (0..length).map(|input| values[(place / inner * length + input) * inner + place % inner]);
