@@ -1,6 +1,7 @@
 //! The `camouflage` command. Results go to stdout, progress and messages to stderr.
 
 mod detect;
+mod inspect;
 mod loading;
 mod saliency;
 mod vehicle;
@@ -22,6 +23,7 @@ enum Command {
     Vehicle(Box<vehicle::Arguments>),
     Detect(detect::Arguments),
     Saliency(saliency::Arguments),
+    Inspect(inspect::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
         Command::Vehicle(arguments) => vehicle::run(*arguments),
         Command::Detect(arguments) => detect::run(arguments),
         Command::Saliency(arguments) => saliency::run(arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error}");

@@ -67,7 +67,11 @@ impl Source {
         let Description { weights, classes, cfg, .. } = &mut description;
         let names = if let Some(Classes::File(names)) = classes { Some(names) } else { None };
         for file in [Some(weights), cfg.as_mut(), names].into_iter().flatten() {
-            *file = path.parent().unwrap_or(path).join(&file);
+            let resolved = path.parent().unwrap_or(path).join(&file);
+            if !resolved.is_file() {
+                return Err(Error::checkpoint(path, format!("there is no file {file:?}, starting from its folder")));
+            }
+            *file = resolved;
         }
         Ok(description)
     }
@@ -109,7 +113,7 @@ impl Source {
         };
         let problem = match described.or(stored).or_else(|| classes::coco(count)) {
             Some(names) if names.len() == count => return Ok(classes::respelt(names)),
-            Some(names) => format!("it has {count} classes, but {} names are given", names.len()),
+            Some(names) => format!("it has {count} classes, but its list of names has {}", names.len()),
             None => format!("it does not name its {count} classes"),
         };
         let file = self.path().file_name().unwrap_or_default();

@@ -35,7 +35,7 @@ impl Format {
             [0x80, 2..=5, ..] => "it is a pickle that torch.save did not write, or only the start of one",
             _ if starts(b"version https://git-lfs") => "it is a Git LFS pointer, not the weights: run `git lfs pull`",
             _ if starts(b"<") => "it is a web page, not the weights: fetch the file again, from its direct address",
-            _ => "it is no PyTorch, safetensors, ONNX or Darknet file, and its name does not end in .toml or .cfg",
+            _ => "it is no PyTorch, safetensors, ONNX or Darknet file of weights",
         };
         Err(Error::checkpoint(path, problem))
     }

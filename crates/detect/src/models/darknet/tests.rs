@@ -3,7 +3,7 @@ use std::fs;
 use candle_core::{DType, Device, Tensor};
 
 use crate::mutation::mutations;
-use crate::{Loaded, Options, Result, load};
+use crate::{Loaded, Options, Result, load, saliency};
 
 const CFG: &str = "[net]\nwidth=64\nheight=32\nchannels=3\nmomentum=0.9\n
 [convolutional]\nbatch_normalize=1\nfilters=4\nsize=3\nstride=2\npad=1\nactivation=mish\n
@@ -88,6 +88,6 @@ fn the_weights_must_fill_the_layers_exactly() {
 fn damage_never_panics() {
     let image = Tensor::ones((9, 9, 3), DType::F32, &Device::Cpu).unwrap();
     let opened = mutations(CFG.as_bytes(), 3000).map(|cfg| open("m.cfg", cfg, &weights(NUMBERS), &Options::default()));
-    let ran = opened.flatten().map(|loaded| crate::saliency(loaded.detector.as_ref(), &image, "car").unwrap()).count();
+    let ran = opened.flatten().filter(|loaded| saliency(loaded.detector.as_ref(), &image, "car").is_ok()).count();
     assert!(ran > 20, "only {ran} were readable");
 }

@@ -1,0 +1,149 @@
+//! `camouflage detect`, `saliency` and `inspect`, as a user runs them, on a small golden model.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use candle_core::{DType, Device, Tensor};
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+
+/// A folder that holds the golden case's files.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempdir().unwrap());
+        for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden/darknet-narrow")).unwrap()
+        {
+            let file = file.unwrap();
+            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+        }
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Runs the command here, checks its exit code, and returns its stdout, or its stderr if it failed.
+    fn run(&self, arguments: &str, code: i32) -> String {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
+        let output = command.current_dir(self.0.path()).args(arguments.split_whitespace()).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
+        assert_eq!(if code == 0 { &stderr } else { &stdout }, "", "{arguments}");
+        stdout + &stderr
+    }
+
+    /// What the reference framework gave.
+    fn expected(&self, name: &str) -> Tensor {
+        candle_core::safetensors::load(self.path("expected.safetensors"), &Device::Cpu).unwrap()[name].clone()
+    }
+}
+
+const CLASSES: [&str; 3] = ["person", "car", "truck"];
+
+#[test]
+fn detect_lists_labels_scores_and_boxes_in_source_pixels() {
+    let folder = Folder::new();
+    let printed = folder.run("detect --detector darknet.toml --min-score 0.01 --json picture.png", 0);
+    let found: Vec<Value> = serde_json::from_str(&printed).unwrap();
+    let expected = folder.expected("detections").to_vec2::<f32>().unwrap();
+    assert!(!expected.is_empty() && found.len() >= expected.len());
+    for (found, expected) in found.iter().zip(expected) {
+        let [class, score, left, top, right, bottom] = expected.try_into().unwrap();
+        assert_eq!(found.as_object().unwrap().len(), 4);
+        assert!(found["image"] == "picture.png" && found["label"] == CLASSES[class as usize], "{found}");
+        let near = |value: &Value, expected: f32, within| (value.as_f64().unwrap() as f32 - expected).abs() < within;
+        let bbox = [left, top, right - left, bottom - top];
+        assert!(near(&found["score"], score, 1e-4) && (0..4).all(|side| near(&found["bbox"][side], bbox[side], 0.05)));
+    }
+
+    let text = folder.run("detect --detector darknet.toml --min-score 0.01 picture.png", 0);
+    assert!(text.starts_with(&format!("picture.png: {} found\n", found.len())), "{text}");
+    assert_eq!(folder.run("detect --detector darknet.toml --min-score 1 --json picture.png", 0), "[]\n");
+}
+
+#[test]
+fn saliency_writes_the_gradient_at_the_images_size() {
+    let folder = Folder::new();
+    let best = folder.expected("scores").max(0).unwrap().argmax(0).unwrap().to_scalar::<u32>().unwrap();
+    for out in ["out.npy", "out.png"] {
+        let class = CLASSES[best as usize];
+        folder.run(&format!("saliency --detector darknet.toml --class {class} picture.png --out {out}"), 0);
+    }
+    let (gradient, expected) = (Tensor::read_npy(folder.path("out.npy")).unwrap(), folder.expected("gradient"));
+    let (width, height) = image::image_dimensions(folder.path("picture.png")).unwrap();
+    assert_eq!((gradient.dtype(), gradient.dims()), (DType::F32, &[height as usize, width as usize, 3][..]));
+    let norm = |tensor: &Tensor| tensor.norm().unwrap().to_scalar::<f32>().unwrap();
+    assert!(norm(&(gradient - &expected).unwrap()) < 0.02 * norm(&expected));
+    assert_eq!(image::image_dimensions(folder.path("out.png")).unwrap(), (width, height));
+}
+
+#[test]
+fn inspect_shows_the_model_and_a_hash_of_each_of_its_files() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("mine")).unwrap();
+    fs::rename(folder.path("darknet.cfg"), folder.path("mine/layers.cfg")).unwrap();
+    folder.write("mine/m.toml", "weights = '../darknet.weights'\ncfg = 'layers.cfg'\nclasses = 'm.names'");
+    folder.write("mine/m.names", "a\r\nb c\r\nd\r\n\r\n");
+    let printed = folder.run("inspect mine/m.toml", 0);
+    let parameters = (fs::metadata(folder.path("darknet.weights")).unwrap().len() - 20) / 4;
+    for expected in [
+        "family      Darknet YOLO\n",
+        &format!("parameters  {parameters}\n"),
+        "input       stretched to 96x96; RGB from 0 to 1\n",
+        "classes     3: a, b c, d\n",
+        "m.names\n  sha256    f4fd754079bbe71c79daf004d382e6c0803b4d9c5e62b10bd8a62f90ebe3badf\n",
+    ] {
+        assert!(printed.contains(expected), "{printed}");
+    }
+    assert_eq!(printed.matches("sha256").count(), 4);
+}
+
+#[test]
+fn a_wrong_call_exits_with_2_and_a_failed_run_with_1() {
+    let folder = Folder::new();
+    folder.write("cut.png", &fs::read(folder.path("picture.png")).unwrap()[..100]);
+    folder.write("text.jpg", "no picture");
+    folder.write("page.pt", "<html>Not found</html>");
+    fs::copy(folder.path("darknet.weights"), folder.path("alone.weights")).unwrap();
+    folder.write("typo.toml", "weights = 'darknet.weights'\nclases = ['a']");
+    folder.write("few.toml", "weights = 'darknet.weights'\nclasses = ['a']");
+    folder.write("count.toml", "weights = 'darknet.weights'\nclasses = 3");
+    folder.write("onnx.toml", "weights = 'darknet.weights'\n[onnx]");
+    folder.write("lost.toml", "weights = 'lost.pt'");
+
+    for (arguments, code, expected) in [
+        ("detect --detector darknet.toml", 2, "<IMAGE>"),
+        ("detect --detector darknet.toml --size 8 picture.png", 2, "size must be from"),
+        ("detect --detector darknet.toml --min-score 25 picture.png", 2, "from 0 to 1"),
+        ("detect --detector none.pt picture.png", 2, "no detector \"none.pt\""),
+        ("detect --detector darknet.toml --json picture.png none.png", 1, "none.png"),
+        ("detect --detector darknet.toml cut.png", 1, "cut.png"),
+        ("detect --detector darknet.toml text.jpg", 1, "text.jpg"),
+        ("saliency --detector darknet.toml --class van picture.png --out out.npy", 2, "person, car, truck"),
+        ("saliency --detector darknet.toml picture.png --out out.txt", 2, ".npy or .png"),
+        ("saliency --detector darknet.toml picture.png --out picture.png", 1, "the image itself"),
+        ("saliency --detector darknet.toml picture.png --out none/out.npy", 1, "out.npy"),
+        ("saliency --detector darknet.toml cut.png --out out.npy", 1, "cut.png"),
+        ("inspect none.pt", 2, "no detector"),
+        ("inspect page.pt", 1, "page.pt: it is a web page"),
+        ("inspect alone.weights", 1, "alone.cfg"),
+        ("inspect darknet.weights", 1, "does not name its 3 classes"),
+        ("inspect typo.toml", 1, "unknown field `clases`"),
+        ("inspect few.toml", 1, "3 classes, but its list of names has 1"),
+        ("inspect count.toml", 1, "classes must be a list of names"),
+        ("inspect onnx.toml", 1, "it is no ONNX file"),
+        ("inspect lost.toml", 1, "lost.toml: there is no file \"lost.pt\""),
+    ] {
+        let message = folder.run(arguments, code);
+        assert!(message.contains(expected), "{arguments}: {message}");
+    }
+    assert!(!folder.path("out.npy").exists());
+}
