@@ -1,9 +1,12 @@
 """DETR in the transformers library."""
 
 from pathlib import Path
+from typing import Any
 
+import timm
 import torch
 import transformers
+from common import photo, to_tensor
 from PIL import Image
 from reference import Case, Reference
 from torch import Tensor, nn
@@ -20,7 +23,7 @@ class Detr(Reference):
     def __init__(self, source: str, detector: str, size: int) -> None:
         super().__init__()
         self.detector, self.size = detector, size
-        self.model = transformers.DetrForObjectDetection.from_pretrained(source)
+        self.model = transformers.DetrForObjectDetection.from_pretrained(source, dtype=torch.float32)
         self.classes = [name for _, name in sorted(self.model.config.id2label.items())]
 
     def scaled(self, height: int, width: int) -> list[int]:
@@ -47,4 +50,40 @@ def trained(_: Path, size: int) -> Reference:
     return Detr(REPOSITORY, "detr-resnet-50", size)
 
 
-CASES = [Case("detr-resnet-50", trained, trained=True, timed=True)]
+@timm.models.register_model
+def narrow_resnet(pretrained: bool = False, **settings: Any) -> nn.Module:
+    shape = {"block": timm.models.resnet.Bottleneck, "layers": (1, 2, 1, 1), "channels": (4, 4, 8, 8)}
+    return timm.models.build_model_with_cfg(timm.models.ResNet, "resnet50", pretrained, **shape, **settings)
+
+
+def narrow(folder: Path, size: int) -> Reference:
+    """Random weights, as `save_pretrained` writes them."""
+    sizes = {"layers": 2, "ffn_dim": 32, "attention_heads": 2}
+    config = transformers.DetrConfig(
+        backbone="narrow_resnet",
+        d_model=16,
+        num_queries=12,
+        id2label=dict(enumerate(["person", "car", "traffic cone"])),
+        **{f"{stack}_{name}": value for stack in ("encoder", "decoder") for name, value in sizes.items()},
+    )
+    model = transformers.DetrForObjectDetection(config).eval().requires_grad_(False)
+
+    def calibrate(norm: nn.Module, inputs: tuple[Tensor]) -> None:
+        norm.running_var[:], norm.running_mean[:] = torch.var_mean(inputs[0], dim=(0, 2, 3))
+
+    for module in model.modules():
+        if isinstance(module, nn.Linear | nn.Conv2d | nn.Embedding):
+            nn.init.kaiming_normal_(module.weight, nonlinearity="linear")
+        if "Norm" in type(module).__name__:
+            module.weight.uniform_(0.5, 1.5)
+        if getattr(module, "bias", None) is not None:
+            module.bias.normal_(0, 0.2)
+        if "BatchNorm" in type(module).__name__:
+            module.register_forward_pre_hook(calibrate)
+    model.model.query_position_embeddings.weight.normal_(0, 2)
+    model(pixel_values=(to_tensor(photo(71).resize((256, 256))) - MEAN) / DEVIATION)
+    model.half().save_pretrained(folder)
+    return Detr(str(folder), str(folder / "model.safetensors"), size)
+
+
+CASES = [Case("detr-resnet-50", trained, trained=True, timed=True), Case("transformers-detr", narrow, golden=True)]

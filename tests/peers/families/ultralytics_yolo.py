@@ -112,8 +112,8 @@ class Anchored(Letterboxed):
 
 def calibration() -> Tensor:
     """Photos, and blocks of more contrast than any, so that no score saturates and loses its gradient."""
-    blocks = nn.functional.interpolate(torch.rand(1, 3, 24, 24), scale_factor=8)
-    return torch.cat([blocks, *(to_tensor(photo(number).resize((192, 192))) for number in (71, 94, 86))])
+    blocks = nn.functional.interpolate(torch.rand(1, 3, 32, 32), scale_factor=8)
+    return torch.cat([blocks, *(to_tensor(photo(number).resize((256, 256))) for number in (71, 94, 86))])
 
 
 def randomise(model: nn.Module) -> nn.Module:
@@ -125,8 +125,9 @@ def randomise(model: nn.Module) -> nn.Module:
         if getattr(module, "gamma", None) is not None:
             module.gamma.data.uniform_(0.2, 0.8)
     for norm in norms:
-        norm.weight.data.uniform_(0.4, 0.8)
-        norm.bias.data.normal_(0, 0.3)
+        # Mostly above the activation's bend: about it, a deep random network amplifies contrast without bound.
+        norm.weight.data.uniform_(0.5, 1.0)
+        norm.bias.data.normal_(1.5, 0.5)
         norm.momentum = 1.0
 
     def level(conv: nn.Module, _: object, output: Tensor) -> None:
@@ -152,7 +153,7 @@ def score_offsets(head: nn.Module) -> dict[nn.Module, Tensor | float]:
     if isinstance(head, anchored_yolo.Detect):
         return dict.fromkeys(head.m, torch.tensor([0, 0, 0, 0, -2] + [0] * head.nc).repeat(3))
     branches = [(name, branch) for name, levels in head.named_children() if "cv" in name for branch in levels]
-    return {branch[-1]: -2.5 if name.endswith("cv3") else 0.0 for name, branch in branches}
+    return {branch[-1]: -3.0 if name.endswith("cv3") else 0.0 for name, branch in branches}
 
 
 def untrained(config: str | dict[str, Any], classes: int) -> DetectionModel:
