@@ -27,7 +27,7 @@ fn main() -> anyhow::Result<()> {
         let class = predictions.log_odds.max(0)?.argmax(0)?.to_scalar::<u32>()? as usize;
         let arrays = [
             ("scores", (predictions.log_odds.neg()?.exp()? + 1.0)?.recip()?),
-            ("boxes", predictions.boxes),
+            ("boxes", predictions.class_boxes.unwrap_or(predictions.boxes)),
             ("detections", Tensor::from_slice(detections.as_flattened(), (detections.len(), 6), &Device::Cpu)?),
             ("gradient", saliency(detector.as_ref(), &image, &detector.classes()[class])?.gradient),
         ];

@@ -9,6 +9,8 @@ import torch
 from common import ours, photo, to_tensor
 from PIL import Image
 from reference import Case, Reference, cases
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 # Scores and boxes: the largest error, as a share of the largest value. Gradient: the relative L2 error.
 TOLERANCES = {"scores": 1e-3, "boxes": 1e-3, "pixels": 0.5, "gradient": 0.02, "unmatched": 0}
@@ -29,6 +31,14 @@ def unmatched(found: np.ndarray, other: np.ndarray) -> int:
     """Counts detections without a twin, unless rounding alone could put them under the threshold."""
     twins = (np.abs(found[:, None] - other[None]) <= [0, 1e-3, 0.5, 0.5, 0.5, 0.5]).all(axis=2).any(axis=1)
     return int((~twins & (found[:, 1] > MIN_SCORE + 1e-3)).sum())
+
+
+def match_rows(actual: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -> None:
+    """Puts our predictions in the framework's order, one for one."""
+    rows = [np.hstack([side["scores"], side["boxes"].reshape(len(side["boxes"]), -1)]) for side in (expected, actual)]
+    if rows[0].shape == rows[1].shape:
+        _, order = linear_sum_assignment(cdist(*rows))
+        actual.update(scores=actual["scores"][order], boxes=actual["boxes"][order])
 
 
 def errors(actual: dict[str, np.ndarray], expected: dict[str, np.ndarray], resized: bool) -> dict[str, float]:
@@ -55,6 +65,9 @@ def compare(case: Case, size: int) -> bool:
         expected = [expected_outputs(reference, image) for image in images]
         other_scores, _ = reference(to_tensor(images[0].transpose(Image.Transpose.FLIP_LEFT_RIGHT)))
 
+    if reference.unordered:
+        for pair in zip(actual, expected, strict=True):
+            match_rows(*pair)
     each = [errors(*pair, max(image.size) != size) for *pair, image in zip(actual, expected, images, strict=True)]
     worst = {name: np.max([found[name] for found in each]) for name in TOLERANCES}
     faults = [name for name, tolerance in TOLERANCES.items() if not worst[name] <= tolerance]

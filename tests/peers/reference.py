@@ -18,9 +18,14 @@ class Reference(nn.Module):
     detector: str
     """What our `--detector` takes for the same weights."""
     classes: list[str]
+    unordered = False
+    """Whether its rows are sorted by a score, so that rounding can swap near ties."""
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """From RGB (1, 3, height, width) in [0, 1]: scores (n, classes), and corners (n, 4) in its pixels."""
+        """From RGB (1, 3, height, width) in [0, 1]: scores (n, classes), and corners (n, 4) in its pixels.
+
+        A model that fits a box for each class gives corners (n, classes, 4).
+        """
         raise NotImplementedError
 
     def detections(self, image: Image.Image, min_score: float) -> Tensor:

@@ -47,7 +47,8 @@ impl Case {
         ensure!(self.detector.classes() == self.settings.classes, "its classes are {:?}", self.detector.classes());
         let predictions = self.detector.predict(&self.picture, None)?;
         let largest = |tensor: &Tensor| tensor.abs()?.max_all()?.to_scalar::<f32>();
-        for (name, actual) in [("scores", scores(&predictions.log_odds)?), ("boxes", predictions.boxes)] {
+        let boxes = predictions.class_boxes.unwrap_or(predictions.boxes);
+        for (name, actual) in [("scores", scores(&predictions.log_odds)?), ("boxes", boxes)] {
             let expected = &self.expected[name];
             let difference = (actual - expected)?;
             let error = largest(&difference)? / largest(expected)?;

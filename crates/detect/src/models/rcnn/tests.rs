@@ -38,7 +38,7 @@ fn weights() -> Arrays {
     layer("roi_heads.box_head.fc6", &[8, WIDTH * BINS * BINS], 2.0, 4.0);
     layer("roi_heads.box_head.fc7", &[8, 8], 1.0, 4.0);
     layer("roi_heads.box_predictor.cls_score", &[CLASSES, 8], 1.0, 0.0);
-    layer("roi_heads.box_predictor.bbox_pred", &[4 * CLASSES, 8], 0.2, 0.0);
+    layer("roi_heads.box_predictor.bbox_pred", &[4 * CLASSES, 8], 2.0, 0.0);
     for norm in norms {
         for (part, value) in [("weight", 1.0), ("bias", 0.0), ("running_mean", 0.0), ("running_var", 1.0)] {
             arrays.insert(format!("{norm}.{part}"), Array { dims: vec![WIDTH], values: vec![value; WIDTH] });
@@ -51,11 +51,12 @@ fn detector(arrays: Arrays) -> Result<Box<dyn Detector>> {
     Ok(torchvision::load(&Source::default(), arrays, &Options::with_size(160))?.detector)
 }
 
+/// Noise at the network's own size: enlarged, it would be smooth, and the max pool full of near ties.
 fn picture() -> Tensor {
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    Tensor::from_iter((0..24 * 32 * 3).map(|_| random.random::<f32>()), &Device::Cpu)
+    Tensor::from_iter((0..120 * 160 * 3).map(|_| random.random::<f32>()), &Device::Cpu)
         .unwrap()
-        .reshape((24, 32, 3))
+        .reshape((120, 160, 3))
         .unwrap()
 }
 
@@ -108,6 +109,16 @@ fn each_output_has_the_gradient_of_finite_differences() -> Result<()> {
             let slope = (at(0.05)? - at(-0.05)?) / 0.1;
             assert!((slope - length).abs() < 0.03 * length, "output {index} of row {row}: {slope}, not {length}");
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_prediction_has_the_box_of_its_best_class() -> Result<()> {
+    let Predictions { log_odds, boxes, class_boxes, .. } = detector(weights())?.predict(&picture(), None)?;
+    let (boxes, class_boxes) = (boxes.to_vec2::<f32>()?, class_boxes.unwrap().to_vec3::<f32>()?);
+    for (row, best) in log_odds.argmax(1)?.to_vec1::<u32>()?.into_iter().enumerate() {
+        assert_eq!(boxes[row], class_boxes[row][best as usize]);
     }
     Ok(())
 }
