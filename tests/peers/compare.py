@@ -66,9 +66,10 @@ def compare(case: Case, size: int) -> bool:
         other_scores, _ = reference(to_tensor(images[0].transpose(Image.Transpose.FLIP_LEFT_RIGHT)))
 
     if reference.unordered:
-        for pair in zip(actual, expected, strict=True):
-            match_rows(*pair)
-    each = [errors(*pair, max(image.size) != size) for *pair, image in zip(actual, expected, images, strict=True)]
+        for mine, theirs in zip(actual, expected, strict=True):
+            match_rows(mine, theirs)
+    resized = [max(image.size) != size for image in images]
+    each = [errors(*one) for one in zip(actual, expected, resized, strict=True)]
     worst = {name: np.max([found[name] for found in each]) for name in TOLERANCES}
     faults = [name for name, tolerance in TOLERANCES.items() if not worst[name] <= tolerance]
     scores, detections = expected[0]["scores"], sum(len(outputs["detections"]) for outputs in expected[:2])
