@@ -158,3 +158,56 @@ fn subtract(graph: &mut Graph, x: Value, other: Value) -> Result<Value> {
     let negated = graph.scale(other, -1.0)?;
     Ok(graph.add(negated, x)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use camouflage_graph::{Executor, Network, Region};
+    use candle_core::{Device, Var};
+
+    use super::*;
+
+    /// The outputs for rows of inputs, and the gradient of their sum, on each executor.
+    fn run<const N: usize>(rows: &[[f32; N]], write: impl Fn(&mut Graph, Value) -> Value) -> [[Vec<f32>; 2]; 2] {
+        [Executor::cpu(), Executor::candle(Device::Cpu)].map(|executor| {
+            let mut graph = Graph::new();
+            let input = graph.input(&[rows.len(), N]).unwrap();
+            let output = write(&mut graph, input);
+            let network = Network::new(graph, &[output], &executor).unwrap();
+            let input = Var::from_slice(rows.as_flattened(), (rows.len(), N), &Device::Cpu).unwrap();
+            let output = network.forward(&[input.as_tensor().clone()], &[Region::ALL]).unwrap().remove(0);
+            let gradient = output.sum_all().unwrap().backward().unwrap().remove(&input).unwrap();
+            [output, gradient].map(|tensor| tensor.flatten_all().unwrap().to_vec1().unwrap())
+        })
+    }
+
+    #[test]
+    fn joint_log_odds_are_exact_even_where_a_score_would_round_to_0_or_1() {
+        let logits = [-200.0, -30.0, -2.0, 0.0, 0.5, 20.0, 200.0];
+        let pairs = Vec::from_iter(logits.iter().flat_map(|&objectness| logits.map(|class| [objectness, class])));
+        let joint = |graph: &mut Graph, input| {
+            let [objectness, class] = [0, 1].map(|channel| graph.slice(input, 1, channel..channel + 1).unwrap());
+            joint_log_odds(graph, objectness, class).unwrap()
+        };
+        for [log_odds, gradient] in run(&pairs, joint) {
+            for (row, pair) in pairs.iter().enumerate() {
+                let [a, b] = pair.map(|logit| f64::from(-logit).exp());
+                let odds_against = a + b + a * b;
+                let expected = [-odds_against.ln(), (a + a * b) / odds_against, (b + a * b) / odds_against];
+                for (actual, expected) in [log_odds[row], gradient[2 * row], gradient[2 * row + 1]].iter().zip(expected)
+                {
+                    assert!((f64::from(*actual) - expected).abs() < 1e-4, "{pair:?}: {actual} is not {expected}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn probabilities_of_0_and_1_keep_finite_log_odds() {
+        let probabilities = [[0.0], [1e-9], [0.2], [1.0 - f32::EPSILON / 2.0], [1.0]];
+        for [log_odds, gradient] in run(&probabilities, |graph, input| probability_log_odds(graph, input).unwrap()) {
+            assert!(log_odds.iter().chain(&gradient).all(|value| value.is_finite()));
+            assert!(log_odds.is_sorted_by(|a, b| a < b));
+            assert!((log_odds[2] - 0.25f32.ln()).abs() < 1e-5 && (gradient[2] - 6.25).abs() < 1e-4);
+        }
+    }
+}

@@ -7,6 +7,8 @@ mod block;
 mod body;
 mod head;
 mod module;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 use camouflage_graph::Value;
