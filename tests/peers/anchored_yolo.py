@@ -6,6 +6,7 @@ anchor-based head are written here, so for those two the comparison is not with 
 
 import sys
 import types
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +40,7 @@ class Detect(nn.Module):
 
 
 class Model(nn.Module):
-    def __init__(self, modern: nn.Module) -> None:
+    def __init__(self, modern: Any) -> None:
         """Puts an anchor-based head on the body of one of the package's models."""
         super().__init__()
         self.model, self.names, self.stride = modern.model, list(modern.names.values()), modern.stride
@@ -49,7 +50,7 @@ class Model(nn.Module):
         for module in self.modules():
             module.__class__ = getattr(common, type(module).__name__, type(module))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Any) -> Tensor:
         outputs: list[Tensor] = []
         for layer in self.model:
             if layer.f != -1:

@@ -23,8 +23,8 @@ class Detr(Reference):
     def __init__(self, source: str, detector: str, size: int) -> None:
         super().__init__()
         self.detector, self.size = detector, size
-        self.model = transformers.DetrForObjectDetection.from_pretrained(source, dtype=torch.float32)
-        self.classes = [name for _, name in sorted(self.model.config.id2label.items())]
+        self.model: Any = transformers.DetrForObjectDetection.from_pretrained(source, dtype=torch.float32)
+        self.classes = [name for _, name in sorted((self.model.config.id2label or {}).items())]
 
     def scaled(self, height: int, width: int) -> list[int]:
         return [int(side * self.size / max(height, width) + 0.5) for side in (height, width)]
@@ -52,23 +52,19 @@ def trained(_: Path, size: int) -> Reference:
 
 @timm.models.register_model
 def narrow_resnet(pretrained: bool = False, **settings: Any) -> nn.Module:
-    shape = {"block": timm.models.resnet.Bottleneck, "layers": (1, 2, 1, 1), "channels": (4, 4, 8, 8)}
+    shape: dict[str, Any] = {"block": timm.models.resnet.Bottleneck, "layers": (1, 2, 1, 1), "channels": (4, 4, 8, 8)}
     return timm.models.build_model_with_cfg(timm.models.ResNet, "resnet50", pretrained, **shape, **settings)
 
 
 def narrow(folder: Path, size: int) -> Reference:
     """Random weights, as `save_pretrained` writes them."""
     sizes = {"layers": 2, "ffn_dim": 32, "attention_heads": 2}
-    config = transformers.DetrConfig(
-        backbone="narrow_resnet",
-        d_model=16,
-        num_queries=12,
-        id2label=dict(enumerate(["person", "car", "traffic cone"])),
-        **{f"{stack}_{name}": value for stack in ("encoder", "decoder") for name, value in sizes.items()},
-    )
-    model = transformers.DetrForObjectDetection(config).eval().requires_grad_(False)
+    settings: dict[str, Any] = {f"{stack}_{name}": sizes[name] for stack in ("encoder", "decoder") for name in sizes}
+    settings |= {"backbone": "narrow_resnet", "id2label": dict(enumerate(["person", "car", "traffic cone"]))}
+    config = transformers.DetrConfig(d_model=16, num_queries=12, **settings)
+    model: Any = transformers.DetrForObjectDetection(config).eval().requires_grad_(False)
 
-    def calibrate(norm: nn.Module, inputs: tuple[Tensor]) -> None:
+    def calibrate(norm: Any, inputs: tuple[Tensor]) -> None:
         norm.running_var[:], norm.running_mean[:] = torch.var_mean(inputs[0], dim=(0, 2, 3))
 
     for module in model.modules():

@@ -22,15 +22,16 @@ from ultralytics.nn.tasks import DetectionModel, load_checkpoint
 from ultralytics.utils import nms, ops
 
 Build = Callable[[Path, int], Reference]
+Layers = list[tuple[Any, str, list[Any]]]
 CLASSES = ["person", "car", "traffic cone", "Straßenbahn", "7"]
 
 
 class Letterboxed(Reference):
-    def __init__(self, model: nn.Module, path: Path, size: int) -> None:
+    def __init__(self, model: Any, path: Path, size: int) -> None:
         super().__init__()
         self.model, self.detector, self.size = model, str(path), size
         self.classes = [model.names[index] for index in range(len(model.names))]
-        self.letterbox = LetterBox((size, size), auto=True, stride=max(int(model.stride.max()), 32))
+        self.letterbox: Any = LetterBox((size, size), auto=True, stride=max(int(model.stride.max()), 32))
 
     def predict(self, framed: Tensor) -> tuple[Tensor, Tensor]:
         """Scores, and corners in the letterbox."""
@@ -48,7 +49,7 @@ class Letterboxed(Reference):
 
 
 @functools.lru_cache(1)
-def predictor(path: str) -> YOLO:
+def predictor(path: str) -> Any:
     return YOLO(path)
 
 
@@ -102,11 +103,11 @@ class Anchored(Letterboxed):
 
     def detections(self, image: Image.Image, min_score: float) -> Tensor:
         """With the package's letterbox and suppression, at the settings of the old detect.py."""
-        framed = to_tensor(Image.fromarray(self.letterbox(image=np.array(image))))
+        framed = to_tensor(Image.fromarray(np.asarray(self.letterbox(image=np.array(image)))))
         scores, corners = self.predict(framed)
         rows = torch.cat([ops.xyxy2xywh(corners), scores], dim=1)
         found = nms.non_max_suppression(rows.T[None], min_score, iou_thres=0.45, max_det=1000)[0]
-        ops.scale_boxes(framed.shape[2:], found[:, :4], (image.height, image.width))
+        ops.scale_boxes((framed.shape[2], framed.shape[3]), found[:, :4], (image.height, image.width))
         return found[:, [5, 4, 0, 1, 2, 3]]
 
 
@@ -116,7 +117,7 @@ def calibration() -> Tensor:
     return torch.cat([blocks, *(to_tensor(photo(number).resize((256, 256))) for number in (71, 94, 86))])
 
 
-def randomise(model: nn.Module) -> nn.Module:
+def randomise(model: Any) -> Any:
     """Draws the weights, takes the batch norms' statistics from photos, and has a few predictions score well."""
     norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm2d)]
     for name, module in model.named_modules():
@@ -130,7 +131,7 @@ def randomise(model: nn.Module) -> nn.Module:
         norm.bias.data.normal_(1.5, 0.5)
         norm.momentum = 1.0
 
-    def level(conv: nn.Module, _: object, output: Tensor) -> None:
+    def level(conv: Any, _: object, output: Tensor) -> None:
         """Gives each of a head's outputs its mean, and the same spread."""
         spread = output.std((0, 2, 3))
         conv.weight.data /= spread[:, None, None, None]
@@ -148,7 +149,7 @@ def randomise(model: nn.Module) -> nn.Module:
     return model.eval()
 
 
-def score_offsets(head: nn.Module) -> dict[nn.Module, Tensor | float]:
+def score_offsets(head: Any) -> dict[nn.Module, Tensor | float]:
     """The mean that each of a head's last convolutions is to have."""
     if isinstance(head, anchored_yolo.Detect):
         return dict.fromkeys(head.m, torch.tensor([0, 0, 0, 0, -2] + [0] * head.nc).repeat(3))
@@ -197,14 +198,14 @@ def trained(file: str, kind: Callable[[Path, int], Reference] = AnchorFree) -> B
     return lambda _, size: kind(test_data() / "weights" / file, size)
 
 
-def narrow(layers: list[tuple[Any, str, list[Any]]], **settings: object) -> dict[str, Any]:
+def narrow(layers: Layers, **settings: object) -> dict[str, Any]:
     """The configuration of a tiny model, from each layer's inputs, class and arguments."""
     rows = [[inputs, 1, block, arguments] for inputs, block, arguments in layers]
     return {"backbone": rows, "head": [], "nc": len(CLASSES), "reg_max": 4} | settings
 
 
-DOUBLE = (-1, "nn.Upsample", [None, 2, "nearest"])
-V3_V5 = [
+DOUBLE: tuple[Any, str, list[Any]] = (-1, "nn.Upsample", [None, 2, "nearest"])
+V3_V5: Layers = [
     (-1, "Focus", [8, 3]),
     (-1, "Conv", [8, 6, 2, 2]),
     (-1, "BottleneckCSP", [8]),
@@ -218,7 +219,7 @@ V3_V5 = [
     ([-1, 4], "Concat", [1]),
     ([-1, -3], "Detect", ["nc"]),
 ]
-V8_V9 = [
+V8_V9: Layers = [
     (-1, "Conv", [8, 3, 2]),
     (-1, "Conv", [8, 3, 2]),
     (-1, "C2f", [8, True]),
@@ -230,7 +231,7 @@ V8_V9 = [
     ([7, 4], "CBFuse", [[1]]),
     ([-1, 6], "Detect", ["nc"]),
 ]
-V10_TO_12 = [
+V10_TO_12: Layers = [
     (-1, "Conv", [8, 3, 2]),
     (-1, "Conv", [8, 3, 2]),
     (-1, "C3k2", [16, False]),
