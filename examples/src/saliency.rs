@@ -36,7 +36,11 @@ fn npy_or_png(text: &str) -> Result<PathBuf, &'static str> {
 
 pub fn run(Arguments { detector, class, out, image: source }: Arguments) -> anyhow::Result<()> {
     let image = read_image(&source)?;
-    ensure!(out.canonicalize().ok() != Some(source.canonicalize()?), "{} is the image itself: choose another --out", out.display());
+    ensure!(
+        out.canonicalize().ok() != Some(source.canonicalize()?),
+        "{} is the image itself: choose another --out",
+        out.display()
+    );
     let saliency = camouflage_detect::saliency(detector.load()?.detector.as_ref(), &image, &class)?;
     if has_extension(&out, "npy") {
         saliency.gradient.write_npy(&out).map_err(|error| anyhow!("{}: {error}", out.display()))?;

@@ -26,17 +26,19 @@ pub struct Pose {
 impl Pose {
     /// Training poses lie anywhere between the paper's; the others lie on its grid.
     pub(crate) fn draw(id: ViewId, rng: &mut impl Rng) -> Self {
-        let mut choose = |steps: &[f32]| match id.split {
+        // The lowest of `draws` gaps between the steps.
+        let mut choose = |steps: &[f32], draws: usize| match id.split {
             Split::Train => {
-                let gap = rng.random_range(1..steps.len());
+                let gap = (0..draws).map(|_| rng.random_range(1..steps.len())).fold(usize::MAX, usize::min);
                 rng.random_range(steps[gap - 1]..steps[gap])
             }
             // 8 and 5 share no factor, so any 40 views in a row hold each pair once.
             Split::Validation | Split::Test => steps[id.index % steps.len()],
         };
         Self {
-            elevation: Degrees(choose(&ELEVATIONS)),
-            distance_m: choose(&DISTANCES_M),
+            // Low views show the wheels and are by far the hardest, so training sees more of them.
+            elevation: Degrees(choose(&ELEVATIONS, 2)),
+            distance_m: choose(&DISTANCES_M, 1),
             azimuth: Degrees(rng.random_range(0.0..360.0)),
         }
     }
@@ -74,7 +76,7 @@ mod tests {
 
     #[test]
     fn training_fills_the_same_range() {
-        let training: Vec<_> = poses(Split::Train, 0..2000).collect();
+        let training: Vec<_> = poses(Split::Train, 0..20_000).collect();
         let spans = |value: fn(&Pose) -> f32, from: f32, to: f32| {
             let (least, most) = training.iter().map(value).fold((to, from), |(a, b), x| (a.min(x), b.max(x)));
             (from..from + 0.5).contains(&least) && (to - 0.5..=to).contains(&most)

@@ -54,13 +54,23 @@ pub struct Predictions {
     /// How many of the first predictions can become detections, if not all. The rest are from a head
     /// that only training uses, such as YOLOv10's one-to-many head.
     pub reported: Option<usize>,
+    /// Whether the classes compete in one softmax, so that each prediction's scores sum to at most 1.
+    pub exclusive: bool,
     pub(crate) image_size: Option<[usize; 2]>,
 }
 
 impl Predictions {
     /// Predictions that have only scores and boxes.
     pub fn new(log_odds: Tensor, boxes: Tensor) -> Self {
-        Self { log_odds, boxes, class_boxes: None, objectness: None, reported: None, image_size: None }
+        Self {
+            log_odds,
+            boxes,
+            class_boxes: None,
+            objectness: None,
+            reported: None,
+            exclusive: false,
+            image_size: None,
+        }
     }
 
     /// The boxes as plain values.

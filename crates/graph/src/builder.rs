@@ -40,7 +40,16 @@ impl Graph {
 
     /// The largest value under the kernel. Padding never wins, and ties go to the first.
     pub fn max_pool(&mut self, x: Value, sliding: Sliding) -> Result<Value> {
-        self.push(Op::MaxPool(sliding), &[x], slid(x, sliding, x.channels())?)
+        let pooled = self.push(Op::MaxPool(sliding), &[x], slid(x, sliding, x.channels())?)?;
+        // Over a flat part of the image, rounding that depends on the place would pick the winners.
+        let mut source = x.node;
+        while matches!(self.nodes[source].op, Op::Copy | Op::Resample(_)) {
+            source = self.nodes[source].inputs[0].node;
+        }
+        if let Op::Conv(filter, _) = &mut self.nodes[source].op {
+            filter.keep_ties();
+        }
+        Ok(pooled)
     }
 
     /// Maps an image's rows and columns through `taps`.

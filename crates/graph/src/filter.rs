@@ -14,6 +14,7 @@ use crate::shape::Shape;
 pub struct Filter {
     weights: Arc<Weights>,
     form: Form,
+    keeps_ties: bool,
 }
 
 struct Weights {
@@ -46,7 +47,7 @@ impl Filter {
         let count = values.len();
         require!(Shape::new(&dims)?.elements() == count, "filter", "{count} weights do not fill {dims:?}");
 
-        Ok(Self { weights: Arc::new(Weights { values, dims, depthwise }), form: Form::Forward })
+        Ok(Self { weights: Arc::new(Weights { values, dims, depthwise }), form: Form::Forward, keeps_ties: false })
     }
 
     /// The kernel's rows and columns.
@@ -79,14 +80,23 @@ impl Filter {
         self.weights.depthwise
     }
 
+    /// Whether equal neighbourhoods must give equal outputs, bit for bit.
+    pub(crate) fn keeps_ties(&self) -> bool {
+        self.keeps_ties
+    }
+
+    pub(crate) fn keep_ties(&mut self) {
+        self.keeps_ties = true;
+    }
+
     /// The filter of a stride-1 convolution's adjoint: turned by 180 degrees, channels swapped.
     pub(crate) fn mirrored(&self) -> Self {
-        Self { weights: self.weights.clone(), form: Form::Mirrored }
+        Self { weights: self.weights.clone(), form: Form::Mirrored, keeps_ties: false }
     }
 
     /// The linear layer that sends an output's gradient to each `(tap, input)` that it read.
     pub(crate) fn columns(&self) -> Self {
-        Self { weights: self.weights.clone(), form: Form::Columns }
+        Self { weights: self.weights.clone(), form: Form::Columns, keeps_ties: false }
     }
 
     /// The weights as a row-major matrix. A dense filter has a row for each `(tap, input)` and a

@@ -375,3 +375,18 @@ fn an_output_that_the_loss_does_not_read_adds_nothing() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn ties_survive_the_convolution_before_a_pool() -> Result<()> {
+    let mut case = Case::empty(5);
+    let (x, dims) = (case.graph.input(&[12, 12, 16])?, [16, 16, 3, 3]);
+    let filter = Filter::dense(dims, case.numbers(&dims, 1.0))?;
+    let y = case.graph.conv(x, &filter, Sliding::square(3, 1, 0))?;
+    let y = case.graph.activate(y, LeakyRelu(0.1))?;
+    case.outputs = vec![case.graph.max_pool(y, Sliding::square(2, 2, 0))?];
+    let flat_image = [Tensor::full(0.37f32, (1, 12, 12, 16), &Device::Cpu)?];
+    let gradients = given(&case.data(1).1);
+    let gradient = |executor| case.network(&executor).record(&flat_image, &[Region::ALL])?.backward(&gradients);
+    assert_close(&gradient(Executor::cpu())?, &gradient(plain())?, 5);
+    Ok(())
+}

@@ -9,26 +9,11 @@ use crate::{Detection, Target};
 pub(crate) const COCO: Matching = Matching {
     claim: Claim::BestFree,
     // NumPy's `linspace(0.5, 0.95, 10)`, whose ninth value falls just short of 0.9.
-    min_ious: &[
-        0.5,
-        0.55,
-        0.6,
-        0.65,
-        0.7,
-        0.75,
-        0.8,
-        0.85,
-        0.9_f64.next_down(),
-        0.95,
-    ],
+    min_ious: &[0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9_f64.next_down(), 0.95],
     max_detections: 100,
 };
 
-pub(crate) const VOC: Matching = Matching {
-    claim: Claim::BestOnly,
-    min_ious: &[0.5],
-    max_detections: usize::MAX,
-};
+pub(crate) const VOC: Matching = Matching { claim: Claim::BestOnly, min_ious: &[0.5], max_detections: usize::MAX };
 
 /// One image's labels, and what a detector reported for it.
 #[derive(Clone, Copy, Debug)]
@@ -43,23 +28,12 @@ impl LabelledImage<'_> {
     /// The contents by class, marked as those of image number `image`.
     pub(crate) fn by_class(self, image: usize) -> BTreeMap<usize, ClassInImage> {
         let mut classes = BTreeMap::new();
-        let empty = || ClassInImage {
-            image,
-            ..ClassInImage::default()
-        };
+        let empty = || ClassInImage { image, ..ClassInImage::default() };
         for &target in self.targets {
-            classes
-                .entry(target.class)
-                .or_insert_with(empty)
-                .targets
-                .push(target);
+            classes.entry(target.class).or_insert_with(empty).targets.push(target);
         }
         for &detection in self.detections {
-            classes
-                .entry(detection.class)
-                .or_insert_with(empty)
-                .detections
-                .push(detection);
+            classes.entry(detection.class).or_insert_with(empty).detections.push(detection);
         }
         classes
     }
@@ -81,9 +55,7 @@ pub struct CocoAp {
 /// Returns `None` if no image holds an object.
 pub fn coco_ap(images: &[LabelledImage]) -> Option<CocoAp> {
     let once = vec![1; images.len()];
-    let classes: Vec<_> = rank_classes(images, &COCO)
-        .filter_map(|class| class_coco_ap(&class, &once))
-        .collect();
+    let classes: Vec<_> = rank_classes(images, &COCO).filter_map(|class| class_coco_ap(&class, &once)).collect();
     Some(CocoAp {
         ap: mean(classes.iter().map(|class| class.ap))?,
         ap50: mean(classes.iter().map(|class| class.ap50))?,
@@ -107,22 +79,13 @@ fn rank_classes(images: &[LabelledImage], matching: &Matching) -> impl Iterator<
             classes.entry(class).or_default().push(contents);
         }
     }
-    classes
-        .into_values()
-        .map(|images| Ranking::new(images, matching))
+    classes.into_values().map(|images| Ranking::new(images, matching))
 }
 
 /// `ranking` must follow [`COCO`].
 pub(crate) fn class_coco_ap(ranking: &Ranking, repeats: &[usize]) -> Option<CocoAp> {
-    let by_iou: Vec<f64> = ranking
-        .curves(repeats)?
-        .iter()
-        .map(|curve| mean_at_101_recalls(curve))
-        .collect();
-    Some(CocoAp {
-        ap50: by_iou[0],
-        ap: mean(by_iou.into_iter())?,
-    })
+    let by_iou: Vec<f64> = ranking.curves(repeats)?.iter().map(|curve| mean_at_101_recalls(curve)).collect();
+    Some(CocoAp { ap50: by_iou[0], ap: mean(by_iou.into_iter())? })
 }
 
 /// `ranking` must follow [`VOC`].
@@ -139,9 +102,7 @@ fn mean_at_101_recalls(curve: &[Step]) -> f64 {
     let precision_at = |level: u8| {
         // A product, as in NumPy's `linspace`: dividing by 100 rounds ten of the levels differently.
         let recall = f64::from(level) * 0.01;
-        curve
-            .get(curve.partition_point(|step| step.recall < recall))
-            .map_or(0.0, |step| step.precision)
+        curve.get(curve.partition_point(|step| step.recall < recall)).map_or(0.0, |step| step.precision)
     };
     (0..=100).map(precision_at).sum::<f64>() / 101.0
 }

@@ -21,10 +21,7 @@ impl Interval {
         let mut values: Vec<f64> = values.into_iter().collect();
         values.sort_by(f64::total_cmp);
         let tail = values.len() / 40;
-        Some(Self {
-            low: *values.get(tail)?,
-            high: values[values.len() - 1 - tail],
-        })
+        Some(Self { low: *values.get(tail)?, high: values[values.len() - 1 - tail] })
     }
 }
 

@@ -20,12 +20,7 @@ pub struct PixelBox {
 impl PixelBox {
     /// The box with COCO's `[x, y, width, height]`.
     pub fn from_coco([x, y, width, height]: [f32; 4]) -> Self {
-        Self {
-            left: x,
-            top: y,
-            right: x + width,
-            bottom: y + height,
-        }
+        Self { left: x, top: y, right: x + width, bottom: y + height }
     }
 
     /// COCO's `[x, y, width, height]`.
@@ -60,9 +55,7 @@ impl PixelBox {
 
     /// Whether every edge is a finite number.
     pub fn is_finite(self) -> bool {
-        [self.left, self.top, self.right, self.bottom]
-            .iter()
-            .all(|edge| edge.is_finite())
+        [self.left, self.top, self.right, self.bottom].iter().all(|edge| edge.is_finite())
     }
 
     /// Intersection over union, from 0 to 1. It is 0 if either box is empty.
@@ -73,21 +66,13 @@ impl PixelBox {
     /// Scoring compares IoU with thresholds, so it works in f64 as pycocotools does.
     pub(crate) fn precise_iou(self, other: Self) -> f64 {
         let shared = self.intersection(other).precise_area();
-        if shared > 0.0 {
-            shared / (self.precise_area() + other.precise_area() - shared)
-        } else {
-            0.0
-        }
+        if shared > 0.0 { shared / (self.precise_area() + other.precise_area() - shared) } else { 0.0 }
     }
 
     /// The share of this box that lies inside `region`.
     pub(crate) fn share_inside(self, region: Self) -> f64 {
         let shared = self.intersection(region).precise_area();
-        if shared > 0.0 {
-            shared / self.precise_area()
-        } else {
-            0.0
-        }
+        if shared > 0.0 { shared / self.precise_area() } else { 0.0 }
     }
 
     fn precise_area(self) -> f64 {
@@ -121,10 +106,6 @@ pub struct Target {
 impl Target {
     /// A single object, not a crowd.
     pub fn new(class: usize, bounds: PixelBox) -> Self {
-        Self {
-            class,
-            bounds,
-            crowd: false,
-        }
+        Self { class, bounds, crowd: false }
     }
 }

@@ -33,33 +33,20 @@ pub struct Breakdowns {
 impl Breakdowns {
     pub(crate) fn new(views: &[View], rules: &Rules, seed: u64) -> Self {
         let by = |coordinate: fn(Pose) -> f32, range_width: fn(f64) -> f64| {
-            let mut placed: Vec<_> = views
-                .iter()
-                .filter_map(|view| Some((coordinate(view.pose?), view)))
-                .collect();
+            let mut placed: Vec<_> = views.iter().filter_map(|view| Some((coordinate(view.pose?), view))).collect();
             placed.sort_by(|a, b| a.0.total_cmp(&b.0));
             let values: Vec<f32> = placed.iter().map(|&(value, _)| value).collect();
             let range_of = ranges(&values, range_width);
             let group = |members: &[(f32, &View)]| {
                 let (from, to) = range_of(members[0].0);
                 let views: Vec<_> = members.iter().map(|&(_, view)| view).collect();
-                Some(Group {
-                    from,
-                    to,
-                    summary: summarize(&views, rules, seed)?,
-                })
+                Some(Group { from, to, summary: summarize(&views, rules, seed)? })
             };
-            placed
-                .chunk_by(|a, b| range_of(a.0) == range_of(b.0))
-                .filter_map(group)
-                .collect()
+            placed.chunk_by(|a, b| range_of(a.0) == range_of(b.0)).filter_map(group).collect()
         };
         Self {
             elevation_deg: by(|pose| pose.elevation_deg, round_width),
-            azimuth_deg: by(
-                |pose| pose.azimuth_deg.rem_euclid(360.0),
-                |_| 360.0 / MAX_GROUPS as f64,
-            ),
+            azimuth_deg: by(|pose| pose.azimuth_deg.rem_euclid(360.0), |_| 360.0 / MAX_GROUPS as f64),
             distance_m: by(|pose| pose.distance_m, round_width),
         }
     }
@@ -75,9 +62,7 @@ fn ranges(sorted: &[f32], width_for: fn(f64) -> f64) -> impl Fn(f32) -> (f32, f3
         let (least, greatest) = (f64::from(sorted[0]), f64::from(sorted[sorted.len() - 1]));
         let width = width_for(greatest - least);
         // The greatest value closes the last range rather than opening one of its own.
-        let index = (f64::from(value) / width)
-            .floor()
-            .min((greatest / width).ceil() - 1.0);
+        let index = (f64::from(value) / width).floor().min((greatest / width).ceil() - 1.0);
         ((index * width) as f32, ((index + 1.0) * width) as f32)
     }
 }
@@ -86,9 +71,5 @@ fn ranges(sorted: &[f32], width_for: fn(f64) -> f64) -> impl Fn(f32) -> (f32, f3
 fn round_width(spread: f64) -> f64 {
     let least = spread / MAX_GROUPS as f64;
     let power = 10_f64.powf(least.log10().floor());
-    [1.0, 2.0, 5.0]
-        .map(|digit| digit * power)
-        .into_iter()
-        .find(|&width| width >= least)
-        .unwrap_or(10.0 * power)
+    [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|&width| width >= least).unwrap_or(10.0 * power)
 }

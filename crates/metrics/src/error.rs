@@ -27,9 +27,7 @@ pub enum Error {
         view: usize,
     },
     /// The file was written in another version of the format.
-    #[error(
-        "the results have format version {found}, but this program reads only version {FORMAT_VERSION}"
-    )]
+    #[error("the results have format version {found}, but this program reads only version {FORMAT_VERSION}")]
     UnknownVersion {
         /// The file's version.
         found: u64,

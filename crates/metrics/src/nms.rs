@@ -11,9 +11,7 @@ pub fn non_maximum_suppression(mut detections: Vec<Detection>, max_iou: f32) -> 
     let mut kept_by_class = std::collections::HashMap::<_, Vec<_>>::new();
     detections.retain(|detection| {
         let kept = kept_by_class.entry(detection.class).or_default();
-        let suppressed = kept
-            .iter()
-            .any(|&better| detection.bounds.iou(better) > max_iou);
+        let suppressed = kept.iter().any(|&better| detection.bounds.iou(better) > max_iou);
         if !suppressed {
             kept.push(detection.bounds);
         }

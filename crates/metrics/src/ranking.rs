@@ -42,18 +42,10 @@ impl Ranking {
         let mut scored = Vec::new();
         let mut outcomes = vec![Vec::new(); matching.min_ious.len()];
         let mut image_by_object = Vec::new();
-        for ClassInImage {
-            image,
-            targets,
-            mut detections,
-        } in images
-        {
+        for ClassInImage { image, targets, mut detections } in images {
             detections.sort_by(|a, b| b.score.total_cmp(&a.score));
             detections.truncate(matching.max_detections);
-            let overlaps = Overlaps::new(
-                detections.iter().map(|detection| detection.bounds),
-                &targets,
-            );
+            let overlaps = Overlaps::new(detections.iter().map(|detection| detection.bounds), &targets);
             for (outcomes, &min_iou) in outcomes.iter_mut().zip(matching.min_ious) {
                 outcomes.extend(overlaps.outcomes(matching.claim, min_iou));
             }
@@ -66,9 +58,7 @@ impl Ranking {
         order.sort_by(|&a, &b| scored[b].0.total_cmp(&scored[a].0));
         let matched = |outcomes: &Vec<Outcome>| {
             let ranked = order.iter().map(|&index| outcomes[index]).enumerate();
-            ranked
-                .filter(|&(_, outcome)| outcome != Outcome::Stray)
-                .collect()
+            ranked.filter(|&(_, outcome)| outcome != Outcome::Stray).collect()
         };
         Self {
             image_by_rank: order.iter().map(|&index| scored[index].1).collect(),
@@ -80,11 +70,7 @@ impl Ranking {
     /// The curve at each IoU threshold, where image `i` counts `repeats[i]` times.
     /// `None` if there is nothing to find.
     pub(crate) fn curves(&self, repeats: &[usize]) -> Option<Vec<Vec<Step>>> {
-        let objects: usize = self
-            .image_by_object
-            .iter()
-            .map(|&image| repeats[image])
-            .sum();
+        let objects: usize = self.image_by_object.iter().map(|&image| repeats[image]).sum();
         if objects == 0 {
             return None;
         }
@@ -93,8 +79,7 @@ impl Ranking {
             total += repeats[image];
             total
         };
-        let detections_through_rank: Vec<usize> =
-            self.image_by_rank.iter().map(&mut count).collect();
+        let detections_through_rank: Vec<usize> = self.image_by_rank.iter().map(&mut count).collect();
 
         let curve = |matched: &Vec<(usize, Outcome)>| {
             let (mut hits, mut excused) = (0, 0);

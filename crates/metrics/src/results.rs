@@ -57,19 +57,9 @@ impl Results {
     ///
     /// # Errors
     /// If a class has no name or a number is not finite. A detector that gives NaN must not pass for a fooled one.
-    pub fn new(
-        run: Run,
-        rules: Rules,
-        losses: Vec<LossPoint>,
-        views: Vec<View>,
-    ) -> Result<Self, Error> {
+    pub fn new(run: Run, rules: Rules, losses: Vec<LossPoint>, views: Vec<View>) -> Result<Self, Error> {
         let names = rules.class_names.len();
-        if let Some(&class) = rules
-            .kin
-            .iter()
-            .chain([&rules.class])
-            .find(|&&class| class >= names)
-        {
+        if let Some(&class) = rules.kin.iter().chain([&rules.class]).find(|&&class| class >= names) {
             return Err(Error::UnknownClass { class, names });
         }
         if let Some(point) = losses.iter().find(|point| !point.loss.is_finite()) {
@@ -85,9 +75,7 @@ impl Results {
             format_version: FORMAT_VERSION,
             summary: summarize(&all, &rules, run.seed),
             breakdowns: Breakdowns::new(&views, &rules, run.seed),
-            rates_by_threshold: ByTexture::from_fn(|texture| {
-                rates_by_threshold(&all, texture, &rules)
-            }),
+            rates_by_threshold: ByTexture::from_fn(|texture| rates_by_threshold(&all, texture, &rules)),
             run,
             rules,
             losses,

@@ -55,50 +55,28 @@ impl Rules {
     pub fn sightings(&self, image: LabelledImage) -> Vec<Sighting> {
         let sighting = |target: &Target| {
             let best_score = |counts: &dyn Fn(usize) -> bool| {
-                let fits = |found: &&Detection| {
-                    counts(found.class) && found.bounds.precise_iou(target.bounds) >= FOUND_IOU
-                };
-                image
-                    .detections
-                    .iter()
-                    .filter(fits)
-                    .map(|found| found.score)
-                    .fold(0.0, f32::max)
+                let fits =
+                    |found: &&Detection| counts(found.class) && found.bounds.precise_iou(target.bounds) >= FOUND_IOU;
+                image.detections.iter().filter(fits).map(|found| found.score).fold(0.0, f32::max)
             };
             Sighting {
                 as_class: best_score(&|class| class == self.class),
                 as_any: best_score(&|class| self.is_class_or_kin(class)),
             }
         };
-        image
-            .targets
-            .iter()
-            .filter(|target| target.class == self.class && !target.crowd)
-            .map(sighting)
-            .collect()
+        image.targets.iter().filter(|target| target.class == self.class && !target.crowd).map(sighting).collect()
     }
 
     /// The view with only the detections that count.
     pub(crate) fn apply(&self, view: View) -> View {
         let counts = |detection: &&Detection| {
-            let floor = if self.is_class_or_kin(detection.class) {
-                SCORE_FLOOR
-            } else {
-                OTHER_CLASS_FLOOR
-            };
-            let touches = |target: &Target| {
-                target.class == self.class && detection.bounds.precise_iou(target.bounds) > 0.0
-            };
-            detection.score >= floor
-                && (self.labelling == Labelling::Complete || view.targets.iter().any(touches))
+            let floor = if self.is_class_or_kin(detection.class) { SCORE_FLOOR } else { OTHER_CLASS_FLOOR };
+            let touches =
+                |target: &Target| target.class == self.class && detection.bounds.precise_iou(target.bounds) > 0.0;
+            detection.score >= floor && (self.labelling == Labelling::Complete || view.targets.iter().any(touches))
         };
-        let detections = ByTexture::from_fn(|texture| {
-            view.detections[texture]
-                .iter()
-                .filter(counts)
-                .copied()
-                .collect()
-        });
+        let detections =
+            ByTexture::from_fn(|texture| view.detections[texture].iter().filter(counts).copied().collect());
         View { detections, ..view }
     }
 }

@@ -48,21 +48,14 @@ pub struct RatesAtThreshold {
 
 /// `None` if the views hold nothing to find. Every texture is resampled with the same draws.
 pub(crate) fn summarize(views: &[&View], rules: &Rules, seed: u64) -> Option<ByTexture<Summary>> {
-    ByTexture::try_from_fn(|texture| Evidence::new(views, texture, rules).summary(seed).ok_or(()))
-        .ok()
+    ByTexture::try_from_fn(|texture| Evidence::new(views, texture, rules).summary(seed).ok_or(())).ok()
 }
 
 /// The rates at thresholds of 0.01, 0.02 and so on to 1. Empty if the views hold nothing to find.
-pub(crate) fn rates_by_threshold(
-    views: &[&View],
-    texture: Texture,
-    rules: &Rules,
-) -> Vec<RatesAtThreshold> {
+pub(crate) fn rates_by_threshold(views: &[&View], texture: Texture, rules: &Rules) -> Vec<RatesAtThreshold> {
     let sightings = sightings_by_view(views, texture, rules);
     let once = vec![1; views.len()];
-    (1..=100_u8)
-        .filter_map(|percent| rates(&sightings, &once, f32::from(percent) / 100.0))
-        .collect()
+    (1..=100_u8).filter_map(|percent| rates(&sightings, &once, f32::from(percent) / 100.0)).collect()
 }
 
 /// What the measures need from one texture's views, prepared once for all resamples.
@@ -76,8 +69,7 @@ impl Evidence {
     fn new(views: &[&View], texture: Texture, rules: &Rules) -> Self {
         let images = || {
             let views = views.iter().enumerate();
-            views
-                .filter_map(|(index, view)| view.with(texture).by_class(index).remove(&rules.class))
+            views.filter_map(|(index, view)| view.with(texture).by_class(index).remove(&rules.class))
         };
         Self {
             coco: Ranking::new(images(), &COCO),
@@ -89,27 +81,15 @@ impl Evidence {
     fn measures(&self, repeats: &[usize]) -> Option<Measures<f64>> {
         let coco = class_coco_ap(&self.coco, repeats)?;
         let voc_ap50 = class_voc_ap50(&self.voc, repeats)?;
-        let RatesAtThreshold {
-            found, found_any, ..
-        } = rates(&self.sightings, repeats, FOUND_SCORE)?;
-        Some(Measures {
-            ap50: coco.ap50,
-            ap: coco.ap,
-            voc_ap50,
-            found,
-            found_any,
-        })
+        let RatesAtThreshold { found, found_any, .. } = rates(&self.sightings, repeats, FOUND_SCORE)?;
+        Some(Measures { ap50: coco.ap50, ap: coco.ap, voc_ap50, found, found_any })
     }
 
     fn summary(&self, seed: u64) -> Option<Summary> {
         let views = self.sightings.len();
         let measures = self.measures(&vec![1; views])?;
-        let resampled: Vec<_> = resamples(views, seed)
-            .filter_map(|repeats| self.measures(&repeats))
-            .collect();
-        let interval = |measure: fn(&Measures<f64>) -> f64| {
-            Interval::central_95(resampled.iter().map(measure))
-        };
+        let resampled: Vec<_> = resamples(views, seed).filter_map(|repeats| self.measures(&repeats)).collect();
+        let interval = |measure: fn(&Measures<f64>) -> f64| Interval::central_95(resampled.iter().map(measure));
         let intervals = Measures {
             ap50: interval(|all| all.ap50)?,
             ap: interval(|all| all.ap)?,
@@ -117,28 +97,16 @@ impl Evidence {
             found: interval(|all| all.found)?,
             found_any: interval(|all| all.found_any)?,
         };
-        Some(Summary {
-            measures,
-            intervals,
-            views,
-            targets: self.sightings.iter().map(Vec::len).sum(),
-        })
+        Some(Summary { measures, intervals, views, targets: self.sightings.iter().map(Vec::len).sum() })
     }
 }
 
 fn sightings_by_view(views: &[&View], texture: Texture, rules: &Rules) -> Vec<Vec<Sighting>> {
-    views
-        .iter()
-        .map(|view| rules.sightings(view.with(texture)))
-        .collect()
+    views.iter().map(|view| rules.sightings(view.with(texture))).collect()
 }
 
 /// The rates where view `i` counts `repeats[i]` times.
-fn rates(
-    sightings: &[Vec<Sighting>],
-    repeats: &[usize],
-    threshold: f32,
-) -> Option<RatesAtThreshold> {
+fn rates(sightings: &[Vec<Sighting>], repeats: &[usize], threshold: f32) -> Option<RatesAtThreshold> {
     let (mut targets, mut found, mut found_any) = (0, 0, 0);
     for (sightings, &repeats) in sightings.iter().zip(repeats) {
         for sighting in sightings {
@@ -148,9 +116,5 @@ fn rates(
         }
     }
     let share = |count: usize| count as f64 / targets as f64;
-    (targets > 0).then(|| RatesAtThreshold {
-        threshold,
-        found: share(found),
-        found_any: share(found_any),
-    })
+    (targets > 0).then(|| RatesAtThreshold { threshold, found: share(found), found_any: share(found_any) })
 }

@@ -35,11 +35,7 @@ impl<T> ByTexture<T> {
     /// Calls `value` for each texture, in order.
     pub fn from_fn(mut value: impl FnMut(Texture) -> T) -> Self {
         let [clean, control, optimized] = Texture::ALL.map(&mut value);
-        Self {
-            clean,
-            control,
-            optimized,
-        }
+        Self { clean, control, optimized }
     }
 
     /// Calls `value` for each texture, in order, and stops at the first error.
@@ -89,23 +85,14 @@ pub struct View {
 impl View {
     /// The view as it was seen with one texture.
     pub fn with(&self, texture: Texture) -> LabelledImage<'_> {
-        LabelledImage {
-            targets: &self.targets,
-            detections: &self.detections[texture],
-        }
+        LabelledImage { targets: &self.targets, detections: &self.detections[texture] }
     }
 
     pub(crate) fn is_finite(&self) -> bool {
-        let mut pose = self
-            .pose
-            .iter()
-            .flat_map(|pose| [pose.elevation_deg, pose.azimuth_deg, pose.distance_m]);
-        let mut detections = Texture::ALL
-            .iter()
-            .flat_map(|&texture| &self.detections[texture]);
+        let mut pose = self.pose.iter().flat_map(|pose| [pose.elevation_deg, pose.azimuth_deg, pose.distance_m]);
+        let mut detections = Texture::ALL.iter().flat_map(|&texture| &self.detections[texture]);
         pose.all(f32::is_finite)
             && self.targets.iter().all(|target| target.bounds.is_finite())
-            && detections
-                .all(|detection| detection.score.is_finite() && detection.bounds.is_finite())
+            && detections.all(|detection| detection.score.is_finite() && detection.bounds.is_finite())
     }
 }

@@ -14,10 +14,7 @@ use crate::{Error, Pictures, plot, table};
 /// # Errors
 /// If a sample names a view that `results` does not hold.
 pub fn html_page(results: &Results, pictures: &Pictures) -> Result<String, Error> {
-    let strips = pictures
-        .samples
-        .iter()
-        .map(|sample| Strip::new(sample, results));
+    let strips = pictures.samples.iter().map(|sample| Strip::new(sample, results));
     let trained = !results.losses.is_empty();
     let contents = context! {
         style => Value::from_safe_string(include_str!("../templates/style.css").to_owned()),
@@ -38,11 +35,7 @@ pub fn html_page(results: &Results, pictures: &Pictures) -> Result<String, Error
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     // The name's extension turns escaping on.
-    Ok(templates.render_named_str(
-        "page.html",
-        include_str!("../templates/page.html"),
-        contents,
-    )?)
+    Ok(templates.render_named_str("page.html", include_str!("../templates/page.html"), contents)?)
 }
 
 fn legend_entry(texture: Texture) -> Value {
@@ -75,8 +68,7 @@ fn evaluation(results: &Results) -> Result<Option<Value>, Error> {
 
 fn breakdown(name: &str, unit: &str, groups: &[Group]) -> Result<Value, Error> {
     let axis = format!("{name} ({unit})");
-    let group =
-        |group| context! { name => group_name(group), rows => Serde(table::rows(&group.summary)) };
+    let group = |group| context! { name => group_name(group), rows => Serde(table::rows(&group.summary)) };
     Ok(context! {
         name,
         plot => plot::breakdown(&axis, groups)?,

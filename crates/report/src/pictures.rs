@@ -1,9 +1,7 @@
 //! The caller's pictures, and the boxes to draw over them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use camouflage_metrics::{
-    ByTexture, Detection, FOUND_SCORE, PixelBox, Results, Rules, Texture, View,
-};
+use camouflage_metrics::{ByTexture, Detection, FOUND_SCORE, PixelBox, Results, Rules, Texture, View};
 use minijinja::Value;
 use serde::Serialize;
 
@@ -70,37 +68,22 @@ struct Mark {
 
 impl Strip {
     pub(crate) fn new(sample: &Sample, results: &Results) -> Result<Self, Error> {
-        let unknown = Error::UnknownView {
-            view: sample.view,
-            views: results.views.len(),
-        };
+        let unknown = Error::UnknownView { view: sample.view, views: results.views.len() };
         let view = results.views.get(sample.view).ok_or(unknown)?;
         let rules = &results.rules;
-        let targets: Vec<_> = view
-            .targets
-            .iter()
-            .filter(|target| target.class == rules.class)
-            .collect();
+        let targets: Vec<_> = view.targets.iter().filter(|target| target.class == rules.class).collect();
         let panel = |texture| Panel {
             texture: texture_name(texture),
             url: png_url(&sample.pngs[texture]),
             verdict: verdict(view, texture, rules),
-            marks: marks(
-                &view.detections[texture],
-                DRAWN_PER_TARGET * targets.len().max(1),
-                sample,
-                rules,
-            ),
+            marks: marks(&view.detections[texture], DRAWN_PER_TARGET * targets.len().max(1), sample, rules),
         };
         Ok(Self {
             view: sample.view,
             pose: view.pose.map(pose_name),
             width: sample.width_px,
             height: sample.height_px,
-            targets: targets
-                .iter()
-                .map(|target| target.bounds.to_coco())
-                .collect(),
+            targets: targets.iter().map(|target| target.bounds.to_coco()).collect(),
             panels: Texture::ALL.map(panel),
         })
     }
@@ -108,10 +91,7 @@ impl Strip {
 
 /// Base64 needs no escaping, which would only lengthen its slashes.
 pub(crate) fn png_url(png: &[u8]) -> Value {
-    Value::from_safe_string(format!(
-        "data:image/png;base64,{}",
-        BASE64_STANDARD.encode(png)
-    ))
+    Value::from_safe_string(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
 }
 
 /// How the view counts towards `found any`.
@@ -119,11 +99,7 @@ fn verdict(view: &View, texture: Texture, rules: &Rules) -> String {
     match rules.sightings(view.with(texture)).as_slice() {
         [only] if only.as_any >= FOUND_SCORE => format!("found, {}", score_text(only.as_any)),
         [only] => format!("missed, {}", score_text(only.as_any)),
-        all => format!(
-            "{} of {} found",
-            all.iter().filter(|seen| seen.as_any >= FOUND_SCORE).count(),
-            all.len()
-        ),
+        all => format!("{} of {} found", all.iter().filter(|seen| seen.as_any >= FOUND_SCORE).count(), all.len()),
     }
 }
 
@@ -133,17 +109,10 @@ fn score_text(score: f32) -> String {
 }
 
 fn marks(detections: &[Detection], most: usize, sample: &Sample, rules: &Rules) -> Vec<Mark> {
-    let mut drawn: Vec<_> = detections
-        .iter()
-        .filter(|detection| detection.score >= DRAWN_SCORE)
-        .collect();
+    let mut drawn: Vec<_> = detections.iter().filter(|detection| detection.score >= DRAWN_SCORE).collect();
     // The class and its kin go first: they decide the verdict, so no other box may push them out.
     let related = |detection: &Detection| rules.is_class_or_kin(detection.class);
-    drawn.sort_by(|a, b| {
-        related(b)
-            .cmp(&related(a))
-            .then(b.score.total_cmp(&a.score))
-    });
+    drawn.sort_by(|a, b| related(b).cmp(&related(a)).then(b.score.total_cmp(&a.score)));
 
     let frame = PixelBox::from_coco([0.0, 0.0, sample.width_px as f32, sample.height_px as f32]);
     // The template sets labels in a twentieth of the width.
@@ -163,19 +132,8 @@ fn marks(detections: &[Detection], most: usize, sample: &Sample, rules: &Rules) 
         let label_leftwards = bounds.left > frame.width() / 2.0;
         Mark {
             rectangle: bounds.to_coco(),
-            label: format!(
-                "{} {}",
-                class_name(rules, detection.class),
-                score_text(detection.score)
-            ),
-            label_at: [
-                if label_leftwards {
-                    bounds.right
-                } else {
-                    bounds.left
-                },
-                baseline,
-            ],
+            label: format!("{} {}", class_name(rules, detection.class), score_text(detection.score)),
+            label_at: [if label_leftwards { bounds.right } else { bounds.left }, baseline],
             label_leftwards,
             related: related(detection),
             confident: detection.score >= FOUND_SCORE,

@@ -35,39 +35,19 @@ pub(crate) fn colour(texture: Texture) -> RGBColor {
 pub(crate) fn loss(losses: &[LossPoint]) -> Result<Value, Error> {
     /// More points than this only lengthen the page, so longer runs are drawn as means of several steps.
     const MAX_POINTS: usize = 600;
-    let steps: Vec<_> = losses
-        .iter()
-        .map(|point| (point.views as f64, f64::from(point.loss)))
-        .collect();
-    let points: Vec<_> = steps
-        .chunks(steps.len().div_ceil(MAX_POINTS).max(1))
-        .map(centroid)
-        .collect();
+    let steps: Vec<_> = losses.iter().map(|point| (point.views as f64, f64::from(point.loss))).collect();
+    let points: Vec<_> = steps.chunks(steps.len().div_ceil(MAX_POINTS).max(1)).map(centroid).collect();
     let trend = points.windows(points.len() / 15 + 1).map(centroid);
 
     let last_view = points.iter().map(|point| point.0).fold(1.0, f64::max);
     let least = points.iter().map(|point| point.1).fold(0.0, f64::min);
     let greatest = points.iter().map(|point| point.1).fold(0.0, f64::max);
     let margin = (0.04 * (greatest - least)).max(1e-6);
-    let x = Axis {
-        title: "training views",
-        range: 0.0..last_view,
-        ticks: 7,
-        label: &number,
-    };
-    let y = Axis {
-        title: "loss",
-        range: least - margin..greatest + margin,
-        ticks: 7,
-        label: &number,
-    };
+    let x = Axis { title: "training views", range: 0.0..last_view, ticks: 7, label: &number };
+    let y = Axis { title: "loss", range: least - margin..greatest + margin, ticks: 7, label: &number };
     draw(x, y, |chart| {
         let colour = colour(Texture::Optimized);
-        chart.draw_series(
-            points
-                .iter()
-                .map(|&point| Circle::new(point, 6, colour.mix(0.35).filled())),
-        )?;
+        chart.draw_series(points.iter().map(|&point| Circle::new(point, 6, colour.mix(0.35).filled())))?;
         chart.draw_series(LineSeries::new(trend, colour.stroke_width(7)))?;
         Ok(())
     })
@@ -75,33 +55,17 @@ pub(crate) fn loss(losses: &[LossPoint]) -> Result<Value, Error> {
 
 /// `found any` (solid) and `found` (dashed) against the score threshold.
 pub(crate) fn rates_by_threshold(rates: &ByTexture<Vec<RatesAtThreshold>>) -> Result<Value, Error> {
-    let x = Axis {
-        title: "score threshold",
-        range: 0.0..1.0,
-        ticks: 11,
-        label: &number,
-    };
+    let x = Axis { title: "score threshold", range: 0.0..1.0, ticks: 11, label: &number };
     draw(x, rate_axis("targets found (%)"), |chart| {
-        let reported =
-            [RATE_RANGE.start, RATE_RANGE.end].map(|rate| (f64::from(FOUND_SCORE), rate));
+        let reported = [RATE_RANGE.start, RATE_RANGE.end].map(|rate| (f64::from(FOUND_SCORE), rate));
         chart.draw_series(LineSeries::new(reported, INK.mix(0.6).stroke_width(3)))?;
         for texture in Texture::ALL {
             let curve = |rate: fn(&RatesAtThreshold) -> f64| {
-                rates[texture]
-                    .iter()
-                    .map(move |rates| (f64::from(rates.threshold), 100.0 * rate(rates)))
+                rates[texture].iter().map(move |rates| (f64::from(rates.threshold), 100.0 * rate(rates)))
             };
             let colour = colour(texture);
-            chart.draw_series(DashedLineSeries::new(
-                curve(|rates| rates.found),
-                14,
-                12,
-                colour.stroke_width(4),
-            ))?;
-            chart.draw_series(LineSeries::new(
-                curve(|rates| rates.found_any),
-                colour.stroke_width(7),
-            ))?;
+            chart.draw_series(DashedLineSeries::new(curve(|rates| rates.found), 14, 12, colour.stroke_width(4)))?;
+            chart.draw_series(LineSeries::new(curve(|rates| rates.found_any), colour.stroke_width(7)))?;
         }
         Ok(())
     })
@@ -113,12 +77,7 @@ pub(crate) fn breakdown(title: &str, groups: &[Group]) -> Result<Value, Error> {
         Some(group) if (position - position.round()).abs() < 1e-6 => group_name(group),
         _ => String::new(),
     };
-    let x = Axis {
-        title,
-        range: -0.5..groups.len() as f64 - 0.5,
-        ticks: groups.len() + 1,
-        label: &label,
-    };
+    let x = Axis { title, range: -0.5..groups.len() as f64 - 0.5, ticks: groups.len() + 1, label: &label };
     draw(x, rate_axis("found any (%)"), |chart| {
         // Side by side within a group, so that the intervals do not cover each other.
         for (texture, offset) in Texture::ALL.into_iter().zip([-0.18, 0.0, 0.18]) {
@@ -129,11 +88,7 @@ pub(crate) fn breakdown(title: &str, groups: &[Group]) -> Result<Value, Error> {
                 let interval = summary.intervals.found_any;
                 let bar = [at(interval.low), at(interval.high)];
                 chart.draw_series(LineSeries::new(bar, colour.mix(0.45).stroke_width(10)))?;
-                chart.draw_series([Circle::new(
-                    at(summary.measures.found_any),
-                    13,
-                    colour.filled(),
-                )])?;
+                chart.draw_series([Circle::new(at(summary.measures.found_any), 13, colour.filled())])?;
             }
         }
         Ok(())
@@ -149,26 +104,14 @@ struct Axis<'a> {
 }
 
 fn rate_axis(title: &str) -> Axis<'_> {
-    Axis {
-        title,
-        range: RATE_RANGE,
-        ticks: 6,
-        label: &number,
-    }
+    Axis { title, range: RATE_RANGE, ticks: 6, label: &number }
 }
 
 /// Draws the axes, then `contents`. The result is markup, which the template must not escape.
-fn draw(
-    x: Axis,
-    y: Axis,
-    contents: impl FnOnce(&mut Chart) -> Result<(), Error>,
-) -> Result<Value, Error> {
+fn draw(x: Axis, y: Axis, contents: impl FnOnce(&mut Chart) -> Result<(), Error>) -> Result<Value, Error> {
     // Long labels shrink, so that they do not run into each other.
     let ticks = RangedCoordf64::from(x.range.clone()).key_points(x.ticks);
-    let longest = ticks
-        .iter()
-        .map(|tick| (x.label)(tick).chars().count())
-        .fold(1, usize::max);
+    let longest = ticks.iter().map(|tick| (x.label)(tick).chars().count()).fold(1, usize::max);
     let x_font_size = FONT_SIZE * (X_AXIS_CHARACTERS / (ticks.len() * longest) as f64).min(1.0);
     let font = |size| ("sans-serif", size).into_font().color(&INK);
     let mut svg = String::new();
@@ -209,8 +152,6 @@ fn number(value: &f64) -> String {
 }
 
 fn centroid(points: &[(f64, f64)]) -> (f64, f64) {
-    let (x, y) = points
-        .iter()
-        .fold((0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1));
+    let (x, y) = points.iter().fold((0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1));
     (x / points.len() as f64, y / points.len() as f64)
 }

@@ -10,12 +10,7 @@ pub(crate) const NO_EVALUATION: &str = "No evaluation: it was skipped, or no vie
 
 /// The measures under [`HEADINGS`].
 fn columns<T>(measures: Measures<T>) -> [T; 4] {
-    [
-        measures.ap50,
-        measures.ap,
-        measures.found,
-        measures.found_any,
-    ]
+    [measures.ap50, measures.ap, measures.found, measures.found_any]
 }
 
 #[derive(Serialize)]
@@ -33,26 +28,10 @@ struct Cell {
 
 pub(crate) fn rows(summary: &ByTexture<Summary>) -> [Row; 3] {
     Texture::ALL.map(|texture| {
-        let Summary {
-            measures,
-            intervals,
-            views,
-            ..
-        } = summary[texture];
-        let cell = |(value, interval)| Cell {
-            value: percent(value),
-            interval: percent_range(interval),
-        };
-        let cells = columns(measures)
-            .into_iter()
-            .zip(columns(intervals))
-            .map(cell)
-            .collect();
-        Row {
-            texture: texture_name(texture),
-            cells,
-            views,
-        }
+        let Summary { measures, intervals, views, .. } = summary[texture];
+        let cell = |(value, interval)| Cell { value: percent(value), interval: percent_range(interval) };
+        let cells = columns(measures).into_iter().zip(columns(intervals)).map(cell).collect();
+        Row { texture: texture_name(texture), cells, views }
     })
 }
 
@@ -61,25 +40,10 @@ pub fn text_table(results: &Results) -> String {
     let Some(summary) = &results.summary else {
         return NO_EVALUATION.to_owned();
     };
-    let mut grid = vec![
-        [&["texture"], &HEADINGS[..], &["views"]]
-            .concat()
-            .into_iter()
-            .map(String::from)
-            .collect(),
-    ];
+    let mut grid = vec![[&["texture"], &HEADINGS[..], &["views"]].concat().into_iter().map(String::from).collect()];
     for row in rows(summary) {
-        let cells = row
-            .cells
-            .iter()
-            .map(|cell| format!("{:>5} ({})", cell.value, cell.interval));
-        grid.push(
-            [row.texture.to_owned()]
-                .into_iter()
-                .chain(cells)
-                .chain([row.views.to_string()])
-                .collect(),
-        );
+        let cells = row.cells.iter().map(|cell| format!("{:>5} ({})", cell.value, cell.interval));
+        grid.push([row.texture.to_owned()].into_iter().chain(cells).chain([row.views.to_string()]).collect());
     }
     format!(
         "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.",
@@ -90,18 +54,9 @@ pub fn text_table(results: &Results) -> String {
 }
 
 fn align(grid: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        grid.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
+    let width = |column: usize| grid.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let line = |row: &Vec<String>| {
-        let cells: Vec<_> = row
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| format!("{cell:0$}", width(column)))
-            .collect();
+        let cells: Vec<_> = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
         cells.join("  ").trim_end().to_owned()
     };
     grid.iter().map(line).collect::<Vec<_>>().join("\n")

@@ -12,21 +12,13 @@ pub(crate) fn texture_name(texture: Texture) -> &'static str {
 
 /// A detector may report a class that it has no name for.
 pub(crate) fn class_name(rules: &Rules, class: usize) -> String {
-    rules
-        .class_names
-        .get(class)
-        .cloned()
-        .unwrap_or_else(|| format!("class {class}"))
+    rules.class_names.get(class).cloned().unwrap_or_else(|| format!("class {class}"))
 }
 
 /// "car, truck or bus".
 pub(crate) fn class_and_kin(rules: &Rules) -> String {
     let mut names = class_name(rules, rules.class);
-    let kin: Vec<_> = rules
-        .kin
-        .iter()
-        .filter(|&&class| class != rules.class)
-        .collect();
+    let kin: Vec<_> = rules.kin.iter().filter(|&&class| class != rules.class).collect();
     for (index, &&class) in kin.iter().enumerate() {
         names += if index + 1 == kin.len() { " or " } else { ", " };
         names += &class_name(rules, class);
@@ -44,23 +36,12 @@ pub(crate) fn percent_range(interval: Interval) -> String {
 
 pub(crate) fn group_name(group: &Group) -> String {
     let (from, to) = (short(group.from), short(group.to));
-    if group.from == group.to {
-        from
-    } else {
-        format!("{from}–{to}")
-    }
+    if group.from == group.to { from } else { format!("{from}–{to}") }
 }
 
 pub(crate) fn pose_name(pose: Pose) -> String {
-    let Pose {
-        elevation_deg,
-        azimuth_deg,
-        distance_m,
-    } = pose;
-    format!(
-        "elevation {elevation_deg:.0}°, azimuth {azimuth_deg:.0}°, {} m",
-        short(distance_m)
-    )
+    let Pose { elevation_deg, azimuth_deg, distance_m } = pose;
+    format!("elevation {elevation_deg:.0}°, azimuth {azimuth_deg:.0}°, {} m", short(distance_m))
 }
 
 /// At most two decimals, and no trailing zeros.

@@ -9,19 +9,9 @@ use camouflage_report::{Error, Pictures, Sample, html_page, text_table};
 /// `name` decorates every piece of the user's text.
 fn results(name: impl Fn(&str) -> String) -> Results {
     let bounds = PixelBox::from_coco([40.0, 60.0, 200.0, 90.0]);
-    let seen_as = |class, score| {
-        vec![Detection {
-            class,
-            score,
-            bounds,
-        }]
-    };
+    let seen_as = |class, score| vec![Detection { class, score, bounds }];
     let view = |index: u8| View {
-        pose: Some(Pose {
-            elevation_deg: 15.0,
-            azimuth_deg: 90.0 * f32::from(index),
-            distance_m: 7.5,
-        }),
+        pose: Some(Pose { elevation_deg: 15.0, azimuth_deg: 90.0 * f32::from(index), distance_m: 7.5 }),
         targets: vec![Target::new(0, bounds)],
         detections: ByTexture {
             clean: seen_as(0, 0.97),
@@ -36,18 +26,8 @@ fn results(name: impl Fn(&str) -> String) -> Results {
         settings: [(name("mesh"), name("car.obj"))].into(),
     };
     let class_names = ["car", "truck", "bus", "kite"].map(name).into();
-    let rules = Rules {
-        class_names,
-        class: 0,
-        kin: vec![1, 2],
-        labelling: Labelling::TargetsOnly,
-    };
-    let losses = (1..=30)
-        .map(|step| LossPoint {
-            views: 4 * step,
-            loss: 5.0 / step as f32,
-        })
-        .collect();
+    let rules = Rules { class_names, class: 0, kin: vec![1, 2], labelling: Labelling::TargetsOnly };
+    let losses = (1..=30).map(|step| LossPoint { views: 4 * step, loss: 5.0 / step as f32 }).collect();
     Results::new(run, rules, losses, (0..4).map(view).collect()).unwrap()
 }
 
@@ -57,20 +37,8 @@ fn plain_results() -> Results {
 
 /// The bytes pass through undecoded, so any will do.
 fn pictures(view: usize) -> Pictures {
-    let pngs = ByTexture {
-        clean: b"one".into(),
-        control: b"two".into(),
-        optimized: b"six".into(),
-    };
-    Pictures {
-        texture_png: Some(b"ten".into()),
-        samples: vec![Sample {
-            view,
-            width_px: 320,
-            height_px: 240,
-            pngs,
-        }],
-    }
+    let pngs = ByTexture { clean: b"one".into(), control: b"two".into(), optimized: b"six".into() };
+    Pictures { texture_png: Some(b"ten".into()), samples: vec![Sample { view, width_px: 320, height_px: 240, pngs }] }
 }
 
 #[test]
@@ -90,17 +58,8 @@ fn the_page_has_the_table_and_every_plot() {
     let page = html_page(&plain_results(), &Pictures::default()).unwrap();
     assert!(page.starts_with("<!DOCTYPE html>"));
     assert!(page.contains("<b>50.0</b> <small>0.0–100.0</small>"));
-    for axis in [
-        "training views",
-        "score threshold",
-        "elevation (°)",
-        "azimuth (°)",
-        "distance (m)",
-    ] {
-        assert!(
-            page.contains(&format!("\n{axis}\n</text>")),
-            "no plot against {axis}"
-        );
+    for axis in ["training views", "score threshold", "elevation (°)", "azimuth (°)", "distance (m)"] {
+        assert!(page.contains(&format!("\n{axis}\n</text>")), "no plot against {axis}");
     }
 }
 
@@ -109,37 +68,14 @@ fn each_picture_gets_its_own_boxes_and_verdict() {
     let page = html_page(&plain_results(), &pictures(1)).unwrap();
     let figures: Vec<_> = page.split("<figure>").skip(1).collect();
     let expected = [
-        [
-            "base64,b25l",
-            ">car 0.97<",
-            "related confident",
-            "found, 0.97",
-        ],
-        [
-            "base64,dHdv",
-            ">truck 0.49<",
-            "related weak",
-            "missed, 0.49",
-        ],
-        [
-            "base64,c2l4",
-            ">kite 0.75<",
-            "other confident",
-            "missed, 0.00",
-        ],
+        ["base64,b25l", ">car 0.97<", "related confident", "found, 0.97"],
+        ["base64,dHdv", ">truck 0.49<", "related weak", "missed, 0.49"],
+        ["base64,c2l4", ">kite 0.75<", "other confident", "missed, 0.00"],
     ];
     assert_eq!(figures.len(), expected.len());
     for (figure, parts) in figures.iter().zip(expected) {
-        assert!(
-            parts.iter().all(|part| figure.contains(part)),
-            "{parts:?} in {figure}"
-        );
-        assert_eq!(
-            figure
-                .matches(r#"<rect x="40.0" y="60.0" width="200.0" height="90.0"/>"#)
-                .count(),
-            2
-        );
+        assert!(parts.iter().all(|part| figure.contains(part)), "{parts:?} in {figure}");
+        assert_eq!(figure.matches(r#"<rect x="40.0" y="60.0" width="200.0" height="90.0"/>"#).count(), 2);
     }
 }
 
@@ -147,15 +83,8 @@ fn each_picture_gets_its_own_boxes_and_verdict() {
 fn the_page_needs_nothing_from_outside() {
     let page = html_page(&plain_results(), &pictures(0)).unwrap();
     let links = page.matches("href=").count() + page.matches("src=").count();
-    assert_eq!(
-        (links, page.matches("=\"data:image/png;base64,").count()),
-        (4, 4)
-    );
-    assert!(
-        ["<script", "<link", "url(", "@import"]
-            .iter()
-            .all(|outside| !page.contains(outside))
-    );
+    assert_eq!((links, page.matches("=\"data:image/png;base64,").count()), (4, 4));
+    assert!(["<script", "<link", "url(", "@import"].iter().all(|outside| !page.contains(outside)));
 }
 
 #[test]
@@ -169,21 +98,12 @@ fn the_users_text_stays_text() {
     }
     assert!(page.contains(&format!(">kite{escaped} 0.75</text>")));
     // Nothing else in the page changed.
-    assert_eq!(
-        page.replace(escaped, ""),
-        html_page(&plain_results(), &pictures(0)).unwrap()
-    );
+    assert_eq!(page.replace(escaped, ""), html_page(&plain_results(), &pictures(0)).unwrap());
 }
 
 #[test]
 fn skipped_stages_say_so() {
-    let Results {
-        run,
-        rules,
-        losses,
-        mut views,
-        ..
-    } = plain_results();
+    let Results { run, rules, losses, mut views, .. } = plain_results();
     let page = |losses, views| {
         let results = Results::new(run.clone(), rules.clone(), losses, views).unwrap();
         html_page(&results, &Pictures::default()).unwrap()
@@ -193,35 +113,19 @@ fn skipped_stages_say_so() {
 
     views.iter_mut().for_each(|view| view.pose = None);
     let untrained_photos = page(vec![], views);
-    assert!(
-        untrained_photos.contains("No training") && untrained_photos.contains("By score threshold")
-    );
+    assert!(untrained_photos.contains("No training") && untrained_photos.contains("By score threshold"));
     assert!(!untrained_photos.contains("By elevation"));
 }
 
 #[test]
 fn any_loss_curve_is_drawn_in_a_small_page() {
-    let curves = [
-        vec![0.0],
-        vec![3.0; 5],
-        vec![-2.0, -9.0],
-        vec![1e-30, 2e-30],
-        vec![f32::MIN, f32::MAX],
-        vec![1.5; 60_000],
-    ];
+    let curves =
+        [vec![0.0], vec![3.0; 5], vec![-2.0, -9.0], vec![1e-30, 2e-30], vec![f32::MIN, f32::MAX], vec![1.5; 60_000]];
     for curve in curves {
         let mut results = plain_results();
-        results.losses = curve
-            .iter()
-            .enumerate()
-            .map(|(views, &loss)| LossPoint { views, loss })
-            .collect();
+        results.losses = curve.iter().enumerate().map(|(views, &loss)| LossPoint { views, loss }).collect();
         let page = html_page(&results, &Pictures::default()).unwrap();
-        assert!(
-            page.contains("\nloss\n</text>") && page.len() < 200_000,
-            "{} bytes",
-            page.len()
-        );
+        assert!(page.contains("\nloss\n</text>") && page.len() < 200_000, "{} bytes", page.len());
     }
 }
 
@@ -229,17 +133,10 @@ fn any_loss_curve_is_drawn_in_a_small_page() {
 fn a_class_without_a_name_gets_its_number() {
     let mut results = plain_results();
     results.rules.class_names.pop();
-    assert!(
-        html_page(&results, &pictures(0))
-            .unwrap()
-            .contains(">class 3 0.75<")
-    );
+    assert!(html_page(&results, &pictures(0)).unwrap().contains(">class 3 0.75<"));
 }
 
 #[test]
 fn a_sample_of_a_missing_view_is_an_error() {
-    assert!(matches!(
-        html_page(&plain_results(), &pictures(4)),
-        Err(Error::UnknownView { view: 4, views: 4 })
-    ));
+    assert!(matches!(html_page(&plain_results(), &pictures(4)), Err(Error::UnknownView { view: 4, views: 4 })));
 }

@@ -63,8 +63,12 @@ pub struct TrainingConfig {
     pub views: usize,
     /// Views in a step: the paper's k.
     pub batch: usize,
-    /// Adam's step size.
+    /// Adam's first step size.
     pub learning_rate: f64,
+    /// See [`Schedule::halving_views`](crate::Schedule::halving_views).
+    pub halving_views: usize,
+    /// Whether the views' gradients are [`Normalized`](crate::Normalized).
+    pub normalize: bool,
     /// The side of the texture, in texels.
     pub texture_size: usize,
     /// NGC's search radius τ, in texels.
@@ -135,14 +139,16 @@ impl Default for TrainingConfig {
             views: 600,
             batch: 4,
             learning_rate: 0.1,
-            texture_size: 1024,
-            radius: 8.0,
+            halving_views: 1500,
+            normalize: true,
+            texture_size: 384,
+            radius: 2.0,
             start: Start::Grey,
-            loss: Loss::Top,
+            loss: Loss::All,
             margin: 2.0,
             min_iou: 0.3,
             filter: Filter::Nearest,
-            samples_per_axis: 1,
+            samples_per_axis: 2,
         }
     }
 }

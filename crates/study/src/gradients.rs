@@ -4,6 +4,7 @@ use camouflage_data::{Pose, View};
 use camouflage_gradient::{calibrate_texels, decorrelate, mean};
 use camouflage_render::{Mask, Size};
 use candle_core::{Device, Tensor};
+use rayon::prelude::*;
 
 use crate::{Colouring, Error, Result};
 
@@ -78,6 +79,25 @@ impl Combination for Lpgd {
     fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
         let losses: Vec<f32> = batch.iter().map(|view| view.loss).collect();
         Ok(decorrelate(&gradients(batch), &losses)?)
+    }
+}
+
+/// Scales each gradient to the length `1 - exp(-loss)`, and then hands the batch on.
+///
+/// The lengths of a detector's gradients differ tenfold and more between views that are equally far
+/// from won, and the longest would drown the rest.
+pub struct Normalized(pub Box<dyn Combination>);
+
+impl Combination for Normalized {
+    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
+        let normalize = |view: &ViewGradient| {
+            let values = view.gradient.flatten_all()?.to_vec1::<f32>()?;
+            let length = values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+            let wanted = -(-f64::from(view.loss)).exp_m1();
+            let factor = if length > 1e-30 { wanted.max(0.0) / length } else { 0.0 };
+            Ok(ViewGradient { gradient: (&view.gradient * factor)?, ..view.clone() })
+        };
+        self.0.combine(&batch.par_iter().map(normalize).collect::<Result<Vec<_>>>()?)
     }
 }
 

@@ -12,7 +12,7 @@
 //! | [`Pattern`] | [`FreeTexels`] |
 //! | [`Objective`] | [`Hide`] |
 //! | [`Calibration`] | [`Uncalibrated`], [`Ngc`] |
-//! | [`Combination`] | [`Mean`], [`Lpgd`] |
+//! | [`Combination`] | [`Mean`], [`Lpgd`], and [`Normalized`] before either |
 //!
 //! An [`Evaluation`] then shows the detector the same unseen views of the clean object, an untrained
 //! control and the result. A [`VehicleStudy`] does both as a [`Config`] says, and fills a [`RunFolder`].
@@ -73,7 +73,7 @@ pub use config::{Config, DetectorConfig, EvaluationConfig, Method, PROGRAM_VERSI
 pub use error::{Error, Result};
 pub use evaluation::{Evaluated, Evaluation};
 pub use folder::RunFolder;
-pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Uncalibrated, ViewGradient};
+pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Normalized, Uncalibrated, ViewGradient};
 pub use objective::{Hide, Loss, Objective, Observation};
 pub use pattern::{Colouring, Pattern};
 pub use progress::{OnProgress, Progress, Stage};

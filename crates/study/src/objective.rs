@@ -2,7 +2,7 @@
 
 use camouflage_detect::Predictions;
 use camouflage_metrics::PixelBox;
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -22,7 +22,12 @@ pub struct Observation<'a> {
 
 impl<'a> Observation<'a> {
     /// For trying an objective outside the loop.
-    pub fn new(predictions: &'a Predictions, targets: &'a [PixelBox], image: &'a Tensor, parameters: &'a Tensor) -> Self {
+    pub fn new(
+        predictions: &'a Predictions,
+        targets: &'a [PixelBox],
+        image: &'a Tensor,
+        parameters: &'a Tensor,
+    ) -> Self {
         Self { predictions, targets, image, parameters }
     }
 }
@@ -33,18 +38,21 @@ pub trait Objective: Send + Sync {
     fn loss(&self, observation: &Observation) -> Result<Tensor>;
 }
 
-/// Which of the scores on a target [`Hide`] pushes down.
+/// Below this loss a view is won. Its gradient is dropped, which saves the backward pass.
+const WON: f32 = 0.03;
+
+/// Which of the predictions on a target [`Hide`] pushes down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Loss {
-    /// The highest: `z` is the largest log-odds.
+    /// The one with the highest odds.
     Top,
-    /// All, each by its odds: `z` is the logarithm of the odds' sum.
+    /// All, each by its odds.
     All,
 }
 
-/// `softplus(z + margin)`, averaged over the targets, where `z` pools the log-odds of some classes
-/// among the predictions on a target. A target with no prediction on it has a loss of zero.
+/// `softplus(z + margin)`, averaged over the targets, where `z` is the log-odds that a prediction on
+/// the target is of any of some classes. A target with no prediction on it has a loss of zero.
 #[derive(Clone, Debug)]
 pub struct Hide {
     /// The object's class and its kin, so that turning a car into a truck gains nothing.
@@ -53,25 +61,22 @@ pub struct Hide {
     pub min_iou: f32,
     /// How far below a score of 0.5, in log-odds, the loss begins to flatten.
     pub margin: f32,
-    /// How the log-odds are pooled.
+    /// How the predictions are pooled.
     pub loss: Loss,
 }
 
 impl Objective for Hide {
     fn loss(&self, observation: &Observation) -> Result<Tensor> {
         let Observation { predictions, targets, .. } = observation;
-        let (_, class_count) = predictions.log_odds.dims2()?;
-        let log_odds = predictions.log_odds.flatten_all()?;
-        let boxes = predictions.pixel_boxes()?;
-
-        let mut total = Tensor::new(0f32, log_odds.device())?;
+        let (device, boxes) = (predictions.log_odds.device(), predictions.pixel_boxes()?);
+        let mut total = Tensor::new(0f32, device)?;
         for target in *targets {
-            let rows = (0..boxes.len()).filter(|&row| boxes[row].iou(*target) >= self.min_iou);
-            let entries: Vec<u32> =
-                rows.flat_map(|row| self.classes.iter().map(move |class| (row * class_count + class) as u32)).collect();
-            if !entries.is_empty() {
-                let on_target = log_odds.index_select(&Tensor::new(entries, log_odds.device())?, 0)?;
-                total = (total + (self.pooled_softplus(&on_target)? / targets.len() as f64)?)?;
+            let on_target = (0..boxes.len()).filter(|&row| boxes[row].iou(*target) >= self.min_iou);
+            let rows = Tensor::from_iter(on_target.map(|row| row as u32), device)?;
+            if rows.elem_count() > 0 {
+                let loss = self.pooled_softplus(&self.odds(predictions, &rows)?)?;
+                let loss = if loss.to_scalar::<f32>()? < WON { loss.detach() } else { loss };
+                total = (total + (loss / targets.len() as f64)?)?;
             }
         }
         Ok(total)
@@ -79,17 +84,26 @@ impl Objective for Hide {
 }
 
 impl Hide {
-    fn pooled_softplus(&self, log_odds: &Tensor) -> candle_core::Result<Tensor> {
-        // Not `max`, which gives every tied element the whole gradient.
-        let top = log_odds.get(log_odds.argmax(0)?.to_scalar::<u32>()? as usize)?;
+    /// For each of these predictions, the odds of the classes together. In `f64`, which holds any.
+    fn odds(&self, predictions: &Predictions, rows: &Tensor) -> candle_core::Result<Tensor> {
+        let classes = Tensor::from_iter(self.classes.iter().map(|&class| class as u32), rows.device())?;
+        let log_odds = predictions.log_odds.contiguous()?.index_select(rows, 0)?.index_select(&classes, 1)?;
+        let odds = log_odds.to_dtype(DType::F64)?.minimum(600.0)?.exp()?;
+        if !predictions.exclusive {
+            return odds.sum(1);
+        }
+        // In a softmax, a car's own odds would also fall by raising the truck's.
+        let score = (&odds / (&odds + 1.0)?)?.sum(1)?;
+        &score / ((1.0 - &score)?.relu()? + 1e-9)?
+    }
+
+    fn pooled_softplus(&self, odds: &Tensor) -> candle_core::Result<Tensor> {
         let pooled = match self.loss {
-            Loss::Top => &top,
-            Loss::All => log_odds,
+            // Not `max`, which gives every tied element the whole gradient.
+            Loss::Top => odds.get(odds.argmax(0)?.to_scalar::<u32>()? as usize)?,
+            Loss::All => odds.sum_all()?,
         };
-        // ln(1 + Σ exp(z + margin)), shifted so that no term overflows.
-        let shift = f64::from(top.to_scalar::<f32>()? + self.margin).max(0.0);
-        let odds = (pooled + (f64::from(self.margin) - shift))?.exp()?.sum_all()?;
-        (odds + (-shift).exp())?.log()? + shift
+        pooled.affine(f64::from(self.margin).exp(), 1.0)?.log()?.to_dtype(DType::F32)
     }
 }
 
@@ -119,7 +133,7 @@ mod tests {
     #[test]
     fn only_the_class_and_its_kin_on_the_target_count() {
         let softplus = |odds: &[f32]| odds.iter().map(|z| (z + 2.0).exp()).sum::<f32>().ln_1p();
-        for (loss, expected) in [(Loss::Top, softplus(&[0.5])), (Loss::All, softplus(&[-1.0, -3.0, -2.0, 0.5]))] {
+        for (loss, expected) in [(Loss::Top, softplus(&[-2.0, 0.5])), (Loss::All, softplus(&[-1.0, -3.0, -2.0, 0.5]))] {
             assert!((hide(loss, LOG_ODDS, &[TARGET]).0 - expected).abs() < 1e-5);
             assert!((hide(loss, LOG_ODDS, &[TARGET, APART]).0 - expected / 2.0).abs() < 1e-5);
             assert_eq!(hide(loss, LOG_ODDS, &[APART]), (0.0, vec![0.0; 9]));
@@ -137,6 +151,31 @@ mod tests {
                 };
                 assert!((gradient - (moved(0.01) - moved(-0.01)) / 0.02).abs() < 1e-3);
             }
+        }
+    }
+
+    #[test]
+    fn a_view_that_is_won_has_no_gradient() {
+        let (loss, gradient) = hide(Loss::All, [[-9.0; 3]; 3], &[TARGET]);
+        assert!(loss > 0.0 && loss < WON && gradient == [0.0; 9]);
+    }
+
+    #[test]
+    fn in_a_softmax_moving_a_score_to_the_kin_gains_nothing() {
+        let loss = |scores: [f32; 3]| {
+            let log_odds = Tensor::new(&[scores.map(|score| (score / (1.0 - score)).ln())], &Cpu).unwrap();
+            let mut predictions =
+                Predictions::new(log_odds.clone(), Tensor::new(&[[0f32, 0.0, 10.0, 10.0]], &Cpu).unwrap());
+            predictions.exclusive = true;
+            let objective = Hide { classes: vec![0, 2], min_iou: 0.3, margin: 0.0, loss: Loss::All };
+            objective
+                .loss(&Observation::new(&predictions, &[TARGET], &log_odds, &log_odds))
+                .unwrap()
+                .to_scalar::<f32>()
+                .unwrap()
+        };
+        for scores in [[0.89, 0.1, 0.01], [0.45, 0.1, 0.45]] {
+            assert!((loss(scores) + 0.1f32.ln()).abs() < 1e-4);
         }
     }
 

@@ -35,8 +35,11 @@ pub struct Schedule {
     pub views: usize,
     /// Views in a step: the paper's k.
     pub batch: usize,
-    /// Adam's step size.
+    /// Adam's first step size.
     pub learning_rate: f64,
+    /// The step size is a half after this many views, a third after twice as many, and so on. With 0
+    /// it stays. It does not depend on `views`, so that a run can be extended.
+    pub halving_views: usize,
     /// Samples along each side of a pixel. 1 is the paper's point sampling.
     pub samples_per_axis: usize,
 }
@@ -78,6 +81,9 @@ impl<'a> Trainer<'a> {
 
         let mut gradients = GradStore::default();
         gradients.insert(self.recipe.pattern.parameters(), gradient);
+        let Schedule { learning_rate, halving_views, .. } = self.schedule;
+        let halvings = if halving_views == 0 { 0.0 } else { first as f64 / halving_views as f64 };
+        self.optimiser.set_learning_rate(learning_rate / (1.0 + halvings));
         self.optimiser.step(&gradients)?;
 
         let loss = batch.iter().map(|view| view.loss).sum::<f32>() / count as f32;

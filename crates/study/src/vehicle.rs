@@ -8,8 +8,8 @@ use image::RgbImage;
 
 use crate::checkpoint::Checkpoint;
 use crate::{
-    Config, Evaluated, Evaluation, FreeTexels, Hide, Lpgd, Mean, Method, Ngc, OnProgress, PROGRAM_VERSION, Pattern,
-    Recipe, Result, RunFolder, Schedule, Trainer, TrainingConfig, Uncalibrated,
+    Combination, Config, Evaluated, Evaluation, FreeTexels, Hide, Lpgd, Mean, Method, Ngc, Normalized, OnProgress,
+    PROGRAM_VERSION, Pattern, Recipe, Result, RunFolder, Schedule, Trainer, TrainingConfig, Uncalibrated,
 };
 
 /// Settings that a resumed run may change, since no step so far depended on them.
@@ -51,10 +51,14 @@ impl<'a> VehicleStudy<'a> {
 
     /// The parts that the settings choose, untrained. Replace any of them to try an idea of your own.
     pub fn recipe(&self) -> Result<Recipe> {
-        let TrainingConfig { method, texture_size, radius, start, filter, loss, margin, min_iou, .. } =
+        let TrainingConfig { method, texture_size, radius, start, filter, loss, margin, min_iou, normalize, .. } =
             self.config.training;
         let size = Size::square(texture_size);
         let classes = [&[self.rules.class], &self.rules.kin[..]].concat();
+        let combination: Box<dyn Combination> = match method {
+            Method::Paper | Method::Lpgd => Box::new(Lpgd),
+            Method::Adam | Method::Ngc => Box::new(Mean),
+        };
         Ok(Recipe {
             pattern: Box::new(FreeTexels::new(self.scene, size, filter, start, self.config.seed)?),
             objective: Box::new(Hide { classes, min_iou, margin, loss }),
@@ -62,17 +66,15 @@ impl<'a> VehicleStudy<'a> {
                 Method::Paper | Method::Ngc => Box::new(Ngc::new(&self.scene.paint_mask(size)?, radius)?),
                 Method::Adam | Method::Lpgd => Box::new(Uncalibrated),
             },
-            combination: match method {
-                Method::Paper | Method::Lpgd => Box::new(Lpgd),
-                Method::Adam | Method::Ngc => Box::new(Mean),
-            },
+            combination: if normalize { Box::new(Normalized(combination)) } else { combination },
         })
     }
 
     /// The training loop alone, with no files and no evaluation.
     pub fn trainer(&self, recipe: Recipe) -> Result<Trainer<'a>> {
-        let TrainingConfig { views, batch, learning_rate, samples_per_axis, .. } = self.config.training;
-        let schedule = Schedule { seed: self.config.seed, views, batch, learning_rate, samples_per_axis };
+        let TrainingConfig { views, batch, learning_rate, halving_views, samples_per_axis, .. } = self.config.training;
+        let schedule =
+            Schedule { seed: self.config.seed, views, batch, learning_rate, halving_views, samples_per_axis };
         Trainer::new(self.scene, self.detector, recipe, schedule)
     }
 

@@ -110,6 +110,10 @@ pub(super) struct Detr {
 }
 
 impl Architecture for Detr {
+    fn exclusive(&self) -> bool {
+        true
+    }
+
     fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
         let [.., features] = self.backbone.stages(layers, image)?;
         let features = layers.linear(features, self.names.projection)?;

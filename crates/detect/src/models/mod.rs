@@ -33,7 +33,9 @@ pub(crate) fn recognise(source: &Source, bytes: &[u8], options: &Options) -> Res
     let format = Format::of(path, bytes)?;
     source.check_fits(format)?;
     match format {
-        Format::Safetensors => detr::load(source, Weights::new(path, checkpoint::safetensors::read(path, bytes)?), options),
+        Format::Safetensors => {
+            detr::load(source, Weights::new(path, checkpoint::safetensors::read(path, bytes)?), options)
+        }
         Format::PyTorch => recognise_pytorch(source, &Checkpoint::read(path, bytes)?, options),
         Format::Onnx => onnx::load(source, bytes, options),
         Format::Darknet => darknet::load(source, bytes, options),

@@ -19,6 +19,11 @@ pub(super) trait Architecture: Send + Sync + 'static {
     /// Writes the network for the framed `image`.
     fn build(&self, layers: &mut Layers, image: Value, placement: Placement) -> Result<Heads>;
 
+    /// See [`Predictions::exclusive`].
+    fn exclusive(&self) -> bool {
+        false
+    }
+
     /// What goes into suppression.
     fn candidates(
         &self,
@@ -116,6 +121,7 @@ impl<A: Architecture> Detector for OneStage<A> {
         Ok(Predictions {
             objectness: outputs.get(2).cloned(),
             reported: Some(built.reported),
+            exclusive: self.architecture.exclusive(),
             image_size: Some(source),
             ..Predictions::new(outputs[0].clone(), outputs[1].clone())
         })

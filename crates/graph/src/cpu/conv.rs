@@ -23,7 +23,7 @@ impl Algorithm {
         let wide = filter.inputs().min(filter.outputs()) >= winograd::FEWEST_CHANNELS;
         match (sliding.size, sliding.stride) {
             _ if filter.is_depthwise() => Self::Depthwise,
-            ([3, 3], [1, 1]) if wide => Self::Winograd,
+            ([3, 3], [1, 1]) if wide && !filter.keeps_ties() => Self::Winograd,
             _ => Self::Gemm,
         }
     }

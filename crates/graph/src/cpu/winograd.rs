@@ -99,6 +99,11 @@ fn vector_starts(channels: usize, lanes: usize) -> impl Iterator<Item = usize> {
     (0..channels.div_ceil(lanes)).map(move |vector| (vector * lanes).min(channels - lanes))
 }
 
+#[inline(always)]
+fn across<T: Copy, const ROWS: usize>(columns: &[[T; ROWS]; 6], row: usize) -> [T; 6] {
+    from_fn(|column| columns[column][row])
+}
+
 /// One input tile's values at all points, as `[point][channel]`.
 struct Evaluate<'a> {
     pixels: [&'a [f32]; POINTS],
@@ -120,7 +125,7 @@ impl SimdOp for Evaluate<'_> {
                 *values = evaluate(isa, [load(0), load(1), load(2), load(3), load(4), load(5)]);
             }
             for row in 0..6 {
-                for (column, value) in evaluate(isa, from_fn(|column| columns[column][row])).into_iter().enumerate() {
+                for (column, value) in evaluate(isa, across(&columns, row)).into_iter().enumerate() {
                     // SAFETY: the spectrum holds `channels` floats for each of the 36 points.
                     unsafe {
                         ops.store_ptr(value, self.spectrum.as_mut_ptr().add((row * 6 + column) * channels + start))
@@ -176,7 +181,7 @@ impl SimdOp for Interpolate<'_> {
                     *values = interpolate(isa, [load(0), load(1), load(2), load(3), load(4), load(5)]);
                 }
                 for row in (0..4).filter(|&row| row < height) {
-                    for (column, value) in (4 * tile..).zip(interpolate(isa, from_fn(|column| columns[column][row]))) {
+                    for (column, value) in (4 * tile..).zip(interpolate(isa, across(&columns, row))) {
                         if column < width {
                             // SAFETY: the pixel is within `height` and `width`, and the vector within it.
                             unsafe {

@@ -40,28 +40,15 @@ fn read<T: DeserializeOwned>(name: &str) -> T {
 fn coco_ap_equals_pycocotools() {
     let mut by_id = BTreeMap::<u64, (Vec<Target>, Vec<Detection>)>::new();
     for label in read::<Instances>("instances_val2014_100.json").annotations {
-        let target = Target {
-            class: label.category_id,
-            bounds: PixelBox::from_coco(label.bbox),
-            crowd: label.iscrowd == 1,
-        };
+        let target =
+            Target { class: label.category_id, bounds: PixelBox::from_coco(label.bbox), crowd: label.iscrowd == 1 };
         by_id.entry(label.image_id).or_default().0.push(target);
     }
     for result in read::<Vec<Entry>>("instances_val2014_fakebbox100_results.json") {
-        let found = detection(
-            result.category_id,
-            result.score,
-            PixelBox::from_coco(result.bbox),
-        );
+        let found = detection(result.category_id, result.score, PixelBox::from_coco(result.bbox));
         by_id.entry(result.image_id).or_default().1.push(found);
     }
-    let images: Vec<_> = by_id
-        .values()
-        .map(|(targets, detections)| LabelledImage {
-            targets,
-            detections,
-        })
-        .collect();
+    let images: Vec<_> = by_id.values().map(|(targets, detections)| LabelledImage { targets, detections }).collect();
 
     let ours = coco_ap(&images).unwrap();
     for (ours, reference) in [ours.ap, ours.ap50].into_iter().zip(REFERENCE) {

@@ -1,6 +1,6 @@
 use camouflage_metrics::{
-    ByTexture, Detection, Error, Group, Interval, Labelling, LossPoint, PixelBox, Pose, Results,
-    Rules, Run, Summary, Target, Texture, View, coco_ap, resamples, voc_ap50,
+    ByTexture, Detection, Error, Group, Interval, Labelling, LossPoint, PixelBox, Pose, Results, Rules, Run, Summary,
+    Target, Texture, View, coco_ap, resamples, voc_ap50,
 };
 use rand::Rng;
 
@@ -9,20 +9,10 @@ use crate::{assert_close, detection, random_box, random_detections, seeded, span
 const CAR: usize = 0;
 const TRUCK: usize = 1;
 const KITE: usize = 2;
-const ON_CAR: PixelBox = PixelBox {
-    left: 0.0,
-    top: 0.0,
-    right: 10.0,
-    bottom: 10.0,
-};
+const ON_CAR: PixelBox = PixelBox { left: 0.0, top: 0.0, right: 10.0, bottom: 10.0 };
 
 fn rules(labelling: Labelling) -> Rules {
-    Rules {
-        class_names: ["car", "truck", "kite"].map(String::from).into(),
-        class: CAR,
-        kin: vec![TRUCK],
-        labelling,
-    }
+    Rules { class_names: ["car", "truck", "kite"].map(String::from).into(), class: CAR, kin: vec![TRUCK], labelling }
 }
 
 /// One car, and the same detections with every texture.
@@ -43,10 +33,7 @@ fn random_views(seed: u64, count: usize) -> Vec<View> {
             distance_m: random.random_range(5.0..15.0),
         }),
         targets: (0..random.random_range(1..4))
-            .map(|index| Target {
-                crowd: index == 2,
-                ..Target::new(CAR, random_box(&mut random))
-            })
+            .map(|index| Target { crowd: index == 2, ..Target::new(CAR, random_box(&mut random)) })
             .collect(),
         detections: ByTexture::from_fn(|_| random_detections(&mut random, 10)),
     };
@@ -86,51 +73,26 @@ fn rates_count_each_object_of_the_class() {
     street.targets.extend([
         Target::new(CAR, span(20.0, 30.0)),
         Target::new(KITE, span(40.0, 50.0)),
-        Target {
-            crowd: true,
-            ..Target::new(CAR, span(60.0, 90.0))
-        },
+        Target { crowd: true, ..Target::new(CAR, span(60.0, 90.0)) },
     ]);
     let summary = clean_summary(vec![street]);
-    assert_eq!(
-        (summary.views, summary.targets, summary.measures.found),
-        (1, 2, 0.5)
-    );
+    assert_eq!((summary.views, summary.targets, summary.measures.found), (1, 2, 0.5));
 }
 
 #[test]
 fn backdrop_detections_count_only_where_all_is_labelled() {
     let ap_with_rival_at = |bounds, labelling| {
-        let views = vec![view(&[
-            detection(CAR, 0.9, bounds),
-            detection(CAR, 0.6, ON_CAR),
-        ])];
-        Results::new(Run::default(), rules(labelling), vec![], views)
-            .unwrap()
-            .summary
-            .unwrap()
-            .clean
-            .measures
-            .ap50
+        let views = vec![view(&[detection(CAR, 0.9, bounds), detection(CAR, 0.6, ON_CAR)])];
+        Results::new(Run::default(), rules(labelling), vec![], views).unwrap().summary.unwrap().clean.measures.ap50
     };
-    assert_eq!(
-        ap_with_rival_at(span(10.0, 20.0), Labelling::TargetsOnly),
-        1.0
-    );
-    assert_eq!(
-        ap_with_rival_at(span(9.0, 20.0), Labelling::TargetsOnly),
-        0.5
-    );
+    assert_eq!(ap_with_rival_at(span(10.0, 20.0), Labelling::TargetsOnly), 1.0);
+    assert_eq!(ap_with_rival_at(span(9.0, 20.0), Labelling::TargetsOnly), 0.5);
     assert_eq!(ap_with_rival_at(span(10.0, 20.0), Labelling::Complete), 0.5);
 }
 
 #[test]
 fn ap_has_a_score_floor() {
-    let ap = |score| {
-        clean_summary(vec![view(&[detection(CAR, score, ON_CAR)])])
-            .measures
-            .ap
-    };
+    let ap = |score| clean_summary(vec![view(&[detection(CAR, score, ON_CAR)])]).measures.ap;
     assert_eq!((ap(0.001), ap(0.0009)), (1.0, 0.0));
 }
 
@@ -143,36 +105,19 @@ fn the_threshold_curve_falls_through_the_reported_rate() {
         assert!(curve.iter().all(|rates| rates.found <= rates.found_any));
         let half = curve.iter().find(|rates| rates.threshold == 0.5).unwrap();
         let reported = results.summary.unwrap()[texture].measures;
-        assert_eq!(
-            (half.found, half.found_any),
-            (reported.found, reported.found_any)
-        );
+        assert_eq!((half.found, half.found_any), (reported.found, reported.found_any));
         assert!(curve[0].found > half.found);
     }
 }
 
 #[test]
 fn a_rates_interval_is_near_the_binomial_one() {
-    let seen = |index| {
-        view(&[detection(
-            CAR,
-            if index % 4 == 0 { 0.9 } else { 0.1 },
-            ON_CAR,
-        )])
-    };
+    let seen = |index| view(&[detection(CAR, if index % 4 == 0 { 0.9 } else { 0.1 }, ON_CAR)]);
     // One seed's ends scatter by about 0.002, so the mean of ten is compared.
     let (mut low, mut high) = (0.0, 0.0);
     for seed in 0..10 {
-        let run = Run {
-            seed,
-            ..Run::default()
-        };
-        let results = Results::new(
-            run,
-            rules(Labelling::Complete),
-            vec![],
-            (0..400).map(seen).collect(),
-        );
+        let run = Run { seed, ..Run::default() };
+        let results = Results::new(run, rules(Labelling::Complete), vec![], (0..400).map(seen).collect());
         let interval = results.unwrap().summary.unwrap().clean.intervals.found;
         low += interval.low / 10.0;
         high += interval.high / 10.0;
@@ -187,23 +132,16 @@ fn a_rates_interval_is_near_the_binomial_one() {
 fn ap_intervals_equal_those_from_rescoring_copies_of_the_views() {
     let results = score(random_views(5, 12));
     let rescore = |repeats: Vec<usize>| {
-        let copies = results
-            .views
-            .iter()
-            .zip(repeats)
-            .flat_map(|(view, times)| vec![view.with(Texture::Control); times]);
+        let copies =
+            results.views.iter().zip(repeats).flat_map(|(view, times)| vec![view.with(Texture::Control); times]);
         let images: Vec<_> = copies.collect();
         let coco = coco_ap(&images).unwrap();
         [coco.ap, coco.ap50, voc_ap50(&images).unwrap()]
     };
     let rescored: Vec<_> = resamples(12, results.run.seed).map(rescore).collect();
     let intervals = results.summary.unwrap().control.intervals;
-    for (index, interval) in [intervals.ap, intervals.ap50, intervals.voc_ap50]
-        .into_iter()
-        .enumerate()
-    {
-        let expected =
-            Interval::central_95(rescored.iter().map(|measures| measures[index])).unwrap();
+    for (index, interval) in [intervals.ap, intervals.ap50, intervals.voc_ap50].into_iter().enumerate() {
+        let expected = Interval::central_95(rescored.iter().map(|measures| measures[index])).unwrap();
         assert!(expected.low < expected.high);
         assert_close(interval.low, expected.low);
         assert_close(interval.high, expected.high);
@@ -213,15 +151,8 @@ fn ap_intervals_equal_those_from_rescoring_copies_of_the_views() {
 #[test]
 fn the_seed_moves_only_the_intervals() {
     let with_seed = |seed| {
-        let run = Run {
-            seed,
-            ..Run::default()
-        };
-        Results::new(run, rules(Labelling::Complete), vec![], random_views(6, 20))
-            .unwrap()
-            .summary
-            .unwrap()
-            .clean
+        let run = Run { seed, ..Run::default() };
+        Results::new(run, rules(Labelling::Complete), vec![], random_views(6, 20)).unwrap().summary.unwrap().clean
     };
     assert_eq!(with_seed(1), with_seed(1));
     assert_eq!(with_seed(1).measures, with_seed(2).measures);
@@ -229,10 +160,7 @@ fn the_seed_moves_only_the_intervals() {
 }
 
 fn ranges(groups: &[Group]) -> Vec<(f32, f32, usize)> {
-    groups
-        .iter()
-        .map(|group| (group.from, group.to, group.summary.clean.views))
-        .collect()
+    groups.iter().map(|group| (group.from, group.to, group.summary.clean.views)).collect()
 }
 
 #[test]
@@ -247,26 +175,11 @@ fn few_values_stand_alone_and_many_go_into_round_ranges() {
     };
     let by = score((0..10).map(posed).chain([view(&[])]).collect()).breakdowns;
     assert_eq!(ranges(&by.elevation_deg), [(0.0, 0.0, 5), (45.0, 45.0, 5)]);
-    assert_eq!(
-        by.elevation_deg
-            .iter()
-            .map(|group| group.summary.clean.measures.found)
-            .collect::<Vec<_>>(),
-        [1.0, 0.0]
-    );
-    assert_eq!(
-        ranges(&by.azimuth_deg),
-        [(270.0, 315.0, 1), (315.0, 360.0, 9)]
-    );
+    assert_eq!(by.elevation_deg.iter().map(|group| group.summary.clean.measures.found).collect::<Vec<_>>(), [1.0, 0.0]);
+    assert_eq!(ranges(&by.azimuth_deg), [(270.0, 315.0, 1), (315.0, 360.0, 9)]);
     assert_eq!(
         ranges(&by.distance_m),
-        [
-            (4.0, 6.0, 1),
-            (6.0, 8.0, 2),
-            (8.0, 10.0, 2),
-            (10.0, 12.0, 2),
-            (12.0, 14.0, 3)
-        ]
+        [(4.0, 6.0, 1), (6.0, 8.0, 2), (8.0, 10.0, 2), (10.0, 12.0, 2), (12.0, 14.0, 3)]
     );
 }
 
@@ -278,37 +191,16 @@ fn each_breakdown_adds_up_to_the_whole() {
         let (whole, by) = (results.summary.unwrap().optimized, results.breakdowns);
         for groups in [by.elevation_deg, by.azimuth_deg, by.distance_m] {
             assert!(groups.is_sorted_by(|a, b| a.to <= b.from));
-            assert_eq!(
-                groups
-                    .iter()
-                    .map(|group| group.summary.optimized.views)
-                    .sum::<usize>(),
-                whole.views
-            );
-            assert_close(
-                groups
-                    .iter()
-                    .map(|group| found(group.summary.optimized))
-                    .sum(),
-                found(whole),
-            );
+            assert_eq!(groups.iter().map(|group| group.summary.optimized.views).sum::<usize>(), whole.views);
+            assert_close(groups.iter().map(|group| found(group.summary.optimized)).sum(), found(whole));
         }
     }
 }
 
 #[test]
 fn the_file_has_plain_fractions_and_reads_back_the_same() {
-    let losses = vec![LossPoint {
-        views: 4,
-        loss: 0.1,
-    }];
-    let results = Results::new(
-        Run::default(),
-        rules(Labelling::Complete),
-        losses,
-        random_views(7, 10),
-    )
-    .unwrap();
+    let losses = vec![LossPoint { views: 4, loss: 0.1 }];
+    let results = Results::new(Run::default(), rules(Labelling::Complete), losses, random_views(7, 10)).unwrap();
     let text = results.to_json().unwrap();
     assert_eq!(Results::from_json(&text).unwrap(), results);
 
@@ -323,61 +215,33 @@ fn the_file_has_plain_fractions_and_reads_back_the_same() {
 
 #[test]
 fn a_run_with_nothing_to_find_has_no_summary() {
-    for views in [
-        vec![],
-        vec![View {
-            targets: vec![],
-            ..view(&[detection(CAR, 0.9, ON_CAR)])
-        }],
-    ] {
+    for views in [vec![], vec![View { targets: vec![], ..view(&[detection(CAR, 0.9, ON_CAR)]) }]] {
         let results = score(views);
         assert_eq!(results.summary, None);
         assert!(results.rates_by_threshold.clean.is_empty());
-        assert_eq!(
-            Results::from_json(&results.to_json().unwrap()).unwrap(),
-            results
-        );
+        assert_eq!(Results::from_json(&results.to_json().unwrap()).unwrap(), results);
     }
 }
 
 #[test]
 fn other_versions_and_other_files_are_refused() {
-    let error =
-        Results::from_json(r#"{"summary": "in another shape", "format_version": 7}"#).unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "the results have format version 7, but this program reads only version 1"
-    );
+    let error = Results::from_json(r#"{"summary": "in another shape", "format_version": 7}"#).unwrap_err();
+    assert_eq!(error.to_string(), "the results have format version 7, but this program reads only version 1");
     for text in ["", "{}", r#"{"format_version": 1}"#] {
-        assert!(
-            matches!(Results::from_json(text), Err(Error::Json(_))),
-            "{text}"
-        );
+        assert!(matches!(Results::from_json(text), Err(Error::Json(_))), "{text}");
     }
 }
 
 #[test]
 fn nan_and_unknown_classes_are_errors() {
-    for broken in [
-        detection(CAR, f32::NAN, ON_CAR),
-        detection(CAR, 0.9, span(0.0, f32::INFINITY)),
-    ] {
-        assert!(matches!(
-            try_score(vec![view(&[]), view(&[broken])]),
-            Err(Error::ViewNotFinite { view: 1 })
-        ));
+    for broken in [detection(CAR, f32::NAN, ON_CAR), detection(CAR, 0.9, span(0.0, f32::INFINITY))] {
+        assert!(matches!(try_score(vec![view(&[]), view(&[broken])]), Err(Error::ViewNotFinite { view: 1 })));
     }
-    let losses = vec![LossPoint {
-        views: 8,
-        loss: f32::NAN,
-    }];
+    let losses = vec![LossPoint { views: 8, loss: f32::NAN }];
     let diverged = Results::new(Run::default(), rules(Labelling::Complete), losses, vec![]);
     assert!(matches!(diverged, Err(Error::LossNotFinite { views: 8 })));
 
-    let stranger = Rules {
-        kin: vec![3],
-        ..rules(Labelling::Complete)
-    };
+    let stranger = Rules { kin: vec![3], ..rules(Labelling::Complete) };
     assert!(matches!(
         Results::new(Run::default(), stranger, vec![], vec![]),
         Err(Error::UnknownClass { class: 3, names: 3 })

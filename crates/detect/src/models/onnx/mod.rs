@@ -98,6 +98,10 @@ fn import(file: &File, source: &Source, bytes: usize, size: Option<usize>) -> Ou
 }
 
 impl Architecture for Imported {
+    fn exclusive(&self) -> bool {
+        self.layout == Layout::Detr
+    }
+
     fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
         let Heads { log_odds, boxes, objectness, .. } = self.heads;
         let outputs = Vec::from_iter([log_odds, boxes].into_iter().chain(objectness));

@@ -131,6 +131,7 @@ impl Detector for Rcnn {
         Ok(Predictions {
             class_boxes: Some(class_boxes.clone()),
             objectness: Some(outputs[2].clone()),
+            exclusive: true,
             image_size: Some(image_size(image)?),
             ..Predictions::new(log_odds.clone(), best_boxes(log_odds, class_boxes)?)
         })
