@@ -16,11 +16,9 @@ use self::flags::{Budget, Settings};
 use self::progress::Display;
 use crate::loading;
 
-const REPORT: &str = "report.html";
-
 /// Train a car's texture against a detector, evaluate it, and write a report
 #[derive(clap::Args)]
-#[command(after_help = "Example: camouflage vehicle --mesh car.obj --paint Body --views 1200 --out runs/my-car")]
+#[command(after_help = "Example: camouflage vehicle --mesh car.obj --paint Body --out runs/my-car")]
 pub struct Arguments {
     /// The run's folder, which must be new or empty [default: runs/vehicle-001, then -002, ...]
     #[arg(long, value_name = "DIR")]
@@ -54,6 +52,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let scene = VehicleScene::new(&config.scene, config.detector.size).map_err(Error::from)?;
     let loaded = loading::load(&config.detector.name, Some(config.detector.size))?;
     config.detector.pin(&loaded.sha256)?;
+    config.detector.pin_companions(&loaded.companions)?;
     let study = VehicleStudy::new(&config, &scene, &*loaded.detector)?;
     let recipe = study.recipe()?;
     let folder = match (resume, out) {
@@ -65,9 +64,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
 
     let display = Display::new()?;
     let outcome = study.run(recipe, &folder, &|progress| display.show(progress))?;
-    folder.write(REPORT, html_page(&outcome.results, &pictures(&outcome, &folder)?)?)?;
+    folder.write(RunFolder::REPORT, html_page(&outcome.results, &pictures(&outcome, &folder)?)?)?;
     writeln!(std::io::stdout(), "{}", text_table(&outcome.results).trim_end())?;
-    eprintln!("Report: {}", folder.path().join(REPORT).display());
+    eprintln!("Report: {}", folder.path().join(RunFolder::REPORT).display());
     Ok(())
 }
 

@@ -31,7 +31,7 @@ fn each_finds_an_obvious_object_once() -> Result<()> {
         ("yolo12n-dequantized.pt", "YOLO12n"),
     ] {
         let Loaded { detector, family, .. } = trained(file)?;
-        assert!(family.starts_with(expected_family), "{file} is a {family}");
+        assert_eq!(family, expected_family, "{file}");
         for (number, name, label) in OBVIOUS {
             let photo = test_file(&format!("coco/coco128/images/train2017/{number:012}.jpg"))?;
             let (found, class) =

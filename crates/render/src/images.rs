@@ -1,5 +1,6 @@
 //! Image files, and the 8-bit values that they hold.
 
+use std::fs;
 use std::path::Path;
 
 use candle_core::Tensor;
@@ -40,6 +41,9 @@ fn unreadable(path: &Path, error: ImageError) -> Error {
 }
 
 fn open(path: &Path) -> Result<DynamicImage> {
+    if is_cut_short_jpeg(path).map_err(|error| Error::read(path, error))? {
+        return Err(Error::read(path, "the JPEG file is cut short; copy or download it again"));
+    }
     let upright = decoder(path).and_then(|mut decoder| {
         let orientation = decoder.orientation()?;
         let mut image = DynamicImage::from_decoder(decoder)?;
@@ -47,6 +51,25 @@ fn open(path: &Path) -> Result<DynamicImage> {
         Ok(image)
     });
     upright.map_err(|error| unreadable(path, error))
+}
+
+/// Whether a JPEG file lacks its end marker. The decoder would make up the missing rows without a word.
+fn is_cut_short_jpeg(path: &Path) -> std::io::Result<bool> {
+    const START_OF_SCAN: u8 = 0xda;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+    if ImageReader::open(path)?.with_guessed_format()?.format() != Some(ImageFormat::Jpeg) {
+        return Ok(false);
+    }
+    let bytes = fs::read(path)?;
+    let mut rest: &[u8] = bytes.get(2..).unwrap_or_default();
+    // The segments before the first scan are skipped whole, since a thumbnail in one has its own end marker.
+    while let [0xff, marker, high, low, ..] = *rest {
+        if marker == START_OF_SCAN {
+            return Ok(!rest.windows(2).any(|pair| pair == END_OF_IMAGE));
+        }
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    Ok(false)
 }
 
 /// Checks from its header alone that a file is a PNG or JPEG image within the size limits.

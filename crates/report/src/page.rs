@@ -56,6 +56,7 @@ fn evaluation(results: &Results) -> Result<Option<Value>, Error> {
     let breakdowns = posed.map(|(name, unit, groups)| breakdown(name, unit, groups));
     Ok(Some(context! {
         rows => Serde(table::rows(summary)),
+        weak_baseline => table::weak_baseline(summary),
         views => summary.clean.views,
         targets => summary.clean.targets,
         targets_only => results.rules.labelling == Labelling::TargetsOnly,

@@ -8,6 +8,14 @@ use crate::words::{class_and_kin, class_name, percent, percent_range, texture_na
 pub(crate) const HEADINGS: [&str; 4] = ["AP@0.5", "AP@[.5:.95]", "found", "found any"];
 pub(crate) const NO_EVALUATION: &str = "No evaluation: it was skipped, or no view held a target.";
 
+/// A warning where the detector misses most clean objects, so that low figures would pass for a success.
+pub(crate) fn weak_baseline(summary: &ByTexture<Summary>) -> Option<&'static str> {
+    (summary.clean.measures.found_any < 0.5).then_some(
+        "The detector misses even the clean object in most views, so low figures say little about the texture. \
+         Look at the views, and check the class, the image size and the mesh.",
+    )
+}
+
 /// The measures under [`HEADINGS`].
 fn columns<T>(measures: Measures<T>) -> [T; 4] {
     [measures.ap50, measures.ap, measures.found, measures.found_any]
@@ -46,10 +54,11 @@ pub fn text_table(results: &Results) -> String {
         grid.push([row.texture.to_owned()].into_iter().chain(cells).chain([row.views.to_string()]).collect());
     }
     format!(
-        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.",
+        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.{}",
         align(&grid),
         class_name(&results.rules, results.rules.class),
         class_and_kin(&results.rules),
+        weak_baseline(summary).map(|warning| format!("\n{warning}")).unwrap_or_default(),
     )
 }
 

@@ -54,6 +54,18 @@ Per cent (95 % interval). found: detected as car. found any: as car, truck or bu
 }
 
 #[test]
+fn a_clean_object_that_is_missed_draws_a_warning() {
+    let warns = |results: &Results| {
+        let page = html_page(results, &Pictures::default()).unwrap();
+        [text_table(results), page].map(|text| text.contains("misses even the clean object"))
+    };
+    assert_eq!(warns(&plain_results()), [false; 2]);
+    let Results { run, rules, losses, mut views, .. } = plain_results();
+    views[1..].iter_mut().for_each(|view| view.detections.clean.clear());
+    assert_eq!(warns(&Results::new(run, rules, losses, views).unwrap()), [true; 2]);
+}
+
+#[test]
 fn the_page_has_the_table_and_every_plot() {
     let page = html_page(&plain_results(), &Pictures::default()).unwrap();
     assert!(page.starts_with("<!DOCTYPE html>"));

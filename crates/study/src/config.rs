@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, absolute};
 
 use camouflage_data::{Split, VehicleOptions};
-use camouflage_detect::DEFAULT_DETECTOR;
+use camouflage_detect::{Companion, DEFAULT_DETECTOR};
 use camouflage_render::{Filter, MAX_SAMPLES_PER_AXIS, MAX_SIDE};
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +45,8 @@ pub struct DetectorConfig {
     pub name: String,
     /// The SHA-256 that its weights must have. See [`DetectorConfig::pin`].
     pub sha256: Option<String>,
+    /// The same for the model's other files, such as a Darknet cfg or a description.
+    pub companions_sha256: Option<Vec<String>>,
     /// The side of each view and of the network's input, in pixels.
     pub size: usize,
     /// The detector's name for the object.
@@ -83,7 +85,7 @@ pub struct TrainingConfig {
     pub min_iou: f32,
     /// How training views read the texture. The paper reads the nearest texel.
     pub filter: Filter,
-    /// Samples along each side of a training view's pixel. The paper takes one.
+    /// Samples along each side of a training view's pixel. With 1, a texture learns to rely on aliasing.
     pub samples_per_axis: usize,
 }
 
@@ -103,11 +105,11 @@ pub struct EvaluationConfig {
 pub enum Method {
     /// NGC, then LPGD.
     Paper,
-    /// The mean of the raw gradients.
+    /// The mean, without calibration.
     Adam,
     /// NGC, then the mean.
     Ngc,
-    /// LPGD on the raw gradients.
+    /// LPGD, without calibration.
     Lpgd,
 }
 
@@ -128,7 +130,14 @@ impl Default for Config {
 impl Default for DetectorConfig {
     fn default() -> Self {
         let kin = vec!["truck".into(), "bus".into()];
-        Self { name: DEFAULT_DETECTOR.into(), sha256: None, size: 320, class: "car".into(), kin }
+        Self {
+            name: DEFAULT_DETECTOR.into(),
+            sha256: None,
+            companions_sha256: None,
+            size: 320,
+            class: "car".into(),
+            kin,
+        }
     }
 }
 
@@ -136,12 +145,12 @@ impl Default for TrainingConfig {
     fn default() -> Self {
         Self {
             method: Method::Paper,
-            views: 600,
+            views: 1200,
             batch: 4,
             learning_rate: 0.1,
-            halving_views: 1500,
+            halving_views: 1200,
             normalize: true,
-            texture_size: 384,
+            texture_size: 256,
             radius: 2.0,
             start: Start::Grey,
             loss: Loss::All,
@@ -236,6 +245,22 @@ impl DetectorConfig {
             pinned => {
                 let expected = format!("that of the weights of {}, {sha256}", self.name);
                 Err(Error::setting("detector.sha256", expected, pinned))
+            }
+        }
+    }
+
+    /// Like [`Self::pin`], for the model's other files.
+    pub fn pin_companions(&mut self, companions: &[Companion]) -> Result<()> {
+        let found: Vec<_> = companions.iter().map(|file| file.sha256.clone()).collect();
+        match self.companions_sha256.get_or_insert_with(|| found.clone()) {
+            pinned if *pinned == found => Ok(()),
+            pinned => {
+                let files: Vec<_> = companions.iter().map(|file| &file.path).collect();
+                Err(Error::setting(
+                    "detector.companions_sha256",
+                    format!("those of {files:?}, {found:?}"),
+                    format!("{pinned:?}"),
+                ))
             }
         }
     }

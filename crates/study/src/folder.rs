@@ -17,6 +17,8 @@ impl RunFolder {
     pub const TEXTURE: &str = "texture.png";
     /// The measurements.
     pub const RESULTS: &str = "results.json";
+    /// The results as a page, which the command adds.
+    pub const REPORT: &str = "report.html";
     /// The state from which training continues.
     pub const CHECKPOINT: &str = "checkpoint.safetensors";
 
@@ -52,9 +54,28 @@ impl RunFolder {
         }
     }
 
-    /// The folder of an earlier run, to be continued and written over.
+    /// The folder of an earlier run, to be continued.
     pub fn resume(path: &Path) -> Self {
         Self(path.to_owned())
+    }
+
+    /// Before a finished run is continued, copies its files to `earlier-001`, `earlier-002`, ... Its
+    /// results then leave this folder, since they are about to be out of date.
+    pub(crate) fn keep_finished_run(&self) -> Result<()> {
+        if !self.0.join(Self::RESULTS).exists() {
+            return Ok(());
+        }
+        let earlier = Self::create_numbered(&self.0, "earlier")?;
+        for name in [Self::CONFIG, Self::TEXTURE, Self::REPORT, Self::RESULTS] {
+            let (from, to) = (self.0.join(name), earlier.0.join(name));
+            let kept = match name {
+                _ if !from.exists() => Ok(()),
+                Self::REPORT | Self::RESULTS => fs::rename(&from, &to),
+                _ => fs::copy(&from, &to).map(drop),
+            };
+            kept.map_err(|error| Error::write(&to, error))?;
+        }
+        Ok(())
     }
 
     /// Where it is.
@@ -89,6 +110,19 @@ mod tests {
 
         RunFolder::create(first.path()).unwrap().write("note", "kept").unwrap();
         assert!(matches!(RunFolder::create(first.path()), Err(Error::FolderInUse(_))));
+    }
+
+    #[test]
+    fn a_finished_run_is_kept_once_when_it_is_continued() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = RunFolder::create(root.path()).unwrap();
+        folder.write(RunFolder::RESULTS, "measured").unwrap();
+        folder.write(RunFolder::TEXTURE, "trained").unwrap();
+        folder.keep_finished_run().and_then(|()| folder.keep_finished_run()).unwrap();
+        let read = |name| fs::read_to_string(root.path().join(name)).ok();
+        assert_eq!(read("earlier-001/results.json").unwrap(), "measured");
+        assert_eq!(["earlier-001/texture.png", "texture.png"].map(|name| read(name).unwrap()), ["trained"; 2]);
+        assert_eq!(["results.json", "earlier-002/texture.png"].map(read), [None, None]);
     }
 
     #[test]

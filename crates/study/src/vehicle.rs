@@ -88,6 +88,7 @@ impl<'a> VehicleStudy<'a> {
 
         let mut trainer = self.trainer(recipe)?;
         checkpoint.restore(&mut trainer)?;
+        folder.keep_finished_run()?;
         folder.write(RunFolder::CONFIG, self.config.to_toml()?)?;
         checkpoint.train(&mut trainer, on_progress)?;
 

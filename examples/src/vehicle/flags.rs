@@ -68,10 +68,10 @@ pub struct Settings {
     #[arg(long, help_heading = "Training", value_name = "N", help = help("Views in a step", DEFAULT.training.batch))]
     batch: Option<usize>,
     #[arg(long, help_heading = "Training", value_name = "RATE")]
-    #[arg(help = help("Adam's step size", DEFAULT.training.learning_rate))]
+    #[arg(help = help("Adam's first step size", DEFAULT.training.learning_rate))]
     learning_rate: Option<f64>,
     #[arg(long, help_heading = "Training", value_parser = choice::<Loss>)]
-    #[arg(help = help("The scores on the car to push down: top or all", DEFAULT.training.loss))]
+    #[arg(help = help("The predictions on the car to push down: top or all", DEFAULT.training.loss))]
     loss: Option<Loss>,
     #[arg(long, help_heading = "Training", value_name = "LOG_ODDS", allow_negative_numbers = true)]
     #[arg(help = help("How far below a score of 0.5 the loss flattens", DEFAULT.training.margin))]
@@ -95,11 +95,11 @@ impl Settings {
         set(seed, self.seed);
 
         if let Some(name) = self.detector {
-            (detector.name, detector.sha256) = (name, None);
+            (detector.name, detector.sha256, detector.companions_sha256) = (name, None, None);
         }
         set(&mut detector.size, self.size);
         set(&mut detector.class, self.class);
-        set(&mut detector.kin, self.kin);
+        set(&mut detector.kin, self.kin.map(|kin| Vec::from_iter(kin.iter().map(|name| name.trim().to_owned()))));
 
         set(&mut scene.mesh, self.mesh);
         set(&mut scene.up, self.up);

@@ -7,6 +7,7 @@ use camouflage_graph::{Activation, Value};
 use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
 use super::resnet::ResNet;
+use crate::checkpoint::Arrays;
 use crate::framing::{Fit, Framing, Placement};
 use crate::layers::{EPSILON, Layers};
 use crate::selection::Selection;
@@ -15,6 +16,7 @@ use crate::weights::Weights;
 use crate::{Error, Options, Result, decode};
 
 const USUAL_SIZE: usize = 800;
+const BACKBONE: &str = "model.backbone.conv_encoder.model";
 
 /// What a framework calls the layers after the backbone.
 #[derive(Clone, Copy)]
@@ -64,6 +66,8 @@ struct Config {
     activation_function: String,
     position_embedding_type: String,
     dilation: bool,
+    #[serde(default)]
+    backbone_config: serde_json::Value,
 }
 
 impl Config {
@@ -72,11 +76,14 @@ impl Config {
         let unreadable = |error| source.error(format!("the model's config.json must lie beside its weights: {error}"));
         let config: Self = serde_json::from_str(&source.read_text(path).map_err(unreadable)?)
             .map_err(|error| Error::checkpoint(path, format!("not the configuration of a DETR: {error}")))?;
+        let backbone = &config.backbone_config;
         let requirements = [
             (config.model_type == "detr", r#""model_type": "detr""#),
             (config.activation_function == "relu", r#""activation_function": "relu""#),
             (config.position_embedding_type == "sine", r#""position_embedding_type": "sine""#),
             (!config.dilation, r#""dilation": false"#),
+            (backbone["downsample_in_first_stage"] != true, r#""downsample_in_first_stage": false"#),
+            (backbone["hidden_act"].as_str().is_none_or(|name| name == "relu"), r#""hidden_act": "relu""#),
         ];
         match requirements.iter().find(|(met, _)| !met) {
             Some((_, setting)) => Err(Error::checkpoint(path, format!("only models with {setting} are supported"))),
@@ -85,8 +92,38 @@ impl Config {
     }
 }
 
-pub(super) fn load(source: &Source, weights: Weights, options: &Options) -> Result<Recognised> {
+pub(super) fn recognises(arrays: &Arrays) -> bool {
+    arrays.contains_key(TRANSFORMERS.queries)
+}
+
+/// What timm and torchvision call a weight of transformers' own ResNet.
+fn usual_name(name: &str) -> Option<String> {
+    let parts = Vec::from_iter(name.strip_prefix(BACKBONE)?.split('.').skip(1));
+    let (place, is_norm, weight) = match &parts[..] {
+        [place @ .., "convolution", weight] => (place, false, weight),
+        [place @ .., "normalization", weight] => (place, true, weight),
+        _ => return None,
+    };
+    let kind = if is_norm { "bn" } else { "conv" };
+    let next = |number: &str| number.parse::<u8>().ok().map(|number| usize::from(number) + 1);
+    let layer = match *place {
+        ["embedder", "embedder"] => format!("{kind}1"),
+        ["encoder", "stages", stage, "layers", block, "layer", step] => {
+            format!("layer{}.{block}.{kind}{}", next(stage)?, next(step)?)
+        }
+        ["encoder", "stages", stage, "layers", block, "shortcut"] => {
+            format!("layer{}.{block}.downsample.{}", next(stage)?, u8::from(is_norm))
+        }
+        _ => return None,
+    };
+    Some(format!("{BACKBONE}.{layer}.{weight}"))
+}
+
+pub(super) fn load(source: &Source, arrays: Arrays, options: &Options) -> Result<Recognised> {
     let config = Config::read(source)?;
+    let arrays = arrays.into_iter().map(|(name, array)| (usual_name(&name).unwrap_or(name), array));
+    let weights = Weights::new(source.path(), arrays.collect());
+    let strides_first = config.backbone_config["downsample_in_bottleneck"] == true;
     let framing = Framing::imagenet(options.size.unwrap_or(USUAL_SIZE), Fit::Pad { multiple: Some(1), centred: false });
     let conventions = Conventions {
         family: "DETR".into(),
@@ -95,7 +132,7 @@ pub(super) fn load(source: &Source, weights: Weights, options: &Options) -> Resu
         selection: Selection::PLAIN,
     };
     let detr = Detr {
-        backbone: ResNet::at("model.backbone.conv_encoder.model"),
+        backbone: ResNet { strides_first, ..ResNet::at(BACKBONE) },
         names: TRANSFORMERS,
         heads: [config.encoder_attention_heads, config.decoder_attention_heads],
     };
@@ -193,4 +230,21 @@ fn sine_positions([rows, columns]: [usize; 2], channels: usize) -> Vec<f32> {
     let (row_codes, column_codes) = (codes(rows), codes(columns));
     let cells = row_codes.iter().flat_map(|row| column_codes.iter().flat_map(move |column| row.iter().chain(column)));
     cells.copied().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_resnet_of_transformers_gets_the_usual_names() {
+        for (own, usual) in [
+            ("embedder.embedder.convolution.weight", "conv1.weight"),
+            ("encoder.stages.2.layers.5.layer.1.normalization.running_var", "layer3.5.bn2.running_var"),
+            ("encoder.stages.0.layers.0.shortcut.normalization.bias", "layer1.0.downsample.1.bias"),
+        ] {
+            assert_eq!(usual_name(&format!("{BACKBONE}.{own}")), Some(format!("{BACKBONE}.{usual}")));
+            assert_eq!(usual_name(&format!("{BACKBONE}.{usual}")), None);
+        }
+    }
 }

@@ -17,7 +17,6 @@ mod yolo;
 use crate::checkpoint::{Checkpoint, Format};
 use crate::framing::Framing;
 use crate::source::Source;
-use crate::weights::Weights;
 use crate::{Detector, Options, Result, checkpoint};
 
 pub(crate) struct Recognised {
@@ -33,9 +32,7 @@ pub(crate) fn recognise(source: &Source, bytes: &[u8], options: &Options) -> Res
     let format = Format::of(path, bytes)?;
     source.check_fits(format)?;
     match format {
-        Format::Safetensors => {
-            detr::load(source, Weights::new(path, checkpoint::safetensors::read(path, bytes)?), options)
-        }
+        Format::Safetensors => detr::load(source, checkpoint::safetensors::read(path, bytes)?, options),
         Format::PyTorch => recognise_pytorch(source, &Checkpoint::read(path, bytes)?, options),
         Format::Onnx => onnx::load(source, bytes, options),
         Format::Darknet => darknet::load(source, bytes, options),
@@ -50,10 +47,12 @@ fn recognise_pytorch(source: &Source, checkpoint: &Checkpoint, options: &Options
     match Some(root).filter(holds_model).or_else(|| places.find(holds_model)) {
         Some(module) if module.is_module() => ultralytics::load(source, root, module, options),
         Some(state_dict) => match state_dict.arrays()? {
+            arrays if detr::recognises(&arrays) => detr::load(source, arrays, options),
             arrays if torchvision::recognises(&arrays) => torchvision::load(source, arrays, options),
             arrays if mmdetection::recognises(&arrays) => mmdetection::load(source, arrays, root.get("meta"), options),
             arrays => Err(source.error(format!(
-                "its weights, such as {:.80}, are those of no torchvision R-CNN or MMDetection detector",
+                "its weights, such as {:.80}, are those of no torchvision R-CNN or MMDetection detector, and of no \
+                 DETR of transformers",
                 arrays.keys().next().map_or("none", String::as_str)
             ))),
         },

@@ -66,14 +66,30 @@ fn parse(path: &Path) -> Result<(Vec<tobj::Model>, Vec<tobj::Material>)> {
 }
 
 fn read_library(path: &Path) -> Result<(Vec<tobj::Material>, HashMap<String, usize>)> {
+    let text = complete_colours(path, &read_text(path)?)?;
     let (mut materials, indices) =
-        tobj::load_mtl_buf(&mut read_text(path)?.as_bytes()).map_err(|error| Error::read(path, error))?;
+        tobj::load_mtl_buf(&mut text.as_bytes()).map_err(|error| Error::read(path, error))?;
     for texture in materials.iter_mut().filter_map(|material| material.diffuse_texture.as_mut()) {
         // Options such as `-s 1 1 1` come before the file's name.
         let name = texture.rsplit(' ').next().filter(|_| texture.starts_with('-')).unwrap_or(texture);
         *texture = beside(path, name).to_string_lossy().into_owned();
     }
     Ok((materials, indices))
+}
+
+/// Writes a grey such as `Kd 0.5` as three numbers. tobj panics on a colour with fewer.
+fn complete_colours(path: &Path, library: &str) -> Result<String> {
+    let complete = |line: &str| -> Result<String> {
+        let words: Vec<&str> = line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
+        match words[..] {
+            [key @ ("Ka" | "Kd" | "Ks" | "Ke"), grey] => Ok(format!("{key} {grey} {grey} {grey}\n")),
+            ["Ka" | "Kd" | "Ks" | "Ke", ..] if words.len() < 4 => {
+                Err(Error::read(path, format!("the colour `{}` needs one number or three", line.trim())))
+            }
+            _ => Ok(format!("{line}\n")),
+        }
+    };
+    library.lines().map(complete).collect()
 }
 
 fn read_text(path: &Path) -> Result<String> {

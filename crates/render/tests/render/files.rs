@@ -42,6 +42,22 @@ fn an_obj_file_reads_the_same_with_a_bom_crlf_or_latin_1() {
 }
 
 #[test]
+fn a_colour_has_one_number_or_three() {
+    let folder = tempdir().unwrap();
+    let path = write_model(folder.path(), SQUARE.as_bytes());
+    let read = |colour: &str| {
+        fs::write(folder.path().join("parts/look.mtl"), format!("newmtl paint\n{colour}\n")).unwrap();
+        read_obj(&path)
+    };
+    for grey in ["Kd 0.25", "\tKd 0.25 # dark", "Kd 0.25 0.25 0.25"] {
+        assert_eq!(read(grey).unwrap().materials, [Material::plain("paint", [0.25; 3], 0.5)]);
+    }
+    for short in ["Ks 0 0", "Ka"] {
+        assert_fails_with(read(short), &["look.mtl", short]);
+    }
+}
+
+#[test]
 fn missing_broken_and_oversized_meshes_name_the_file() {
     let folder = tempdir().unwrap();
     let read = |obj: &str| read_obj(&write_model(folder.path(), obj.as_bytes()));
@@ -111,6 +127,19 @@ fn missing_broken_and_oversized_images_name_the_file() {
     write_png(&path, &random_tensor(&[20, 20, 3], &mut rng(3))).unwrap();
     fs::write(&path, &fs::read(&path).unwrap()[..300]).unwrap();
     assert_fails_with(read_mask(&path), &["photo.png"]);
+}
+
+#[test]
+fn a_jpeg_may_have_a_trailer_but_may_not_be_cut_short() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("photo.jpg");
+    to_rgb8(&random_tensor(&[64, 64, 3], &mut rng(4))).unwrap().save(&path).unwrap();
+    let mut bytes = fs::read(&path).unwrap();
+    bytes.extend([0xff, 0xda, 1, 2]);
+    fs::write(&path, &bytes).unwrap();
+    assert_eq!(read_rgb8(&path).unwrap().dimensions(), (64, 64));
+    fs::write(&path, &bytes[..bytes.len() - 500]).unwrap();
+    assert_fails_with(read_rgb8(&path), &["photo.jpg", "cut short"]);
 }
 
 #[test]

@@ -62,6 +62,9 @@ fn mistakes_are_named() {
 #[test]
 fn the_first_weights_are_pinned() {
     let mut detector = Config::default().detector;
+    detector.pin_companions(&[]).unwrap();
+    detector.companions_sha256 = Some(vec!["ef".into()]);
+    assert!(detector.pin_companions(&[]).unwrap_err().to_string().starts_with("`detector.companions_sha256`"));
     detector.pin("ab").unwrap();
     detector.pin("ab").unwrap();
     assert!(detector.pin("cd").unwrap_err().to_string().starts_with("`detector.sha256`"));

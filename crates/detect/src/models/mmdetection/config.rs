@@ -1,5 +1,7 @@
 //! The settings that weights cannot show, from a model's config.
 
+use std::path::Path;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -14,6 +16,23 @@ const ONE_OF: &str = "|";
 
 /// No list of anchors or colours is longer, when written out.
 const LONGEST_SETTING: usize = 1000;
+
+/// The checksums that end the names of official files which MMDetection runs with the stock config. What
+/// such a file holds is the config of the day it was trained, which may be in a form that no release reads.
+const PUBLISHED: [&str; 7] = [
+    "-047c8118", // faster_rcnn_r50_fpn_1x_coco
+    "-d4b0c5d6", // mask_rcnn_r50_fpn_1x_coco
+    "-a2c3acb8", // yolov3_d53_mstrain-608_273e_coco
+    "-4592a793", // yolox_s_8x8_300e_coco
+    "-2c4b8974", // detr_r50_8x2_150e_coco
+    "-436d03e8", // detr_r50_8xb2-150e_coco
+    "-17b566bd", // retinanet_pvt-t_fpn_1x_coco
+];
+
+pub(super) fn is_published(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    PUBLISHED.iter().any(|&checksum| stem.ends_with(checksum))
+}
 
 /// Settings that need no check, wherever they stand.
 #[rustfmt::skip]
@@ -47,13 +66,13 @@ pub(super) struct Config<'a> {
 }
 
 impl<'a> Config<'a> {
-    /// From the `.py` file that has the name of the weights, else from the checkpoint's `meta`.
+    /// From the `.py` file that has the name of the weights, else from the `meta` of an unpublished checkpoint.
     pub fn read(source: &'a Source, meta: Option<Node>) -> Result<Self> {
         let beside = source.path().with_extension("py");
         match meta.and_then(|meta| meta.get("cfg").or_else(|| meta.get("config"))) {
             _ if beside.is_file() => Self::parse(source, &source.read_text(&beside)?),
-            Some(text) => Self::parse(source, text.text()?),
-            None => Ok(Self { source, variables: Value::Null }),
+            Some(text) if !is_published(source.path()) => Self::parse(source, text.text()?),
+            _ => Ok(Self { source, variables: Value::Null }),
         }
     }
 

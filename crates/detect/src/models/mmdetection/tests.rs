@@ -91,3 +91,10 @@ fn what_is_not_implemented_is_refused_by_name() {
         assert!(message.contains(named), "{new}: {message}");
     }
 }
+
+#[test]
+fn an_official_file_is_known_by_the_checksum_in_its_name() {
+    let is_published = |name: &str| config::is_published(std::path::Path::new(name));
+    assert!(is_published("models/faster_rcnn_r50_fpn_1x_coco_20200130-047c8118.pth"));
+    assert!(!is_published("faster_rcnn_r50_fpn_1x_coco_20200130-047c8118/epoch_12.pth"));
+}

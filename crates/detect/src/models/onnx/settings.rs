@@ -28,6 +28,9 @@ pub(super) struct Settings {
     white: Option<f32>,
     mean: Option<[f32; 3]>,
     std: Option<[f32; 3]>,
+    /// Whether Ultralytics exported it, whose letterbox rounds as Python does.
+    #[serde(skip)]
+    ties_to_even: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -63,6 +66,7 @@ impl Settings {
             [None, None, Some(_), Some(_)] => Layout::Yolov5,
             _ => return Ok(settings),
         };
+        settings.ties_to_even = true;
         settings.layout.get_or_insert(layout);
         settings.resize.get_or_insert(Resize::Letterbox);
         settings.channels.get_or_insert(Channels::Rgb);
@@ -87,7 +91,7 @@ impl Settings {
             frame,
             fit,
             antialias: self.antialias.unwrap_or(false),
-            ties_to_even: false,
+            ties_to_even: self.ties_to_even,
             padding,
             mean,
             deviation,

@@ -73,7 +73,13 @@ fn trained_size(root: Node) -> Option<usize> {
 fn family(model: Node) -> Option<String> {
     let file = model.get("yaml_file").or_else(|| model.get("yaml")?.get("yaml_file"))?.text().ok()?;
     let version = file.rsplit(['/', '\\']).next()?.strip_prefix("yolo")?.strip_suffix(".yaml")?;
-    Some(format!("YOLO{:.40}", version.escape_debug().to_string()))
+    Some(format!("YOLO{:.40}", without_trial(version).escape_debug().to_string()))
+}
+
+/// The official `yolov5n.pt` was built from `yolov5n1.yaml`. After the size, only a 6 tells: a fourth level.
+fn without_trial(version: &str) -> &str {
+    let sized = version.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    if sized.ends_with(['n', 's', 'm', 'l', 'x']) && !version.ends_with('6') { sized } else { version }
 }
 
 /// The names of the classes, from a list or from a dict by number.

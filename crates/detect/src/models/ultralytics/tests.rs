@@ -74,6 +74,12 @@ fn a_weight_that_is_missing_or_left_over_is_named() {
 }
 
 #[test]
+fn the_number_of_a_trial_is_no_part_of_the_family() {
+    let versions = ["v5n1", "v5s6", "v3", "11", "v8n-p2"];
+    assert_eq!(versions.map(super::without_trial), ["v5n", "v5s6", "v3", "11", "v8n-p2"]);
+}
+
+#[test]
 fn the_size_is_rounded_up_to_the_stride() {
     let opened = Opened::new("v8-v9");
     assert_eq!(opened.load(&opened.pickle, 100).unwrap().framing.frame, [128; 2]);
