@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::bail;
 use camouflage_detect::{Options, Region, load};
-use candle_core::Var;
+use candle_core::{IndexOp, Tensor, Var};
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -21,11 +21,12 @@ fn main() -> anyhow::Result<()> {
     let detector = load(detector, &Options::with_size(rows.max(columns)), &mut |_| ())?.detector;
     let log_odds = detector.predict(&image.detach(), None)?.log_odds;
     let highest = log_odds.flatten_all()?.argmax(0)?.to_scalar::<u32>()? as usize;
-    let (row, class) = (highest / log_odds.dim(1)?, highest % log_odds.dim(1)?);
+    let (row, class) =
+        (Tensor::new(&[(highest / log_odds.dim(1)?) as u32], image.device())?, highest % log_odds.dim(1)?);
 
     let time = |_| {
         let start = Instant::now();
-        detector.predict(&image, Some(window))?.log_odds.get(row)?.get(class)?.backward()?;
+        detector.predict(&image, Some(window))?.log_odds.index_select(&row, 0)?.i((0, class))?.backward()?;
         Ok(start.elapsed().as_secs_f64())
     };
     let seconds = (0..=count.parse()?).map(time).collect::<anyhow::Result<Vec<_>>>()?;

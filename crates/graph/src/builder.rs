@@ -40,7 +40,13 @@ impl Graph {
 
     /// The largest value under the kernel. Padding never wins, and ties go to the first.
     pub fn max_pool(&mut self, x: Value, sliding: Sliding) -> Result<Value> {
-        let pooled = self.push(Op::MaxPool(sliding), &[x], slid(x, sliding, x.channels())?)?;
+        let shape = slid(x, sliding, x.channels())?;
+        if sliding.taps() > 9 && !sliding.size.contains(&1) {
+            // Far fewer taps, and in this order the same winner: the first in the first row that has one.
+            let within_rows = self.max_pool(x, sliding.along(1))?;
+            return self.max_pool(within_rows, sliding.along(0));
+        }
+        let pooled = self.push(Op::MaxPool(sliding), &[x], shape)?;
         // Over a flat part of the image, rounding that depends on the place would pick the winners.
         let mut source = x.node;
         while matches!(self.nodes[source].op, Op::Copy | Op::Resample(_)) {

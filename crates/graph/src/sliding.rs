@@ -45,6 +45,14 @@ impl Sliding {
         Ok(output)
     }
 
+    /// The part of the kernel that lies along one axis.
+    pub(crate) fn along(self, axis: usize) -> Self {
+        let mut line = Self::POINT;
+        (line.size[axis], line.stride[axis]) = (self.size[axis], self.stride[axis]);
+        (line.before[axis], line.after[axis]) = (self.before[axis], self.after[axis]);
+        line
+    }
+
     /// The sliding of the adjoint convolution, once the stride is undone.
     pub(crate) fn mirrored(self) -> Self {
         let rest = |padding: [usize; 2]| [0, 1].map(|axis| self.size[axis] - 1 - padding[axis]);

@@ -390,3 +390,20 @@ fn ties_survive_the_convolution_before_a_pool() -> Result<()> {
     assert_close(&gradient(Executor::cpu())?, &gradient(plain())?, 5);
     Ok(())
 }
+
+#[test]
+fn a_large_pool_picks_the_first_of_its_largest_values() -> Result<()> {
+    let mut case = Case::empty(6);
+    let x = case.graph.input(&[9, 8, 1])?;
+    case.outputs = vec![case.graph.max_pool(x, Sliding::square(5, 1, 2))?];
+    let values: Vec<f32> = (0..72).map(|_| f32::from(case.rng.random_range(-9i8..-1))).collect();
+    let mut wins = [0.0; 72];
+    for output in 0..72usize {
+        let under = (0..72usize).filter(|at| (at / 8).abs_diff(output / 8) <= 2 && (at % 8).abs_diff(output % 8) <= 2);
+        wins[under.min_by(|&a, &b| values[b].total_cmp(&values[a])).unwrap()] += 1.0;
+    }
+    let image = [Tensor::from_vec(values, (9, 8, 1), &Device::Cpu)?];
+    let pass = case.network(&Executor::cpu()).record(&image, &[Region::ALL])?;
+    assert_eq!(flat(&pass.backward(&[Some(image[0].ones_like()?)])?[0]), wins);
+    Ok(())
+}

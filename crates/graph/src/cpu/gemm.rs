@@ -50,6 +50,14 @@ pub(super) fn matmul(factors: [&Patch; 2], transposed: [bool; 2], output: Output
             let matrix = Matrix::from_data([width, pixels.channels], pixels.run(first / rows, 0, width));
             if transposed[place] { matrix.transposed() } else { matrix }
         });
-        multiply(left, GemmInputB::Unpacked(right), product);
+        if !transposed[0] || rows <= output.channels {
+            return multiply(left, GemmInputB::Unpacked(right), product);
+        }
+        // A transposed left factor is slow to pack, so the smaller one takes that place.
+        let mut transpose = output.pool.take(product.len());
+        multiply(right.transposed(), GemmInputB::Unpacked(left.transposed()), &mut transpose);
+        for (row, values) in product.chunks_exact_mut(output.channels).enumerate() {
+            values.iter_mut().zip(transpose[row..].iter().step_by(rows)).for_each(|(to, from)| *to = *from);
+        }
     })
 }

@@ -18,13 +18,13 @@ mod winograd;
 
 use std::sync::Arc;
 
-use candle_core::{Device, Tensor};
+use candle_core::{Device, Storage, Tensor};
 use rayon::prelude::*;
 
 use self::buffer::Pool;
 use self::conv::{Algorithm, Packed};
 use self::output::Output;
-use self::patch::Patch;
+use self::patch::{Patch, Pixels};
 use self::pointwise::Steps;
 use crate::filter::Prepared;
 use crate::graph::{Node, Op};
@@ -87,17 +87,22 @@ impl Backend for Cpu {
     type Array = Arc<[Patch]>;
 
     fn import(&self, tensor: &Tensor, shape: Shape) -> Result<Self::Array> {
-        let item = |index: usize| {
-            let values = tensor.get(index)?.flatten_all()?.to_vec1::<f32>()?;
-            Ok(Patch::new(shape.region(), shape.channels(), Arc::new(values)))
+        let tensor = tensor.to_device(&Device::Cpu)?.contiguous()?;
+        let (storage, layout) = tensor.storage_and_layout();
+        let Storage::Cpu(storage) = &*storage else { unreachable!("it has just been moved there") };
+        let values = &storage.as_slice::<f32>()?[layout.start_offset()..][..tensor.elem_count()];
+        // Most of a gradient is zero, and need not be copied.
+        let item = |values| {
+            let pixels = Pixels { region: shape.region(), channels: shape.channels(), values };
+            pixels.cut(pixels.support(), &self.pool)
         };
-        (0..tensor.dim(0)?).map(item).collect()
+        Ok(values.chunks(shape.elements()).map(item).collect())
     }
 
     fn export(&self, array: &Self::Array, shape: Shape, region: Region) -> Result<Tensor> {
         let mut values = vec![0.0; array.len() * shape.elements()];
         for (patch, item) in array.iter().zip(values.chunks_mut(shape.elements())) {
-            patch.copy_into(item, shape.region(), region);
+            patch.pixels().copy_into(item, shape.region(), region);
         }
         Ok(Tensor::from_vec(values, shape.batched(array.len()), &Device::Cpu)?)
     }
@@ -123,12 +128,12 @@ impl Backend for Cpu {
     }
 
     fn support(&self, array: &Self::Array) -> Region {
-        array.iter().map(Patch::support).fold(Region::EMPTY, Region::union)
+        array.iter().map(|patch| patch.pixels().support()).fold(Region::EMPTY, Region::union)
     }
 
     fn shrink(&self, array: Self::Array, region: Region) -> Self::Array {
         let shrink = |patch: &Patch| match region.intersect(patch.region) {
-            kept if 2 * kept.area() < patch.region.area() => patch.cut(kept, &self.pool),
+            kept if 2 * kept.area() < patch.region.area() => patch.pixels().cut(kept, &self.pool),
             _ => patch.clone(),
         };
         array.iter().map(shrink).collect()

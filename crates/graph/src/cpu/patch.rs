@@ -1,8 +1,13 @@
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::buffer::Pool;
 use crate::shape::Shape;
 use crate::{Region, Sliding};
+
+/// Floats that are worth a job of their own to copy.
+const COPY_BLOCK: usize = 64 << 10;
 
 type Storage = Arc<dyn AsRef<[f32]> + Send + Sync>;
 
@@ -38,45 +43,50 @@ impl Patch {
 
     /// A patch that stores at least `region`.
     pub(super) fn covering(&self, region: Region, pool: &Pool) -> Self {
-        if self.region.contains(region) { self.clone() } else { self.cut(region, pool) }
-    }
-
-    /// A copy that stores exactly `region`.
-    pub(super) fn cut(&self, region: Region, pool: &Pool) -> Self {
-        let mut buffer = pool.take(region.area() * self.channels);
-        if !self.region.contains(region) {
-            buffer.fill(0.0);
-        }
-        self.copy_into(&mut buffer, region, region);
-        Self::new(region, self.channels, Arc::new(buffer))
-    }
-
-    /// Copies the stored pixels within `part` into `target`, which holds the pixels of `frame`.
-    pub(super) fn copy_into(&self, target: &mut [f32], frame: Region, part: Region) {
-        let part = part.intersect(self.region);
-        let left = part.columns().start;
-        for row in part.rows() {
-            let run = self.pixels().run(row, left, part.width());
-            target[frame.index(row, left) * self.channels..][..run.len()].copy_from_slice(run);
-        }
-    }
-
-    /// The smallest region outside which it is zero.
-    pub(super) fn support(&self) -> Region {
-        let (pixels, left) = (self.pixels(), self.region.columns().start);
-        let nonzero =
-            |values: &[f32]| values.chunks(256).any(|chunk| chunk.iter().fold(false, |any, &x| any | (x != 0.0)));
-        let in_row = |row: usize| {
-            let run = Some(pixels.run(row, left, self.region.width())).filter(|run| nonzero(run))?;
-            let mut run = run.chunks_exact(self.channels);
-            let (first, last) = (run.clone().position(nonzero)?, run.rposition(nonzero)?);
-            Some(Region::new(row..row + 1, left + first..left + last + 1))
-        };
-        self.region.rows().filter_map(in_row).fold(Region::EMPTY, Region::union)
+        if self.region.contains(region) { self.clone() } else { self.pixels().cut(region, pool) }
     }
 }
 
 impl<'a> Pixels<'a> {
+    /// A copy that stores exactly `region`.
+    pub fn cut(self, region: Region, pool: &Pool) -> Patch {
+        let mut buffer = pool.take(region.area() * self.channels);
+        if !self.region.contains(region) {
+            buffer.par_chunks_mut(COPY_BLOCK).for_each(|block| block.fill(0.0));
+        }
+        self.copy_into(&mut buffer, region, region);
+        Patch::new(region, self.channels, Arc::new(buffer))
+    }
+
+    /// Copies the stored pixels within `part` into `target`, which holds the pixels of `frame`.
+    pub fn copy_into(self, target: &mut [f32], frame: Region, part: Region) {
+        let part = part.intersect(self.region);
+        if part.is_empty() {
+            return;
+        }
+        let (top, left, stride) = (part.rows().start, part.columns().start, frame.width() * self.channels);
+        let rows = target[frame.index(top, left) * self.channels..].par_chunks_mut(stride).zip(part.rows());
+        rows.with_min_len(COPY_BLOCK.div_ceil(stride)).for_each(|(target, row)| {
+            let blocks = self.run(row, left, part.width()).par_chunks(COPY_BLOCK);
+            target.par_chunks_mut(COPY_BLOCK).zip(blocks).for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
+        });
+    }
+
+    /// The smallest region outside which it is zero.
+    pub fn support(self) -> Region {
+        let (left, width) = (self.region.columns().start, self.region.width());
+        let in_row = |row: usize| {
+            let run = self.run(row, left, width);
+            let chunks = || run.chunks(256).enumerate();
+            let any = |(_, chunk): &(usize, &[f32])| chunk.iter().fold(false, |any, &x| any | (x != 0.0));
+            let ((head_index, head), (tail_index, tail)) = (chunks().find(any)?, chunks().rfind(any)?);
+            let first = (head_index * 256 + head.iter().position(|&x| x != 0.0)?) / self.channels;
+            let last = (tail_index * 256 + tail.iter().rposition(|&x| x != 0.0)?) / self.channels;
+            Some(Region::new(row..row + 1, left + first..left + last + 1))
+        };
+        self.region.rows().filter_map(in_row).fold(Region::EMPTY, Region::union)
+    }
+
     /// `count` neighbouring pixels of one row.
     #[inline(always)]
     pub fn run(self, row: usize, column: usize, count: usize) -> &'a [f32] {
