@@ -42,7 +42,11 @@ def variants(reference: Reference, image: Tensor, compiled: bool) -> dict[str, C
     if compiled:
         torch.compiler.reset()
         model = torch.compile(last)
-        ways["torch.compile"] = lambda: seconds(model, image_last)
+        try:
+            seconds(model, image_last)
+            ways["torch.compile"] = lambda: seconds(model, image_last)
+        except torch._dynamo.exc.TorchDynamoException as error:
+            print(f"torch.compile fails: {str(error).splitlines()[0]}")
     return ways
 
 

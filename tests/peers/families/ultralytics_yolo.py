@@ -39,7 +39,7 @@ class Letterboxed(Reference):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         height, width = image.shape[2:]
-        frame = self.letterbox.get_params({"img": image[0, 0]})
+        frame = torch.compiler.disable(self.letterbox.get_params)({"img": image[0, 0]})
         columns, rows = frame["new_unpad"]
         if (rows, columns) != (height, width):
             image = nn.functional.interpolate(image, (rows, columns), mode="bilinear")
