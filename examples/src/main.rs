@@ -1,6 +1,8 @@
 //! The `camouflage` command. Results go to stdout, progress and messages to stderr.
 
+mod car;
 mod detect;
+mod flags;
 mod inspect;
 mod loading;
 mod saliency;

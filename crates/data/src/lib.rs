@@ -25,6 +25,7 @@
 
 mod car;
 mod error;
+mod photo;
 mod photos;
 mod placement;
 mod poses;
@@ -33,6 +34,7 @@ mod street;
 mod vehicle;
 
 pub use error::{Error, Result};
+pub use photo::{LabelledPhoto, PersonMasks};
 pub use placement::Axis;
 pub use poses::{DISTANCES_M, ELEVATIONS, Pose};
 pub use scene::{Scene, Split, View, ViewId};

@@ -48,8 +48,10 @@ pub struct View {
     pub frame: Frame,
     /// The boxes of the objects to hide, in the frame's pixels.
     pub targets: Vec<PixelBox>,
-    /// The camera's pose.
-    pub pose: Pose,
+    /// Regions of many unlabelled objects, in which a detection is neither right nor wrong.
+    pub crowds: Vec<PixelBox>,
+    /// The camera's pose, unless the view is a photo.
+    pub pose: Option<Pose>,
 }
 
 /// A source of views of painted objects.
@@ -59,6 +61,12 @@ pub trait Scene: Send + Sync {
     /// `samples_per_axis` is 1 for the paper's point sampling, and 3 for an anti-aliased camera.
     /// It changes neither the pose nor the surroundings.
     fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View>;
+
+    /// How many different views a split holds, unless they are endless. Later indices come back to the
+    /// same photos, so an evaluation stops there.
+    fn distinct_views(&self, _split: Split) -> Option<usize> {
+        None
+    }
 
     /// The texels that views can show, in a texture of this size: the paper's K.
     fn paint_mask(&self, texture: Size) -> Result<Mask>;

@@ -30,6 +30,13 @@ pub struct VehicleOptions {
     pub backgrounds: Option<PathBuf>,
 }
 
+impl VehicleOptions {
+    /// Every file and folder that these options name.
+    pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        [&mut self.mesh, &mut self.paint_mask, &mut self.backgrounds].into_iter().flatten()
+    }
+}
+
 /// Square views of one car, through a 60 degree lens aimed at its centre.
 ///
 /// Validation and test views cycle through [`ELEVATIONS`](crate::ELEVATIONS) and
@@ -84,7 +91,7 @@ impl Scene for VehicleScene {
         };
         let rendering = self.model.render(&camera, &street.lighting, background, samples_per_axis)?;
         let target = rendering.silhouette.map(|[left, top, right, bottom]| PixelBox { left, top, right, bottom });
-        Ok(View { frame: rendering.frame, targets: target.into_iter().collect(), pose })
+        Ok(View { frame: rendering.frame, targets: target.into_iter().collect(), crowds: Vec::new(), pose: Some(pose) })
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {

@@ -129,7 +129,7 @@ fn each_split_has_its_own_photos_and_the_car_keeps_its_road() {
     let scene = VehicleScene::new(&options, SIDE).unwrap();
     for (channel, split) in [Split::Train, Split::Validation, Split::Test].into_iter().enumerate() {
         let views = (0..8).map(|index| view(&scene, split, index, 1));
-        for view in views.filter(|view| view.pose.distance_m > 9.0) {
+        for view in views.filter(|view| view.pose.unwrap().distance_m > 9.0) {
             let image = clean(&view);
             assert!((0..3).all(|other| image[(0, 0)][other] == f32::from(other == channel)));
             let under_car = image[(SIDE / 2, view.targets[0].bottom as usize - 1)];

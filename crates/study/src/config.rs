@@ -191,8 +191,7 @@ impl Config {
 
     /// Puts `folder` in front of every relative path.
     pub fn anchor_paths(&mut self, folder: &Path) {
-        let VehicleOptions { mesh, paint_mask, backgrounds, .. } = &mut self.scene;
-        for path in [mesh, paint_mask, backgrounds].into_iter().flatten() {
+        for path in self.scene.paths_mut() {
             *path = folder.join(&path);
         }
         let weights = folder.join(&self.detector.name);

@@ -66,7 +66,7 @@ impl Evaluation<'_> {
 
     fn view(&self, index: usize, control: &Tensor, optimized: &Tensor) -> Result<(View, ByTexture<RgbImage>)> {
         let id = ViewId { seed: self.seed, split: self.split, index };
-        let camouflage_data::View { frame, targets, pose } = self.scene.view(id, SAMPLES_PER_AXIS)?;
+        let camouflage_data::View { frame, targets, pose, .. } = self.scene.view(id, SAMPLES_PER_AXIS)?;
         let sampling = Sampling::new(frame.samples(), Size::of(optimized)?, Filter::Area)?;
         let images = ByTexture::try_from_fn(|texture| {
             to_rgb8(&match texture {
@@ -81,8 +81,12 @@ impl Evaluation<'_> {
             Result::Ok(self.detector.detections(&predictions, SCORE_FLOOR)?)
         })?;
 
-        let pose = Pose { elevation_deg: pose.elevation.0, azimuth_deg: pose.azimuth.0, distance_m: pose.distance_m };
+        let pose = pose.map(|pose| Pose {
+            elevation_deg: pose.elevation.0,
+            azimuth_deg: pose.azimuth.0,
+            distance_m: pose.distance_m,
+        });
         let targets = targets.into_iter().map(|bounds| Target::new(self.class, bounds)).collect();
-        Ok((View { pose: Some(pose), targets, detections }, images))
+        Ok((View { pose, targets, detections }, images))
     }
 }

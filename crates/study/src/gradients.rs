@@ -15,8 +15,8 @@ pub struct ViewGradient {
     pub gradient: Tensor,
     /// The view's loss.
     pub loss: f32,
-    /// Where the camera stood.
-    pub pose: Pose,
+    /// Where the camera stood, unless the view is a photo.
+    pub pose: Option<Pose>,
 }
 
 /// Changes each view's gradient on its own. Several views are calibrated at once, on different threads.

@@ -1,12 +1,12 @@
 //! The flags that override a [`Config`]. Their defaults are the config's own.
 
-use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use camouflage_data::{Axis, Split};
+use camouflage_data::Split;
 use camouflage_study::{Config, Loss, Method, Start};
-use serde::Serialize;
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
+
+use crate::car::CarFlags;
+use crate::flags::{choice, help, set};
 
 static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
 
@@ -40,21 +40,8 @@ pub struct Settings {
     #[arg(help = help("Other classes that count as found; none if left empty", DEFAULT.detector.kin.join(",")))]
     kin: Option<Vec<String>>,
 
-    /// Your own car, as an OBJ file [default: the built-in car]
-    #[arg(long, help_heading = "Scene", value_name = "OBJ")]
-    mesh: Option<PathBuf>,
-    /// The axis that points up in that file: x, y or z [default: that of the car's shortest side]
-    #[arg(long, help_heading = "Scene", value_name = "AXIS")]
-    up: Option<Axis>,
-    /// A material to paint; repeat it for several [default: the one that is clearly the body]
-    #[arg(long, help_heading = "Scene", value_name = "MATERIAL")]
-    paint: Option<Vec<String>>,
-    /// An image in the mesh's UV space, white where those materials are painted
-    #[arg(long, help_heading = "Scene", value_name = "PNG")]
-    paint_mask: Option<PathBuf>,
-    /// A folder of photos to stand the car in front of [default: generated streets]
-    #[arg(long, help_heading = "Scene", value_name = "DIR")]
-    backgrounds: Option<PathBuf>,
+    #[command(flatten)]
+    car: CarFlags,
 
     #[arg(long, help_heading = "Training", value_parser = choice::<Method>)]
     #[arg(help = help("paper (NGC and LPGD), ngc, lpgd, or adam (neither)", DEFAULT.training.method))]
@@ -101,11 +88,7 @@ impl Settings {
         set(&mut detector.class, self.class);
         set(&mut detector.kin, self.kin.map(|kin| Vec::from_iter(kin.iter().map(|name| name.trim().to_owned()))));
 
-        set(&mut scene.mesh, self.mesh);
-        set(&mut scene.up, self.up);
-        set(&mut scene.paint, self.paint);
-        set(&mut scene.paint_mask, self.paint_mask);
-        set(&mut scene.backgrounds, self.backgrounds);
+        self.car.apply(scene);
 
         set(&mut training.method, self.method);
         set(&mut training.texture_size, self.texture_size);
@@ -116,20 +99,4 @@ impl Settings {
         set(&mut training.margin, self.margin);
         set(&mut training.start, self.start);
     }
-}
-
-fn set<T>(setting: &mut T, flag: Option<impl Into<T>>) {
-    if let Some(value) = flag {
-        *setting = value.into();
-    }
-}
-
-/// Reads a flag's value by the name that it has in a config file.
-fn choice<T: DeserializeOwned>(name: &str) -> Result<T, value::Error> {
-    T::deserialize(name.into_deserializer())
-}
-
-/// A default given to clap would override `--config`, so it goes into the help text alone.
-fn help(text: &str, default: impl Serialize) -> String {
-    format!("{text} [default: {}]", serde_json::json!(default).to_string().trim_matches('"'))
 }

@@ -1,20 +1,12 @@
-//! `camouflage inspect`.
+//! What was read from a detector's files.
 
 use std::io::Write;
 
 use camouflage_detect::{Companion, Loaded};
 
-/// Show what was read from a checkpoint
-#[derive(clap::Args)]
-#[command(after_help = "Example: camouflage inspect yolov8n.pt")]
-pub struct Arguments {
-    /// Anything that --detector takes: a checkpoint, a model's description, a built-in name, or hf:owner/repo/file
-    file: String,
-}
-
-pub fn run(Arguments { file }: Arguments) -> anyhow::Result<()> {
+pub fn show(file: &str) -> anyhow::Result<()> {
     let Loaded { detector, path, sha256, companions, family, parameters, input, .. } =
-        crate::loading::load(&file, None)?;
+        crate::loading::load(file, None)?;
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "family      {family}")?;
     writeln!(stdout, "parameters  {parameters}")?;
