@@ -61,7 +61,7 @@ impl VehicleScene {
         }
         let photos = options.backgrounds.as_deref().map(Photos::open).transpose()?;
         let paint =
-            Paint { materials: options.paint.clone(), mask: options.paint_mask.as_deref().map(read_mask).transpose()? };
+            Paint { materials: options.paint.clone(), mask: options.paint_mask.as_deref().map(read_mask).transpose()?, faces: None };
         let mut mesh = match &options.mesh {
             Some(path) => read_obj(path)?,
             None => car::build(),

@@ -36,6 +36,12 @@ impl Model {
         &self.mesh
     }
 
+    /// Lines for the user on what is painted.
+    pub fn notes(&self) -> Vec<String> {
+        let area: f32 = self.region.painted(&self.mesh).map(|face| self.mesh.area_vector(face).norm()).sum();
+        vec![format!("painting {area:.2} m²")]
+    }
+
     /// The lowest and the highest corner of the bounding box.
     pub fn bounds(&self) -> (Point, Point) {
         self.bounds

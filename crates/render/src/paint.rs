@@ -18,6 +18,8 @@ pub struct Paint {
     pub materials: Vec<String>,
     /// Limits those materials to the texels that are set.
     pub mask: Option<Mask>,
+    /// Limits the paint to these indices into [`Mesh::faces`], counted from 0.
+    pub faces: Option<Vec<u32>>,
 }
 
 /// A [`Paint`] that was found to work on a mesh.
@@ -45,7 +47,11 @@ impl Region {
             mask.size().check("the paint mask")?;
         }
 
-        let faces = mesh.faces.iter().map(|face| chosen.contains(&(face.material as usize))).collect();
+        let listed: Option<std::collections::HashSet<u32>> = paint.faces.map(|faces| faces.into_iter().collect());
+        let is_painted = |(index, face): (u32, &Face)| {
+            chosen.contains(&(face.material as usize)) && listed.as_ref().is_none_or(|listed| listed.contains(&index))
+        };
+        let faces = (0..).zip(&mesh.faces).map(is_painted).collect();
         let mut region = Self { faces, mask: paint.mask, uv_per_metre: 0.0 };
         if region.painted(mesh).any(|face| atlas::repeats(mesh, face)) {
             return Err(unusable("has UVs that repeat the texture across a face".into()));

@@ -109,7 +109,7 @@ fn painted_and_unpainted_surfaces_of_one_colour_look_the_same() {
     let mesh = panels(&[("a", [0.0, 0.5]), ("b", [0.5, 1.0])]);
     let camera = camera_at([1.5, 1.0, 2.0]);
     let [a, b] = ["a", "b"].map(|name| {
-        let model = Model::new(mesh.clone(), Paint { materials: vec![name.into()], mask: None }).unwrap();
+        let model = Model::new(mesh.clone(), Paint { materials: vec![name.into()], ..Paint::default() }).unwrap();
         render(&model, &camera, 3).frame
     });
     let own_colour = Picture::filled(Size::square(4), [0.2, 0.4, 0.8]).into_tensor().unwrap();

@@ -86,7 +86,7 @@ fn an_exported_model_reads_back_and_looks_the_same() {
     let pattern =
         Picture::from_fn(base.size(), |x, y| if x.min(y) > 0 && x + y < 9 { [1.0, 0.0, 1.0] } else { base[(x, y)] });
     let mask = Some(Mask::from_fn(base.size(), |x, y| x + y < 12));
-    let model = Model::new(mesh, Paint { materials: Vec::new(), mask }).unwrap();
+    let model = Model::new(mesh, Paint { mask, ..Paint::default() }).unwrap();
     model.export(folder.path(), &pattern.into_tensor().unwrap()).unwrap();
 
     let texture = read_image(&folder.path().join("texture.png")).unwrap();

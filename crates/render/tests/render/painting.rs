@@ -5,11 +5,11 @@ use camouflage_render::*;
 use crate::fixtures::*;
 
 fn named(materials: &[&str]) -> Paint {
-    Paint { materials: materials.iter().map(|&name| name.into()).collect(), mask: None }
+    Paint { materials: materials.iter().map(|&name| name.into()).collect(), ..Paint::default() }
 }
 
 fn masked(is_set: impl Fn(usize, usize) -> bool) -> Paint {
-    Paint { materials: Vec::new(), mask: Some(Mask::from_fn(Size::square(8), is_set)) }
+    Paint { mask: Some(Mask::from_fn(Size::square(8), is_set)), ..Paint::default() }
 }
 
 #[test]
