@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use camouflage_data::{Axis, VehicleOptions};
+use camouflage_data::{Axis, VehicleOptions, VehicleScene};
 
 use crate::flags::set;
 
@@ -33,4 +33,11 @@ impl CarFlags {
         set(&mut scene.paint_mask, self.paint_mask);
         set(&mut scene.backgrounds, self.backgrounds);
     }
+}
+
+/// Opens the scene and shows what was inferred or missing.
+pub fn open(options: &VehicleOptions, side: usize) -> anyhow::Result<VehicleScene> {
+    let scene = VehicleScene::new(options, side).map_err(camouflage_study::Error::from)?;
+    scene.notes().iter().for_each(|note| eprintln!("{note}"));
+    Ok(scene)
 }

@@ -74,6 +74,11 @@ impl VehicleScene {
     pub fn model(&self) -> &Model {
         &self.model
     }
+
+    /// Lines for the user on what was inferred or missing.
+    pub fn notes(&self) -> Vec<String> {
+        self.model.notes()
+    }
 }
 
 impl Scene for VehicleScene {
