@@ -19,7 +19,21 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
+    /// A file or folder of a data set cannot be used.
+    #[error("cannot read {}: {reason}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong, and the cure.
+        reason: String,
+    },
     /// A setting is out of range, or at odds with another.
     #[error("{0}")]
     Setting(String),
+}
+
+impl Error {
+    pub(crate) fn file(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
+        Self::File { path: path.into(), reason: reason.to_string() }
+    }
 }

@@ -24,17 +24,24 @@
 //! ```
 
 mod car;
+mod dataset;
 mod error;
+mod figures;
+mod listing;
 mod photo;
 mod photos;
 mod placement;
 mod poses;
+mod resize;
 mod scene;
 mod street;
 mod vehicle;
 
+pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part};
 pub use error::{Error, Result};
+pub use figures::Figures;
 pub use photo::{LabelledPhoto, PersonMasks};
+pub use photos::{Photos, sample_pixels};
 pub use placement::Axis;
 pub use poses::{DISTANCES_M, ELEVATIONS, Pose};
 pub use scene::{Scene, Split, View, ViewId};

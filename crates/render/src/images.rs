@@ -1,9 +1,11 @@
 //! Image files, and the 8-bit values that they hold.
 
-use std::fs;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use candle_core::Tensor;
+use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, RgbImage};
 
 use crate::{Error, Mask, Picture, Result, Size};
@@ -14,12 +16,12 @@ const MAX_FILE_SIDE: u32 = 16_384;
 const MAX_DECODED_BYTES: u64 = 512 << 20;
 
 /// Reads an image's header, and holds it to the limits.
-fn decoder(path: &Path) -> ImageResult<impl ImageDecoder> {
+fn decoder(file: impl BufRead + Seek + 'static) -> ImageResult<impl ImageDecoder> {
     let mut limits = image::Limits::default();
     limits.max_image_width = Some(MAX_FILE_SIDE);
     limits.max_image_height = Some(MAX_FILE_SIDE);
     limits.max_alloc = Some(MAX_DECODED_BYTES);
-    let mut reader = ImageReader::open(path)?.with_guessed_format()?;
+    let mut reader = ImageReader::new(file).with_guessed_format()?;
     reader.limits(limits.clone());
     let decoder = reader.into_decoder()?;
     limits.reserve(decoder.total_bytes())?;
@@ -41,40 +43,96 @@ fn unreadable(path: &Path, error: ImageError) -> Error {
 }
 
 fn open(path: &Path) -> Result<DynamicImage> {
-    if is_cut_short_jpeg(path).map_err(|error| Error::read(path, error))? {
-        return Err(Error::read(path, "the JPEG file is cut short; copy or download it again"));
-    }
-    let upright = decoder(path).and_then(|mut decoder| {
+    let upright = || {
+        let mut file = BufReader::new(File::open(path)?);
+        check_jpeg(&mut file)?;
+        let mut decoder = decoder(file)?;
         let orientation = decoder.orientation()?;
         let mut image = DynamicImage::from_decoder(decoder)?;
         image.apply_orientation(orientation);
         Ok(image)
-    });
-    upright.map_err(|error| unreadable(path, error))
+    };
+    upright().map_err(|error| unreadable(path, error))
 }
 
-/// Whether a JPEG file lacks its end marker. The decoder would make up the missing rows without a word.
-fn is_cut_short_jpeg(path: &Path) -> std::io::Result<bool> {
+/// Refuses a JPEG file that lacks its end marker: the decoder would make up the missing rows without a word.
+///
+/// Gives the length of the header, if the file is a JPEG, and leaves the file at its start.
+fn check_jpeg(file: &mut BufReader<File>) -> io::Result<Option<u64>> {
+    const START_OF_IMAGE: [u8; 2] = [0xff, 0xd8];
     const START_OF_SCAN: u8 = 0xda;
     const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
-    if ImageReader::open(path)?.with_guessed_format()?.format() != Some(ImageFormat::Jpeg) {
-        return Ok(false);
+    if !file.fill_buf()?.starts_with(&START_OF_IMAGE) {
+        return Ok(None);
     }
-    let bytes = fs::read(path)?;
-    let mut rest: &[u8] = bytes.get(2..).unwrap_or_default();
+    file.consume(START_OF_IMAGE.len());
     // The segments before the first scan are skipped whole, since a thumbnail in one has its own end marker.
-    while let [0xff, marker, high, low, ..] = *rest {
-        if marker == START_OF_SCAN {
-            return Ok(!rest.windows(2).any(|pair| pair == END_OF_IMAGE));
+    let (mut segment, mut header) = ([0; 4], None);
+    while header.is_none() && file.read_exact(&mut segment).is_ok() && segment[0] == 0xff {
+        file.seek_relative(i64::from(u16::from_be_bytes([segment[2], segment[3]])) - 2)?;
+        if segment[1] == START_OF_SCAN {
+            header = Some(file.stream_position()?);
         }
-        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
     }
-    Ok(false)
+    if let Some(header) = header {
+        // The marker is usually last, but phones append videos and depth maps.
+        let mut ends_after = |start| -> io::Result<bool> {
+            let mut rest = Vec::new();
+            file.seek(start)?;
+            file.read_to_end(&mut rest)?;
+            Ok(rest.windows(2).any(|pair| pair == END_OF_IMAGE))
+        };
+        if !(ends_after(SeekFrom::End(-2))? || ends_after(SeekFrom::Start(header))?) {
+            return Err(io::Error::other("the JPEG file is cut short; copy or download it again"));
+        }
+    }
+    file.rewind()?;
+    Ok(header)
+}
+
+/// What an image file says before its pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageHeader {
+    /// The size once upright, which is how every reader here gives the image.
+    pub size: Size,
+    /// What turns the stored pixels upright: the EXIF orientation.
+    pub orientation: Orientation,
+}
+
+impl ImageHeader {
+    /// Checks that a file is a PNG or JPEG image within the size limits, without reading its pixels.
+    pub fn read(path: &Path) -> Result<Self> {
+        let header = || {
+            let mut file = BufReader::new(File::open(path)?);
+            let Some(length) = check_jpeg(&mut file)? else { return Self::of(decoder(file)?) };
+            // The JPEG decoder begins by reading all that it is given.
+            let mut bytes = Vec::new();
+            file.take(length).read_to_end(&mut bytes)?;
+            Self::of(decoder(Cursor::new(bytes))?)
+        };
+        header().map_err(|error| unreadable(path, error))
+    }
+
+    fn of(mut decoder: impl ImageDecoder) -> ImageResult<Self> {
+        let stored = Self { size: size_of(decoder.dimensions()), orientation: decoder.orientation()? };
+        Ok(Self { size: stored.turned_size(), ..stored })
+    }
+
+    /// The size with its sides swapped if the orientation swaps them: that of the stored pixels.
+    pub fn turned_size(self) -> Size {
+        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+        match self.orientation {
+            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => {
+                Size { width: self.size.height, height: self.size.width }
+            }
+            _ => self.size,
+        }
+    }
 }
 
 /// Checks from its header alone that a file is a PNG or JPEG image within the size limits.
 pub fn check_image(path: &Path) -> Result<()> {
-    decoder(path).map(drop).map_err(|error| unreadable(path, error))
+    ImageHeader::read(path).map(drop)
 }
 
 /// Reads a PNG or JPEG file as 8-bit RGB, turned upright and without its alpha channel.
@@ -120,9 +178,11 @@ pub fn from_rgb8(image: &RgbImage) -> Result<Tensor> {
 
 impl From<&RgbImage> for Picture {
     fn from(image: &RgbImage) -> Self {
-        Self::from_fn(size_of(image.dimensions()), |x, y| {
-            image[(x as u32, y as u32)].0.map(|value| f32::from(value) / 255.0)
-        })
+        let mut picture = Self::filled(size_of(image.dimensions()), [0.0; 3]);
+        for (value, &byte) in picture.cells_mut().as_flattened_mut().iter_mut().zip(image.as_raw()) {
+            *value = f32::from(byte) / 255.0;
+        }
+        picture
     }
 }
 

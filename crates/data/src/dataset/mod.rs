@@ -1,0 +1,203 @@
+//! Labelled photos on disk, in the layouts that researchers already have.
+//!
+//! Each layout's reader turns a folder into a [`Contents`]: a list of entries with their labels.
+//! Opening reads labels and image headers; pixels are read when a photo is asked for.
+
+mod entry;
+mod folder;
+mod label_png;
+mod legend;
+mod splits;
+
+use std::fmt;
+use std::path::Path;
+
+use camouflage_metrics::Labelling;
+use camouflage_render::Size;
+
+pub use entry::Entry;
+use folder::Folder;
+use legend::Legend;
+pub use legend::{MaskLabel, Part};
+
+use crate::{Error, LabelledPhoto, Result, Split};
+
+const PERSON: &str = "person";
+
+/// Which of a data set's labels to use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DatasetOptions {
+    /// The class whose boxes are read, as the data set names it. Letter case does not matter.
+    pub class: String,
+    /// The labels that take the pattern: names, or hex colours for 3DPeople. Empty means all cloth garments.
+    pub garments: Vec<String>,
+}
+
+impl Default for DatasetOptions {
+    fn default() -> Self {
+        Self { class: PERSON.into(), garments: Vec::new() }
+    }
+}
+
+/// How a data set's files are arranged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// JSON files of boxes and crowd regions.
+    Coco,
+    /// A text file of boxes or polygons for each photo.
+    Yolo,
+    /// A PASCAL 1.00 text file for each photo, as in INRIA Person and Penn-Fudan.
+    Inria,
+    /// Rendered frames, with a colour for each garment in a second image.
+    People3d,
+    /// Photos of one person each, with a label number for each pixel in a second image.
+    LabelPngs,
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Coco => "COCO JSON",
+            Self::Yolo => "YOLO text labels",
+            Self::Inria => "INRIA Person",
+            Self::People3d => "3DPeople",
+            Self::LabelPngs => "photos with label PNGs",
+        })
+    }
+}
+
+/// What a layout's reader found.
+#[derive(Debug)]
+struct Contents {
+    layout: Layout,
+    entries: Vec<Entry>,
+    /// The meaning of the label images, where there are any.
+    legend: Option<Legend>,
+    notes: Vec<String>,
+}
+
+impl Contents {
+    fn new(layout: Layout, entries: Vec<Entry>) -> Self {
+        Self { layout, entries, legend: None, notes: Vec::new() }
+    }
+
+    /// Adds a note that `count` of something were found, unless there were none.
+    fn noting(mut self, count: usize, what: &str) -> Self {
+        if count > 0 {
+            self.notes.push(format!("{what}: {count}"));
+        }
+        self
+    }
+
+    fn read(path: &Path, options: &DatasetOptions) -> Result<Self> {
+        let folder = Folder::list(path)?;
+        label_png::read(&folder, options)?.ok_or_else(|| Error::file(path, "no layout"))
+    }
+}
+
+/// Photos with the boxes of one class, and perhaps garment masks. It holds no pixels.
+#[derive(Debug)]
+pub struct Dataset {
+    contents: Contents,
+    /// Indices into the entries, for each split.
+    splits: [Vec<usize>; 3],
+}
+
+impl Dataset {
+    /// Recognises the layout of a folder or a COCO JSON file, reads its labels and checks every image's header.
+    pub fn open(path: &Path, options: &DatasetOptions) -> Result<Self> {
+        let mut contents = Contents::read(path, options)?;
+        let layout = contents.layout;
+        if contents.legend.is_none() && !options.garments.is_empty() {
+            return Err(Error::Setting(format!(
+                "--garments needs garment labels, and this data set ({layout}) has boxes"
+            )));
+        }
+        if !matches!(layout, Layout::Coco | Layout::Yolo) && !options.class.eq_ignore_ascii_case(PERSON) {
+            return Err(Error::Setting(format!("this data set ({layout}) labels `{PERSON}`, not `{}`", options.class)));
+        }
+        if contents.entries.iter().all(Entry::is_empty) {
+            let notes: String = contents.notes.iter().map(|note| format!(" ({note})")).collect();
+            return Err(Error::file(path, format!("none of its photos has a `{}` in it{notes}", options.class)));
+        }
+        contents.entries.sort_by(|a, b| a.path.cmp(&b.path));
+
+        let mut dataset = Self { splits: splits::assign(&contents.entries), contents };
+        let complete = dataset.labelling() == Labelling::Complete;
+        for (split, indices) in dataset.splits.iter_mut().enumerate() {
+            let keeps_empty = complete && split != Split::Train as usize;
+            indices.retain(|&index| keeps_empty || !dataset.contents.entries[index].is_empty());
+        }
+        Ok(dataset)
+    }
+
+    /// The layout that was recognised.
+    pub fn layout(&self) -> Layout {
+        self.contents.layout
+    }
+
+    /// Whether every object of the class is labelled, or only some.
+    pub fn labelling(&self) -> Labelling {
+        match self.layout() {
+            Layout::Coco | Layout::Yolo => Labelling::Complete,
+            Layout::Inria | Layout::People3d | Layout::LabelPngs => Labelling::TargetsOnly,
+        }
+    }
+
+    /// Whether photos come with body and garment masks.
+    pub fn has_masks(&self) -> bool {
+        self.contents.legend.is_some()
+    }
+
+    /// The labels that the label images may hold, and the use of each. Empty for a set of boxes.
+    pub fn mask_labels(&self) -> &[MaskLabel] {
+        self.contents.legend.as_ref().map_or(&[], Legend::labels)
+    }
+
+    /// What was left out or assumed, a line each, to show to the user.
+    pub fn notes(&self) -> &[String] {
+        &self.contents.notes
+    }
+
+    /// The number of photos in a split. Training photos all have an object.
+    pub fn len(&self, split: Split) -> usize {
+        self.splits[split as usize].len()
+    }
+
+    /// Reads one photo of a split, scaled so that its longer side has `longer_side` pixels.
+    ///
+    /// Indices past the end come round to the start.
+    pub fn photo(&self, split: Split, index: usize, longer_side: usize) -> Result<LabelledPhoto> {
+        let indices = &self.splits[split as usize];
+        let (before, from) = indices.split_at(index.checked_rem(indices.len()).unwrap_or(0));
+        for &entry in from.iter().chain(before) {
+            let photo = self.entry_photo(entry, longer_side)?;
+            // In a large set, a label image may first prove to be blank here. The next photo stands in.
+            if !photo.objects.is_empty() || self.labelling() == Labelling::Complete {
+                return Ok(photo);
+            }
+        }
+        let split = format!("{split:?}").to_lowercase();
+        Err(Error::Setting(format!("the data set's {split} split has no photo to use; add labelled photos")))
+    }
+
+    /// Every labelled photo, whatever its split, sorted by path.
+    pub fn entries(&self) -> &[Entry] {
+        &self.contents.entries
+    }
+
+    /// Reads one of the [`entries`](Self::entries), scaled so that its longer side has `longer_side` pixels.
+    pub fn entry_photo(&self, index: usize, longer_side: usize) -> Result<LabelledPhoto> {
+        Size::square(longer_side).check("the photo's size")?;
+        let entry = self.entries().get(index);
+        let entry = entry.ok_or_else(|| Error::Setting(format!("the data set has no photo number {index}")))?;
+        entry.load(self.contents.legend.as_ref(), longer_side)
+    }
+}
+
+/// Names the layout.
+impl fmt::Display for Dataset {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.layout().fmt(formatter)
+    }
+}
