@@ -1,11 +1,12 @@
 //! Drawing a model into a frame (equation 1).
 
 use crate::lighting::Surface;
+use crate::paint::Region;
 use crate::raster::{self, NO_FACE, Triangle};
-use crate::shadow::{self, ShadowMap};
+use crate::shadow::{self, ShadowMap, SkyOcclusion};
 use crate::{
-    Camera, Error, Frame, Grid, Lighting, Material, Model, PaintedSample, Picture, PixelRect, Point, Result, Rgb, Size,
-    Uv, Vector, Vertex,
+    Camera, Error, Frame, Grid, Lighting, Material, Mesh, Model, PaintedSample, Picture, PixelRect, Point, Result, Rgb,
+    Size, Uv, Vector, Vertex,
 };
 
 /// The most samples along one side of a pixel.
@@ -30,14 +31,54 @@ impl Model {
         &self,
         camera: &Camera,
         lighting: &Lighting,
+        background: Picture,
+        samples_per_axis: usize,
+    ) -> Result<Rendering> {
+        let subject = Subject { mesh: &self.mesh, bounds: self.bounds(), sky: &self.sky, region: Some(&self.region) };
+        subject.render(camera, lighting, background, samples_per_axis)
+    }
+}
+
+impl Mesh {
+    /// Like [`Model::render`], for a mesh that is drawn only once. It needs no UVs and no preparation,
+    /// and its shade from the sky is coarser. Every visible point becomes a [`PaintedSample`].
+    pub fn render(
+        &self,
+        camera: &Camera,
+        lighting: &Lighting,
+        background: Picture,
+        samples_per_axis: usize,
+    ) -> Result<Rendering> {
+        self.check()?;
+        let bounds = self.bounds();
+        let subject = Subject { mesh: self, bounds, sky: &SkyOcclusion::coarse(self, bounds), region: None };
+        subject.render(camera, lighting, background, samples_per_axis)
+    }
+}
+
+/// What is drawn.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    mesh: &'a Mesh,
+    bounds: (Point, Point),
+    sky: &'a SkyOcclusion,
+    /// The painted part, unless that is all of it.
+    region: Option<&'a Region>,
+}
+
+impl Subject<'_> {
+    fn render(
+        self,
+        camera: &Camera,
+        lighting: &Lighting,
         mut background: Picture,
         samples_per_axis: usize,
     ) -> Result<Rendering> {
         check(camera.size(), background.size(), samples_per_axis)?;
-        let sun = ShadowMap::new(&self.mesh, self.bounds(), lighting.sun_direction);
-        shadow::cast_on_ground(&mut background, camera, lighting, &sun, &self.sky);
+        let sun = ShadowMap::new(self.mesh, self.bounds, lighting.sun_direction);
+        shadow::cast_on_ground(&mut background, camera, lighting, &sun, self.sky);
 
-        let Some(window) = camera.pixels_around(&box_corners(self.bounds())) else {
+        let Some(window) = camera.pixels_around(&box_corners(self.bounds)) else {
             return Ok(Rendering { frame: Frame::new(background, Vec::new())?, silhouette: None });
         };
         let pass = Pass::new(self, camera, lighting, &sun, window, samples_per_axis);
@@ -47,15 +88,20 @@ impl Model {
 }
 
 fn check(image: Size, background: Size, samples_per_axis: usize) -> Result<()> {
+    check_samples_per_axis(samples_per_axis)?;
+    if background != image {
+        return Err(Error::Argument(format!("the background has {background:?}, but the camera has {image:?}")));
+    }
+    image.times(samples_per_axis).check("the image's grid of samples")
+}
+
+pub(crate) fn check_samples_per_axis(samples_per_axis: usize) -> Result<()> {
     if !(1..=MAX_SAMPLES_PER_AXIS).contains(&samples_per_axis) {
         return Err(Error::Argument(format!(
             "a pixel takes 1 to {MAX_SAMPLES_PER_AXIS} samples along each axis, not {samples_per_axis}"
         )));
     }
-    if background != image {
-        return Err(Error::Argument(format!("the background has {background:?}, but the camera has {image:?}")));
-    }
-    image.times(samples_per_axis).check("the image's grid of samples")
+    Ok(())
 }
 
 fn box_corners((low, high): (Point, Point)) -> [Point; 8] {
@@ -66,7 +112,7 @@ fn box_corners((low, high): (Point, Point)) -> [Point; 8] {
 
 /// One view of a model, over a grid of samples that covers a window of the image.
 struct Pass<'a> {
-    model: &'a Model,
+    subject: Subject<'a>,
     eye: Point,
     lighting: &'a Lighting,
     sun: &'a ShadowMap,
@@ -90,7 +136,7 @@ struct FaceSetup<'a> {
 
 impl<'a> Pass<'a> {
     fn new(
-        model: &'a Model,
+        subject: Subject<'a>,
         camera: &Camera,
         lighting: &'a Lighting,
         sun: &'a ShadowMap,
@@ -102,9 +148,9 @@ impl<'a> Pass<'a> {
             let along = |value: f32, start: usize| (value - start as f32 * at.z) * samples_per_axis as f32;
             Vector::new(along(at.x, window.left), along(at.y, window.top), at.z)
         };
-        let points: Vec<_> = model.mesh.vertices.iter().map(to_grid).collect();
-        let faces = raster::nearest_faces(&points, &model.mesh.faces, window.size().times(samples_per_axis));
-        Self { model, eye: camera.eye(), lighting, sun, window, samples_per_axis, points, faces }
+        let points: Vec<_> = subject.mesh.vertices.iter().map(to_grid).collect();
+        let faces = raster::nearest_faces(&points, &subject.mesh.faces, window.size().times(samples_per_axis));
+        Self { subject, eye: camera.eye(), lighting, sun, window, samples_per_axis, points, faces }
     }
 
     /// Draws all but the paint into `backdrop`, and returns the painted samples.
@@ -164,7 +210,7 @@ impl<'a> Pass<'a> {
             let weights = face.triangle.barycentrics(x, y);
             let uv = face.corners[0].uv + face.uv_step(weights);
             let clean_colour = face.material.colour_at(uv);
-            if self.model.region.contains(face.index as usize, uv) {
+            if self.subject.region.is_none_or(|region| region.contains(face.index as usize, uv)) {
                 let (barycentrics, position) = (weights.into(), face.position(weights));
                 samples.push(PaintedSample {
                     uv,
@@ -185,7 +231,7 @@ impl<'a> Pass<'a> {
     }
 
     fn set_up(&self, index: u32) -> Option<FaceSetup<'a>> {
-        let mesh = &self.model.mesh;
+        let mesh = self.subject.mesh;
         let face = &mesh.faces[index as usize];
         let corners = face.pick(&mesh.vertices);
         let outward = mesh.area_vector(face);
@@ -196,7 +242,7 @@ impl<'a> Pass<'a> {
             material: &mesh.materials[face.material as usize],
             triangle: Triangle::new(face.pick(&self.points))?,
             corners,
-            open: face.pick(&self.model.sky.open).into(),
+            open: face.pick(&self.subject.sky.open).into(),
             side: 1f32.copysign(agreement),
         })
     }

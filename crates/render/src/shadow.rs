@@ -13,6 +13,8 @@ use crate::{Camera, Grid, Lighting, Mesh, Picture, Point, Size, Vector};
 const CELLS_ACROSS_MESH: f32 = 128.0;
 /// How many directions stand in for the sky.
 const SKY_DIRECTIONS: usize = 64;
+/// The same two for the sky over a mesh that is drawn only once.
+const COARSE_SKY: (f32, usize) = (40.0, 12);
 /// Lower lights cast the shadow of one at this height, which bounds the map's size.
 const LOWEST_LIGHT: f32 = 0.17;
 
@@ -26,8 +28,8 @@ struct GroundMap {
 
 impl GroundMap {
     /// Zeros under a bounding box, with room to blur and extended by each of `reaches`.
-    fn under((low, high): (Point, Point), reaches: [Vector2<f32>; 2]) -> Self {
-        let cells_per_metre = CELLS_ACROSS_MESH / (high - low).norm();
+    fn under((low, high): (Point, Point), reaches: [Vector2<f32>; 2], cells_across: f32) -> Self {
+        let cells_per_metre = cells_across / (high - low).norm();
         let border = Vector2::repeat(4.0 / cells_per_metre);
         let corner = low.coords.xz() + reaches[0].inf(&reaches[1]) - border;
         let cells = (high.coords.xz() + reaches[0].sup(&reaches[1]) + border - corner) * cells_per_metre;
@@ -90,8 +92,12 @@ pub(crate) struct ShadowMap {
 
 impl ShadowMap {
     pub fn new(mesh: &Mesh, bounds: (Point, Point), to_light: Vector) -> Self {
+        Self::with_resolution(mesh, bounds, to_light, CELLS_ACROSS_MESH)
+    }
+
+    fn with_resolution(mesh: &Mesh, bounds: (Point, Point), to_light: Vector, cells_across: f32) -> Self {
         let drift = -to_light.xz() / to_light.y.max(LOWEST_LIGHT);
-        let mut heights = GroundMap::under(bounds, [drift * bounds.0.y, drift * bounds.1.y]);
+        let mut heights = GroundMap::under(bounds, [drift * bounds.0.y, drift * bounds.1.y], cells_across);
         let flatten = |at: Point| heights.in_cells(at.coords.xz() + drift * at.y).push(1.0);
         let points: Vec<_> = mesh.vertices.iter().map(|vertex| flatten(vertex.position)).collect();
         let vertex_heights: Vec<_> = mesh.vertices.iter().map(|vertex| vertex.position.y).collect();
@@ -137,10 +143,18 @@ pub(crate) struct SkyOcclusion {
 
 impl SkyOcclusion {
     pub fn new(mesh: &Mesh, bounds: (Point, Point)) -> Self {
-        let lights: Vec<_> = (0..SKY_DIRECTIONS)
+        Self::with_resolution(mesh, bounds, (CELLS_ACROSS_MESH, SKY_DIRECTIONS))
+    }
+
+    pub fn coarse(mesh: &Mesh, bounds: (Point, Point)) -> Self {
+        Self::with_resolution(mesh, bounds, COARSE_SKY)
+    }
+
+    fn with_resolution(mesh: &Mesh, bounds: (Point, Point), (cells_across, directions): (f32, usize)) -> Self {
+        let lights: Vec<_> = (0..directions)
             .into_par_iter()
-            .map(sky_direction)
-            .map(|direction| (direction, ShadowMap::new(mesh, bounds, direction)))
+            .map(|index| sky_direction(index, directions))
+            .map(|direction| (direction, ShadowMap::with_resolution(mesh, bounds, direction, cells_across)))
             .collect();
         let open_share = |position: Point, normal: Vector| {
             // The small start makes a surface that faces no sky count as enclosed.
@@ -155,7 +169,7 @@ impl SkyOcclusion {
         let open = mesh.vertices.par_iter().map(|vertex| open_share(vertex.position, vertex.normal)).collect();
 
         let reach = Vector2::repeat(bounds.1.y - bounds.0.y);
-        let mut ground = GroundMap::under(bounds, [-reach, reach]);
+        let mut ground = GroundMap::under(bounds, [-reach, reach], cells_across);
         let size = ground.values.size();
         ground.values = Grid::from_fn(size, |x, y| {
             let hidden = 1.0 - open_share(ground.point_at(x as f32 + 0.5, y as f32 + 0.5), Vector::y());
@@ -168,8 +182,8 @@ impl SkyOcclusion {
 }
 
 /// A Fibonacci spiral, which spreads directions evenly over the sky.
-fn sky_direction(index: usize) -> Vector {
-    let height = LOWEST_LIGHT + (1.0 - LOWEST_LIGHT) * (index as f32 + 0.5) / SKY_DIRECTIONS as f32;
+fn sky_direction(index: usize, count: usize) -> Vector {
+    let height = LOWEST_LIGHT + (1.0 - LOWEST_LIGHT) * (index as f32 + 0.5) / count as f32;
     let (sin, cos) = (index as f32 * PI * (3.0 - 5f32.sqrt())).sin_cos();
     let radius = (1.0 - height * height).sqrt();
     Vector::new(radius * cos, height, radius * sin)
