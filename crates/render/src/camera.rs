@@ -10,7 +10,7 @@ use crate::{PixelRect, Point, Size, Vector};
 #[serde(transparent)]
 pub struct Degrees(pub f32);
 
-/// A pinhole camera with square pixels and a level horizon.
+/// A pinhole camera with square pixels.
 ///
 /// Image coordinates are in pixels from the top-left corner, so the first pixel's centre is
 /// (0.5, 0.5). Depth is in metres along the viewing direction.
@@ -33,6 +33,11 @@ impl Camera {
         let forward = target - eye;
         let vertical = forward.xz().norm() < 1e-6 * forward.norm();
         let up = if vertical { -Vector::z() } else { Vector::y() };
+        Self::facing(eye, forward, up, field_of_view, size)
+    }
+
+    /// A camera at `eye` that looks along `forward`, with the image's top towards `up`.
+    pub fn facing(eye: Point, forward: Vector, up: Vector, field_of_view: Degrees, size: Size) -> Self {
         // With "up" negated, x points right, y down and z forward.
         let axes = Rotation3::face_towards(&forward, &-up).into_inner();
         let (centre_x, centre_y) = (size.width as f32 / 2.0, size.height as f32 / 2.0);
@@ -65,7 +70,7 @@ impl Camera {
     }
 
     /// Where the centre of a row's first pixel meets the ground, and the step to the next pixel.
-    /// `y` is the row's image coordinate. `None` at and above the horizon.
+    /// `y` is the row's image coordinate. `None` at and above the horizon, which must be level.
     pub fn ground_row(&self, y: f32) -> Option<(Point, Vector)> {
         let ray = self.ray(0.5, y);
         let depth = -self.eye.y / ray.y;

@@ -34,8 +34,23 @@ impl Model {
         background: Picture,
         samples_per_axis: usize,
     ) -> Result<Rendering> {
-        let subject = Subject { mesh: &self.mesh, bounds: self.bounds(), sky: &self.sky, region: Some(&self.region) };
-        subject.render(camera, lighting, background, samples_per_axis)
+        self.subject().render(camera, lighting, background, samples_per_axis)
+    }
+
+    /// Like [`Model::render`], over a photo that shows the object's shadow already.
+    pub fn render_without_shadow(
+        &self,
+        camera: &Camera,
+        lighting: &Lighting,
+        photo: Picture,
+        samples_per_axis: usize,
+    ) -> Result<Rendering> {
+        Subject { shades_ground: false, ..self.subject() }.render(camera, lighting, photo, samples_per_axis)
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        let region = Some(&self.region);
+        Subject { mesh: &self.mesh, bounds: self.bounds(), sky: &self.sky, region, shades_ground: true }
     }
 }
 
@@ -51,7 +66,8 @@ impl Mesh {
     ) -> Result<Rendering> {
         self.check()?;
         let bounds = self.bounds();
-        let subject = Subject { mesh: self, bounds, sky: &SkyOcclusion::coarse(self, bounds), region: None };
+        let sky = &SkyOcclusion::coarse(self, bounds);
+        let subject = Subject { mesh: self, bounds, sky, region: None, shades_ground: true };
         subject.render(camera, lighting, background, samples_per_axis)
     }
 }
@@ -64,6 +80,7 @@ struct Subject<'a> {
     sky: &'a SkyOcclusion,
     /// The painted part, unless that is all of it.
     region: Option<&'a Region>,
+    shades_ground: bool,
 }
 
 impl Subject<'_> {
@@ -76,7 +93,9 @@ impl Subject<'_> {
     ) -> Result<Rendering> {
         check(camera.size(), background.size(), samples_per_axis)?;
         let sun = ShadowMap::new(self.mesh, self.bounds, lighting.sun_direction);
-        shadow::cast_on_ground(&mut background, camera, lighting, &sun, self.sky);
+        if self.shades_ground {
+            shadow::cast_on_ground(&mut background, camera, lighting, &sun, self.sky);
+        }
 
         let Some(window) = camera.pixels_around(&box_corners(self.bounds)) else {
             return Ok(Rendering { frame: Frame::new(background, Vec::new())?, silhouette: None });

@@ -140,6 +140,12 @@ pub fn read_rgb8(path: &Path) -> Result<RgbImage> {
     Ok(open(path)?.into_rgb8())
 }
 
+/// Decodes a PNG or JPEG image that is embedded in the file at `path`.
+pub(crate) fn decode_rgb8(path: &Path, bytes: Vec<u8>) -> Result<RgbImage> {
+    let image = decoder(Cursor::new(bytes)).and_then(DynamicImage::from_decoder);
+    Ok(image.map_err(|error| unreadable(path, error))?.into_rgb8())
+}
+
 /// Reads a PNG or JPEG file as a (height, width, 3) tensor.
 pub fn read_image(path: &Path) -> Result<Tensor> {
     from_rgb8(&read_rgb8(path)?)

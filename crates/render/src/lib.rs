@@ -8,6 +8,9 @@
 //! 3. A [`Sampling`] reads the samples' colours from a texture (equation 2).
 //! 4. [`Frame::composite`] adds the lit colours to the backdrop (equation 3).
 //!
+//! A flat picture takes the place of steps 1 and 2 with [`Frame::with_patches`] or [`Frame::with_cloth`], and
+//! [`Frame::cut_out`] changes its background. These are the scenes of the Voronoi paper.
+//!
 //! Steps 3 and 4 join candle's autograd, and can be repeated with any number of textures.
 //!
 //! Images and textures are f32 RGB in [0, 1], shaped (height, width, 3). The world is in metres,
@@ -44,11 +47,16 @@
 //! ```
 
 mod affine;
+mod assets;
 mod atlas;
 mod camera;
+mod cutout;
 mod draw;
 mod error;
+mod face_list;
 mod frame;
+mod garment;
+mod gltf;
 mod grid;
 mod images;
 mod lighting;
@@ -57,23 +65,27 @@ mod mesh;
 mod model;
 mod obj;
 mod paint;
+mod polygon;
 mod raster;
 mod sampling;
 mod shadow;
+mod warp;
 
 pub use camera::{Camera, Degrees};
 pub use draw::{MAX_SAMPLES_PER_AXIS, Rendering};
 pub use error::{Error, Result};
+pub use face_list::read_face_list;
 pub use frame::{Frame, PaintedSample};
+pub use garment::Cloth;
 pub use grid::{Grid, MAX_SIDE, Mask, Picture, PixelRect, Size};
 pub use images::{ImageHeader, check_image, from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png};
 pub use lighting::Lighting;
-pub use load::{MeshFile, read_mesh};
+pub use load::{MeshFile, read_mesh, read_obj};
 pub use mesh::{Face, Material, Mesh, Vertex};
 pub use model::Model;
-pub use obj::read_obj;
 pub use paint::Paint;
 pub use sampling::{Filter, Sampling};
+pub use warp::Patch;
 
 /// A position in the world, in metres.
 pub type Point = nalgebra::Point3<f32>;

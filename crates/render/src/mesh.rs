@@ -5,7 +5,8 @@ use std::sync::Arc;
 use image::RgbImage;
 
 use crate::images::size_of;
-use crate::{Error, Point, Result, Rgb, Uv, Vector};
+use crate::raster::{NO_FACE, nearest_faces};
+use crate::{Camera, Error, Mask, Point, Result, Rgb, Uv, Vector};
 
 /// Areas of larger coordinates would overflow.
 const MAX_COORDINATE: f32 = 1e9;
@@ -115,6 +116,15 @@ impl Mesh {
         }
     }
 
+    /// The pixels at whose centres a camera sees the mesh.
+    pub fn silhouette(&self, camera: &Camera) -> Result<Mask> {
+        self.check()?;
+        camera.size().check("the image")?;
+        let points: Vec<_> = self.vertices.iter().map(|vertex| camera.project(vertex.position)).collect();
+        let faces = nearest_faces(&points, &self.faces, camera.size());
+        Ok(Mask::from_fn(camera.size(), |x, y| faces[(x, y)] != NO_FACE))
+    }
+
     /// Refuses what would make drawing fail.
     pub(crate) fn check(&self) -> Result<()> {
         let dangling = |face: &Face| {
@@ -125,7 +135,7 @@ impl Mesh {
             vertex.position.iter().chain(&vertex.normal).chain(&vertex.uv).all(|value| value.abs() <= MAX_COORDINATE)
         };
         let problem = if self.faces.is_empty() {
-            "it has no faces; export the surface as polygons, in Wavefront OBJ format"
+            "it has no faces; export the surface as polygons, in OBJ or glTF format"
         } else if self.faces.iter().any(dangling) {
             "a face refers to a vertex or a material that does not exist"
         } else if !self.vertices.iter().all(in_range) {

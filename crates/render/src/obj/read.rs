@@ -1,140 +1,63 @@
 //! Reading an OBJ file with its materials and textures.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use image::RgbImage;
+use tobj::LoadError;
 
-use crate::{Error, Face, Material, Mesh, Point, Result, Uv, Vector, Vertex, read_rgb8};
+use super::library;
+use super::tidy::Tidy;
+use crate::assets::Assets;
+use crate::load::read_text;
+use crate::polygon::triangulate;
+use crate::{Error, Face, Mesh, Point, Result, Uv, Vector, Vertex};
 
-const MAX_FILE_BYTES: u64 = 512 << 20;
-const MAX_TRIANGLES: usize = 4_000_000;
-const DEFAULT_COLOUR: [f32; 3] = [0.7; 3];
-const DEFAULT_GLOSS: f32 = 0.5;
+/// How the first line of an exported model begins.
+const METRES_Y_UP: &str = "# Metres, Y up.";
 
-/// Reads an OBJ file in its own units and axes, with the MTL files and diffuse textures it names.
-///
-/// Polygons become fans of triangles, and points and lines are dropped. Missing normals are
-/// computed. Faces without a material get a grey one called `default`.
-pub fn read_obj(path: &Path) -> Result<Mesh> {
-    let (parts, library) = parse(path)?;
-    let triangles: usize = parts.iter().map(|part| part.mesh.indices.len() / 3).sum();
-    if triangles > MAX_TRIANGLES {
-        return Err(Error::read(
-            path,
-            format!("it has {triangles} triangles, and the limit is {MAX_TRIANGLES}; decimate it"),
-        ));
-    }
-
-    let mut mesh = Mesh { name: path.display().to_string(), ..Mesh::default() };
-    let mut material_indices = HashMap::new();
-    let mut textures = HashMap::new();
-    for part in parts.iter().map(|part| &part.mesh).filter(|part| !part.indices.is_empty()) {
-        let material = *material_indices.entry(part.material_id).or_insert(mesh.materials.len());
-        if material == mesh.materials.len() {
-            mesh.materials.push(match part.material_id.and_then(|id| library.get(id)) {
-                Some(entry) => convert(entry, &mut textures)?,
-                None => Material::plain("default", DEFAULT_COLOUR, DEFAULT_GLOSS),
-            });
-        }
-        append(&mut mesh, part, material as u32);
-    }
-    mesh.check()?;
-    mesh.fill_in_normals();
-    Ok(mesh)
-}
-
-/// Runs tobj. The materials' texture names come back as paths that can be opened.
-fn parse(path: &Path) -> Result<(Vec<tobj::Model>, Vec<tobj::Material>)> {
-    // tobj's own errors name no file, and it carries on without a library that it cannot read.
-    let failure = RefCell::new(None);
-    let load_library = |name: &Path| {
-        read_library(&beside(path, &name.to_string_lossy())).map_err(|error| {
-            failure.replace(Some(error));
-            tobj::LoadError::OpenFileFailed
-        })
+/// The mesh, and whether the file says that it is in metres with y up.
+pub(crate) fn read(path: &Path, assets: &mut Assets) -> Result<(Mesh, bool)> {
+    let (tidy, metres_y_up) = {
+        let text = read_text(path)?;
+        (Tidy::new(path, &text)?, text.starts_with(METRES_Y_UP))
     };
-    let (parts, library) = tobj::load_obj_buf(&mut read_text(path)?.as_bytes(), &tobj::GPU_LOAD_OPTIONS, load_library)
-        .map_err(|error| Error::read(path, format!("it is not a valid OBJ file ({error})")))?;
-    match failure.into_inner() {
-        Some(error) => Err(Error::read(path, format!("it needs its material library: {error}"))),
-        None => Ok((parts, library.map_err(|error| Error::read(path, error))?)),
+    let mut mesh = Mesh::default();
+    // Materials are numbered in the order of their first faces.
+    let (mut names, mut numbers) = (Vec::new(), HashMap::new());
+    for part in parse(path, &tidy)? {
+        let Ok(index) = part.name.parse::<usize>() else { continue };
+        let material = *numbers.entry(index).or_insert_with(|| {
+            names.push(tidy.materials[index].as_str());
+            names.len() as u32 - 1
+        });
+        append(&mut mesh, &part.mesh, material);
     }
+    mesh.materials = library::materials(path, &tidy.libraries, &names, assets)?;
+    Ok((mesh, metres_y_up))
 }
 
-fn read_library(path: &Path) -> Result<(Vec<tobj::Material>, HashMap<String, usize>)> {
-    let text = complete_colours(path, &read_text(path)?)?;
-    let (mut materials, indices) =
-        tobj::load_mtl_buf(&mut text.as_bytes()).map_err(|error| Error::read(path, error))?;
-    for texture in materials.iter_mut().filter_map(|material| material.diffuse_texture.as_mut()) {
-        // Options such as `-s 1 1 1` come before the file's name.
-        let name = texture.rsplit(' ').next().filter(|_| texture.starts_with('-')).unwrap_or(texture);
-        *texture = beside(path, name).to_string_lossy().into_owned();
-    }
-    Ok((materials, indices))
-}
-
-/// Writes a grey such as `Kd 0.5` as three numbers. tobj panics on a colour with fewer.
-fn complete_colours(path: &Path, library: &str) -> Result<String> {
-    let complete = |line: &str| -> Result<String> {
-        let words: Vec<&str> = line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
-        match words[..] {
-            [key @ ("Ka" | "Kd" | "Ks" | "Ke"), grey] => Ok(format!("{key} {grey} {grey} {grey}\n")),
-            ["Ka" | "Kd" | "Ks" | "Ke", ..] if words.len() < 4 => {
-                Err(Error::read(path, format!("the colour `{}` needs one number or three", line.trim())))
-            }
-            _ => Ok(format!("{line}\n")),
-        }
+fn parse(path: &Path, tidy: &Tidy) -> Result<Vec<tobj::Model>> {
+    let options = tobj::LoadOptions { single_index: true, ..Default::default() };
+    let mut unread = tidy.geometry.as_bytes();
+    let error = match tobj::load_obj_buf(&mut unread, &options, |_| Ok(Default::default())) {
+        Ok((parts, _)) => return Ok(parts),
+        Err(error) => error,
     };
-    library.lines().map(complete).collect()
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::metadata(path).map_err(|error| Error::read(path, error))?.len();
-    if bytes > MAX_FILE_BYTES {
-        return Err(Error::read(
-            path,
-            format!("it has {} MiB, and the limit is {}", bytes >> 20, MAX_FILE_BYTES >> 20),
-        ));
-    }
-    let bytes = fs::read(path).map_err(|error| Error::read(path, error))?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace('\r', "\n"))
-}
-
-/// The path of a file that another one names, perhaps with Windows' backslashes.
-fn beside(referrer: &Path, name: &str) -> PathBuf {
-    referrer.with_file_name(name.replace('\\', "/"))
-}
-
-fn convert(entry: &tobj::Material, textures: &mut HashMap<String, Arc<RgbImage>>) -> Result<Material> {
-    let unit = |value: f32| {
-        if value.is_nan() { 0.0 } else { value.clamp(0.0, 1.0) }
-    };
-    let colour = entry.diffuse.unwrap_or(DEFAULT_COLOUR).map(unit);
-    let gloss = entry.specular.map_or(DEFAULT_GLOSS, |[_, green, _]| unit(green));
-    let mut material = Material::plain(&entry.name, colour, gloss);
-    if let Some(path) = &entry.diffuse_texture {
-        if !textures.contains_key(path) {
-            let image = read_rgb8(Path::new(path)).map_err(|error| match error {
-                Error::Read { path, reason } => {
-                    Error::read(path, format!("{reason}; it is the texture of the material `{}`", entry.name))
-                }
-                other => other,
-            })?;
-            textures.insert(path.clone(), Arc::new(image));
+    let line = tidy.line_before(unread.len());
+    let problem = match error {
+        LoadError::FaceVertexOutOfBounds | LoadError::FaceTexCoordOutOfBounds | LoadError::FaceNormalOutOfBounds => {
+            format!("a face up to line {line} refers to a `v`, `vt` or `vn` that does not exist")
         }
-        material.texture = textures.get(path).cloned();
-    }
-    Ok(material)
+        LoadError::FaceParseError => format!("line {line}: a face's corners must be written as 1, 1/2, 1//3 or 1/2/3"),
+        _ => format!("line {line}: {error}; expected numbers with a decimal point, separated by spaces"),
+    };
+    Err(Error::read(path, format!("it is not a valid OBJ file ({problem})")))
 }
 
 fn append(mesh: &mut Mesh, part: &tobj::Mesh, material: u32) {
-    let first = mesh.vertices.len() as u32;
+    let first = mesh.vertices.len();
     let positions = part.positions.as_chunks::<3>().0;
-    // Where only some corners have a UV or a normal, tobj's lists no longer line up with the positions.
+    // The lists are empty where the corners have no UV or normal, or the file defines none.
     let uvs = Some(part.texcoords.as_chunks::<2>().0).filter(|uvs| uvs.len() == positions.len());
     let normals = Some(part.normals.as_chunks::<3>().0).filter(|normals| normals.len() == positions.len());
     mesh.vertices.extend(positions.iter().enumerate().map(|(index, &position)| Vertex {
@@ -142,6 +65,17 @@ fn append(mesh: &mut Mesh, part: &tobj::Mesh, material: u32) {
         normal: normals.map_or_else(Vector::zeros, |normals| normals[index].into()),
         uv: uvs.map_or_else(Uv::zeros, |uvs| Uv::new(uvs[index][0], 1.0 - uvs[index][1])),
     }));
-    let triangles = part.indices.as_chunks::<3>().0;
-    mesh.faces.extend(triangles.iter().map(|corners| Face { corners: corners.map(|corner| first + corner), material }));
+
+    let face = |corners: [u32; 3]| Face { corners: corners.map(|corner| first as u32 + corner), material };
+    // A part of triangles alone lists no sizes.
+    if part.face_arities.is_empty() {
+        mesh.faces.extend(part.indices.as_chunks().0.iter().copied().map(face));
+    }
+    let mut rest = &part.indices[..];
+    for &size in &part.face_arities {
+        let polygon;
+        (polygon, rest) = rest.split_at(size as usize);
+        let corners: Vec<_> = polygon.iter().map(|&corner| Point::from(positions[corner as usize])).collect();
+        mesh.faces.extend(triangulate(&corners).iter().map(|triangle| face(triangle.map(|corner| polygon[corner]))));
+    }
 }
