@@ -14,7 +14,7 @@ const CELLS_ACROSS_MESH: f32 = 128.0;
 /// How many directions stand in for the sky.
 const SKY_DIRECTIONS: usize = 64;
 /// The same two for the sky over a mesh that is drawn only once.
-const COARSE_SKY: (f32, usize) = (40.0, 12);
+const COARSE_SKY: (f32, usize) = (36.0, 8);
 /// Lower lights cast the shadow of one at this height, which bounds the map's size.
 const LOWEST_LIGHT: f32 = 0.17;
 

@@ -49,8 +49,8 @@ fn trunk(skeleton: &Skeleton, build: &Build) -> Vec<Section> {
         (middle, [0.195, 0.14 * waist, 0.1 * waist, 0.008]),
         (chest, [0.29, 0.148 * ribs, 0.104 * (waist + bust) / 2.0, 0.01]),
         (chest, [0.38, 0.16 * shoulders, 0.112 * bust, 0.012 + 0.1 * (bust - shoulders)]),
-        (chest, [0.465, 0.172 * shoulders, 0.094 * shoulders, 0.0]),
-        (chest, [0.522, 0.168 * shoulders, 0.064, -0.014]),
+        (chest, [0.455, 0.176 * shoulders, 0.096 * shoulders, 0.0]),
+        (chest, [0.512, 0.158 * shoulders, 0.066, -0.014]),
         (neck, [0.0, 0.066, 0.06, 0.0]),
         (neck, [0.03, 0.052 * shoulders, 0.053, 0.0]),
         (&skeleton.head, [-0.04, 0.052 * shoulders, 0.054, -0.016]),
@@ -60,22 +60,22 @@ fn trunk(skeleton: &Skeleton, build: &Build) -> Vec<Section> {
 
 fn arm(bones: &Chain, build: &Build) -> Vec<Section> {
     let sections = [
-        (&bones.upper, [0.04, 0.012, 0.018]),
-        (&bones.upper, [0.008, 0.042, 0.049]),
+        (&bones.upper, [0.03, 0.008, 0.012]),
+        (&bones.upper, [-0.002, 0.039, 0.047]),
         (&bones.upper, [-0.08, 0.046, 0.052]),
         (&bones.upper, [-0.19, 0.04, 0.046]),
         (&bones.joint, [0.0, 0.036, 0.038]),
         (&bones.lower, [-0.075, 0.038, 0.041]),
         (&bones.lower, [-0.17, 0.027, 0.032]),
-        (&bones.lower, [-0.26, 0.02, 0.027]),
+        (&bones.lower, [-0.255, 0.02, 0.027]),
     ];
     sections.map(|(bone, [y, width, depth])| Section::on(bone, [y, width * build.arms, depth * build.arms, 0.0])).into()
 }
 
 fn leg(bones: &Chain, build: &Build) -> Vec<Section> {
     let sections = [
-        (&bones.upper, [0.06, 0.055, 0.06, -0.005]),
-        (&bones.upper, [-0.05, 0.083, 0.092, -0.005]),
+        (&bones.upper, [0.07, 0.066, 0.075, -0.008]),
+        (&bones.upper, [-0.045, 0.084, 0.096, -0.012]),
         (&bones.upper, [-0.18, 0.076, 0.083, 0.004]),
         (&bones.upper, [-0.32, 0.06, 0.065, 0.004]),
         (&bones.joint, [0.0, 0.05, 0.054, 0.002]),
@@ -156,9 +156,9 @@ fn add_hand(surfaces: &mut Surfaces, arm: &Chain) {
 /// A shoe, in level slices from the sole up to the ankle.
 fn add_shoe(surfaces: &mut Surfaces, leg: &Chain) {
     let slices = [
-        [-0.08, 0.048, 0.136, 0.066],
-        [-0.058, 0.05, 0.138, 0.066],
-        [-0.03, 0.044, 0.118, 0.048],
+        [-0.08, 0.048, 0.126, 0.06],
+        [-0.058, 0.05, 0.128, 0.06],
+        [-0.03, 0.044, 0.11, 0.044],
         [-0.008, 0.039, 0.072, 0.014],
         [0.014, 0.036, 0.048, 0.0],
     ];

@@ -35,11 +35,11 @@ fn add_face(surfaces: &mut Surfaces, head: &Bone) {
 }
 
 fn add_hair(surfaces: &mut Surfaces, head: &Bone, hair: Hair) {
-    let strands = Cover { folds_m: 0.005, hanging: true, ..Part::Hair.into() };
+    let strands = Cover { folds_m: 0.007, hanging: true, ..Part::Hair.into() };
     // A cap that is tipped back, so that its rim runs from the forehead over the ears to the nape.
     let tipped = head * at(0.0, 0.012, -0.008) * turn([-38.0, 0.0, 0.0]);
     let cap = [
-        [-0.008, 0.074, 0.098, 0.0],
+        [-0.008, 0.069, 0.092, 0.0],
         [0.03, 0.077, 0.101, 0.004],
         [0.072, 0.06, 0.08, 0.008],
         [0.1, 0.016, 0.022, 0.008],
@@ -47,6 +47,9 @@ fn add_hair(surfaces: &mut Surfaces, head: &Bone, hair: Hair) {
     let depth_m = if hair == Hair::Cropped { 0.005 } else { 0.012 };
     let grown = |[y, width, depth, z]: [f32; 4]| [y * (1.0 + 10.0 * depth_m), width + depth_m, depth + depth_m, z];
     surfaces.loft_all(&cap.map(|section| Section::on(&tipped, grown(section))), strands);
+
+    // The back of the head, down to the nape.
+    surfaces.ellipsoid(head, [0.0, -0.005, -0.042], [0.066 + depth_m / 2.0, 0.08, 0.06 + depth_m / 2.0], Part::Hair);
 
     let mut hang = |sections: &[[f32; 4]]| {
         surfaces.loft_all(&sections.iter().map(|&section| Section::on(head, section)).collect::<Vec<_>>(), strands)

@@ -128,25 +128,33 @@ impl Surfaces {
             for &(angle, (sin, cos)) in &circle {
                 let outward = ring.across * sin + ring.forward * cos;
                 let depth_m = cover.fold_depth_m(angle, index as f32, phase);
-                let shade = (1.0 - 16.0 * depth_m) * if is_hem { 0.85 } else { 1.0 };
+                let shade = (1.0 - 24.0 * depth_m) * if is_hem { 0.9 } else { 1.0 };
                 self.push(ring.centre + outward * (1.0 - depth_m / outward.norm()), shade);
             }
         }
-        let caps = [start, end].map(|ring| self.push(ring.centre, 1.0));
+        // Each cap has corners of its own, or its normals would bend the rim into a dark band.
+        let [first_cap, last_cap] = [(0, start), (rings.len() - 1, end)].map(|(index, ring)| {
+            let centre = self.push(ring.centre, 1.0);
+            for corner in 0..corners {
+                self.push(self.mesh.vertices[first + index * corners + corner].position, 1.0);
+            }
+            centre
+        });
 
         let descends = (rings[1].centre - start.centre).dot(&start.forward.cross(&start.across)) < 0.0;
         let at = |ring: usize, corner: usize| (first + ring * corners + corner % corners) as u32;
+        let on_cap = |centre: u32, corner: usize| centre + 1 + (corner % corners) as u32;
         for corner in 0..corners {
             let material = if corner == corners - 1 { cover.front } else { cover.part } as u32;
             let mut add = |a, b, c| {
                 self.mesh.faces.push(Face { corners: if descends { [a, c, b] } else { [a, b, c] }, material })
             };
-            add(caps[0], at(0, corner + 1), at(0, corner));
+            add(first_cap, on_cap(first_cap, corner + 1), on_cap(first_cap, corner));
             for ring in 1..rings.len() {
                 add(at(ring - 1, corner), at(ring - 1, corner + 1), at(ring, corner + 1));
                 add(at(ring - 1, corner), at(ring, corner + 1), at(ring, corner));
             }
-            add(caps[1], at(rings.len() - 1, corner), at(rings.len() - 1, corner + 1));
+            add(last_cap, on_cap(last_cap, corner), on_cap(last_cap, corner + 1));
         }
     }
 

@@ -30,9 +30,9 @@ const HEIGHT_SHARES: Range<f32> = 0.45..0.85;
 const MARGIN: f32 = 0.02;
 const EYE_HEIGHTS_M: Range<f32> = 1.1..1.8;
 const FIELDS_OF_VIEW: Range<f32> = 35.0..55.0;
-/// The share of its colour that a surface loses where it turns away from the camera. It stands in for
+/// How much brighter a surface is where it faces the camera than at its outline. It stands in for
 /// the uneven light of a real street, without which limbs look flat under an overcast sky.
-const ROUNDING: f32 = 0.3;
+const ROUNDING: f32 = 0.35;
 
 /// An endless set of pictures of one posed, clothed person each, with garment masks.
 ///
@@ -106,7 +106,7 @@ fn develop(frame: &Frame, mesh: &Mesh, shades: &[f32], eye: Point) -> (Picture, 
         for sample in samples {
             let face = &mesh.faces[sample.face as usize];
             let folds = Vector::from(face.pick(shades)).dot(&Vector::from(sample.barycentrics));
-            let rounding = 1.0 - ROUNDING * (1.0 - sample.normal.dot(&to_eye).abs());
+            let rounding = 1.0 + ROUNDING * (sample.normal.dot(&to_eye).abs() - 0.5);
             colour += sample.gain.component_mul(&sample.clean_colour) * (folds * rounding * sample.coverage);
             on_garments += usize::from(Part::is_garment(face.material));
         }

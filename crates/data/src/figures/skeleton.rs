@@ -41,12 +41,12 @@ impl Skeleton {
     pub fn new(build: &Build, posture: &Posture) -> Self {
         let bent = |share: f32| at(0.0, WAIST_M, 0.0) * turn(posture.chest.map(|a| a * share)) * at(0.0, -WAIST_M, 0.0);
         let spine = [0.0, 0.5, 1.0].map(bent);
-        let head = spine[2] * at(0.0, 0.65, -0.005) * turn(posture.head) * at(0.0, 0.06, 0.015);
+        let head = spine[2] * at(0.0, 0.642, -0.002) * turn(posture.head) * at(0.0, 0.06, 0.015);
         let sides = [(0, 1.0), (1, -1.0)];
         let arms = sides.map(|(index, side)| {
-            let shoulder = spine[2] * at(side * 0.172 * build.shoulders, 0.488, -0.012);
+            let shoulder = spine[2] * at(side * 0.168 * build.shoulders, 0.472, -0.012);
             let arm = posture.arms[index];
-            let mut chain = Chain::new(shoulder, side, Limb { bend: -arm.bend, ..arm }, [0.29, 0.255]);
+            let mut chain = Chain::new(shoulder, side, Limb { bend: -arm.bend, ..arm }, [0.28, 0.25]);
             chain.tip *= turn([0.0, 0.0, side * arm.tip]);
             chain
         });
