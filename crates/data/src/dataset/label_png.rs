@@ -9,7 +9,7 @@ use png::ColorType;
 
 use super::folder::{Folder, places_of, read_names, same_name};
 use super::legend::{Coding, Legend};
-use super::{Contents, DatasetOptions, Entry, Layout};
+use super::{Contents, Entry, Layout};
 use crate::listing::read_each;
 use crate::{Error, Result};
 
@@ -28,7 +28,7 @@ const CLOTH: [&str; 36] = [
 const VOID: u16 = 255;
 
 /// Reads the folder, if it has this layout.
-pub(super) fn read(folder: &Folder, options: &DatasetOptions) -> Result<Option<Contents>> {
+pub(super) fn read(folder: &Folder, garments: &[String]) -> Result<Option<Contents>> {
     let labels_of = |photo: &Path, name: &str| folder.swap_folder(photo, &PHOTO_FOLDERS, name);
     let photos: Vec<_> = folder.images().filter(|photo| labels_of(photo, "").is_some()).collect();
     let paired = |&photo| {
@@ -39,7 +39,7 @@ pub(super) fn read(folder: &Folder, options: &DatasetOptions) -> Result<Option<C
     if pairs.is_empty() {
         return Ok(None);
     }
-    let legend = legend(folder, &options.garments)?;
+    let legend = legend(folder, garments)?;
     let entries = read_each(&pairs, |(photo, labels)| Entry::with_image(folder.root, photo, labels))?;
     let contents = legend.survey(Layout::LabelPngs, entries)?;
     Ok(Some(contents.noting(photos.len() - pairs.len(), "photos left out because they have no label PNG")))

@@ -6,7 +6,7 @@ use camouflage_render::Grid;
 use image::GrayAlphaImage;
 
 use super::entry::Labels;
-use super::{Contents, Entry, Layout, label_png};
+use super::{Contents, Entry, Layout, label_png, people3d};
 use crate::listing::{read_each, spread};
 use crate::{Error, Result};
 
@@ -40,6 +40,8 @@ pub struct MaskLabel {
 pub(super) enum Coding {
     /// By its number.
     Numbers,
+    /// By one of these colours, in the order of the labels.
+    Colours(Vec<[u8; 3]>),
 }
 
 #[derive(Debug)]
@@ -118,6 +120,7 @@ impl Legend {
     fn read(&self, file: &Path) -> Result<Grid<u16>> {
         match &self.coding {
             Coding::Numbers => label_png::read_numbers(file, self.labels.len()),
+            Coding::Colours(colours) => people3d::read_colours(file, colours),
         }
     }
 }

@@ -3,11 +3,16 @@
 //! Each layout's reader turns a folder into a [`Contents`]: a list of entries with their labels.
 //! Opening reads labels and image headers; pixels are read when a photo is asked for.
 
+mod coco;
 mod entry;
 mod folder;
+mod inria;
 mod label_png;
 mod legend;
+mod people3d;
 mod splits;
+mod yolo;
+mod yolo_names;
 
 use std::fmt;
 use std::path::Path;
@@ -16,13 +21,19 @@ use camouflage_metrics::Labelling;
 use camouflage_render::Size;
 
 pub use entry::Entry;
-use folder::Folder;
+use folder::{Folder, is_one_of};
 use legend::Legend;
 pub use legend::{MaskLabel, Part};
 
 use crate::{Error, LabelledPhoto, Result, Split};
 
 const PERSON: &str = "person";
+const LAYOUTS: &str = "Name a COCO JSON file, or the folder that holds both photos and labels:
+  COCO        annotations/instances_NAME.json and NAME/
+  YOLO        images/ and labels/*.txt, or a text file beside each photo
+  INRIA       Train/pos/ and Train/annotations/
+  3DPeople    rgb/ and segmentation_clothes/
+  label PNGs  photos/, labels/*.png and classes.txt";
 
 /// Which of a data set's labels to use.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,8 +101,24 @@ impl Contents {
     }
 
     fn read(path: &Path, options: &DatasetOptions) -> Result<Self> {
-        let folder = Folder::list(path)?;
-        label_png::read(&folder, options)?.ok_or_else(|| Error::file(path, "no layout"))
+        let DatasetOptions { class, garments } = options;
+        let beside = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
+        if path.is_file() && is_one_of(path.extension(), &["json"]) {
+            return coco::read_files(beside, &[path], class);
+        }
+        let root = if path.is_file() && is_one_of(path.extension(), &["yaml", "yml"]) { beside } else { path };
+        if let Some(contents) = people3d::read(root, garments)? {
+            return Ok(contents);
+        }
+        let folder = Folder::list(root)?;
+        let readers: [&dyn Fn() -> Result<Option<Self>>; 4] =
+            [&|| inria::read(&folder), &|| yolo::read(&folder, class), &|| coco::read(&folder, class), &|| {
+                label_png::read(&folder, garments)
+            }];
+        let photos = folder.images().count();
+        let unknown =
+            || Error::file(path, format!("it holds {photos} JPEG or PNG files, and no labels for them. {LAYOUTS}"));
+        readers.iter().find_map(|read| read().transpose()).ok_or_else(unknown)?
     }
 }
 

@@ -1,0 +1,164 @@
+//! COCO's JSON: one file of labels for many photos, which lie somewhere near it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use camouflage_metrics::PixelBox;
+use camouflage_render::Size;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::folder::{Folder, places_of, read_bytes};
+use super::{Contents, Entry, Layout, splits};
+use crate::listing::read_each;
+use crate::{Error, Result};
+
+/// COCO's largest file has 448 MiB.
+const MAX_JSON_MIB: u64 = 2048;
+
+#[derive(Deserialize)]
+struct Labels {
+    images: Vec<Image>,
+    annotations: Vec<Annotation>,
+    categories: Vec<Category>,
+}
+
+/// Ids are numbers in COCO itself, and text in some tools' exports.
+#[derive(Deserialize)]
+struct Image {
+    id: Value,
+    file_name: String,
+    width: Option<f64>,
+    height: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Annotation {
+    image_id: Value,
+    category_id: Value,
+    bbox: [f32; 4],
+    #[serde(default)]
+    iscrowd: Value,
+}
+
+#[derive(Deserialize)]
+struct Category {
+    id: Value,
+    name: String,
+}
+
+/// Reads the folder's label files, if it has any.
+pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
+    let mut files = folder.with_extension(&["json"]);
+    let is_instances =
+        |file: &&Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"instances"));
+    // COCO's own captions and keypoints lie beside its boxes.
+    if files.iter().any(is_instances) {
+        files.retain(is_instances);
+    } else {
+        let is_labels = |file: &&Path| {
+            let text = String::from_utf8_lossy(&read_bytes(file, MAX_JSON_MIB)?).into_owned();
+            Ok(text.contains("\"images\"") && text.contains("\"annotations\""))
+        };
+        let kept = read_each(&files, is_labels)?;
+        files = files.into_iter().zip(kept).filter_map(|(file, kept)| kept.then_some(file)).collect();
+    }
+    if files.is_empty() { Ok(None) } else { read_files(folder.root, &files, class).map(Some) }
+}
+
+/// Reads label files that lie below `root`.
+pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Contents> {
+    let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::file(path, error));
+    let (mut entries, mut missing, mut seen) = (Vec::new(), 0, HashMap::new());
+    for &file in files {
+        let labels: Labels = serde_json::from_slice(&read_bytes(file, MAX_JSON_MIB)?)
+            .map_err(|error| Error::file(file, format!("it is not a COCO file of boxes: {error}")))?;
+        let boxes = labels.boxes(file, class)?;
+        let Some(photos) = find_photos(&absolute(file)?, &labels.images)? else {
+            missing += labels.images.len();
+            continue;
+        };
+        let base = Some(absolute(root)?).filter(|root| photos.starts_with(root)).unwrap_or_else(|| photos.clone());
+        let split = splits::named_by(file.strip_prefix(root).unwrap_or(file));
+        let found: Vec<_> = labels.images.iter().filter_map(|image| Some((image, image.file_in(&photos)?))).collect();
+        missing += labels.images.len() - found.len();
+        for (_, photo) in &found {
+            if let Some(other) = seen.insert(photo.clone(), file) {
+                let (photo, other) = (photo.display(), other.display());
+                return Err(Error::file(
+                    file,
+                    format!("{photo} is also listed in {other}; name one JSON file that lists it once"),
+                ));
+            }
+        }
+        entries.extend(read_each(&found, |(image, photo)| {
+            let boxes = boxes.get(&image.id).map_or([&[][..]; 2], |[objects, crowds]| [objects, crowds]);
+            let mut entry = Entry::with_boxes(&base, photo, image.size(), boxes)?;
+            entry.split = split.or(entry.split);
+            Ok(entry)
+        })?);
+    }
+    if entries.is_empty() {
+        return Err(Error::file(
+            files[0],
+            "none of its photos was found; put them, or a link to their folder, beside it as `images`",
+        ));
+    }
+    Ok(Contents::new(Layout::Coco, entries).noting(missing, "photos left out because their files are missing"))
+}
+
+impl Labels {
+    /// The class's objects and crowds, by image id.
+    fn boxes(&self, file: &Path, class: &str) -> Result<HashMap<&Value, [Vec<PixelBox>; 2]>> {
+        let names: Vec<_> = self.categories.iter().map(|category| category.name.clone()).collect();
+        let places = places_of(class, &names, &file.display())?;
+        let ids: HashSet<_> = places.into_iter().map(|place| &self.categories[place].id).collect();
+        let mut boxes: HashMap<_, [Vec<_>; 2]> = HashMap::new();
+        for annotation in self.annotations.iter().filter(|annotation| ids.contains(&annotation.category_id)) {
+            let Annotation { image_id, bbox, iscrowd, .. } = annotation;
+            let bounds = PixelBox::from_coco(*bbox);
+            if !bounds.is_finite() || bbox[2].min(bbox[3]) < 0.0 {
+                return Err(Error::file(file, format!("{bbox:?} of image {image_id} is not [x, y, width, height]")));
+            }
+            boxes.entry(image_id).or_default()[usize::from(*iscrowd == 1 || *iscrowd == true)].push(bounds);
+        }
+        Ok(boxes)
+    }
+}
+
+impl Image {
+    fn size(&self) -> Option<Size> {
+        Some(Size { width: self.width? as usize, height: self.height? as usize })
+            .filter(|size| size.width.min(size.height) > 0)
+    }
+
+    /// Labelling tools often record a path on the machine where they ran, so the bare name is tried too.
+    fn file_in(&self, folder: &Path) -> Option<PathBuf> {
+        let name = self.file_name.replace('\\', "/");
+        [name.as_str(), name.rsplit('/').next()?].map(|name| folder.join(name)).into_iter().find(|file| file.is_file())
+    }
+}
+
+/// The folder that holds the photos of a label file, such as `train2017` for `instances_train2017.json`.
+fn find_photos(file: &Path, images: &[Image]) -> Result<Option<PathBuf>> {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let part = stem.rsplit('_').next().unwrap_or_default();
+    let named_in = |folder: &Path| [folder.join(part), folder.join("images").join(part)];
+    let any_in =
+        |folder: &Path| named_in(folder).into_iter().chain([folder.join("images"), folder.join("data"), folder.into()]);
+    let holds_photos = |folder: &PathBuf| folder.is_dir() && images.iter().any(|image| image.file_in(folder).is_some());
+    if let Some(near) = file.ancestors().skip(1).take(2).flat_map(any_in).find(holds_photos) {
+        return Ok(Some(near));
+    }
+    // Further off, a folder must bear the file's name and be the only one, as other sets may number their photos alike.
+    let neighbours = file.ancestors().nth(2).and_then(|above| above.read_dir().ok()).into_iter().flatten().flatten();
+    let mut far: Vec<_> = neighbours.flat_map(|neighbour| named_in(&neighbour.path())).filter(holds_photos).collect();
+    far.sort();
+    if let [one, other, ..] = &far[..] {
+        let (one, other) = (one.display(), other.display());
+        let reason =
+            format!("its photos may be in {one} or in {other}; put a link to the right folder beside it as `images`");
+        return Err(Error::file(file, reason));
+    }
+    Ok(far.pop())
+}

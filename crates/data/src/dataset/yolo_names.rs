@@ -1,0 +1,103 @@
+//! What the class numbers of YOLO labels stand for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::folder::{Folder, is_one_of, places_of, read_names, read_text, same_name};
+use crate::{Error, Result};
+
+const COCO: &str = "person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,stop sign,\
+    parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,backpack,umbrella,handbag,tie,suitcase,\
+    frisbee,skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,surfboard,tennis racket,bottle,\
+    wine glass,cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,chair,\
+    couch,potted plant,bed,dining table,toilet,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,\
+    refrigerator,book,clock,vase,scissors,teddy bear,hair drier,toothbrush";
+
+/// One list of class names.
+pub(super) struct Names {
+    /// Where it is from, for messages.
+    pub source: String,
+    /// The numbers of the class that is read.
+    pub wanted: Vec<usize>,
+    /// Whether rows end in keypoints.
+    pub keypoints: bool,
+    by_number: BTreeMap<usize, String>,
+}
+
+impl Names {
+    fn new(source: String, by_number: BTreeMap<usize, String>, class: &str) -> Self {
+        let wanted = by_number.iter().filter(|(_, name)| same_name(name, class)).map(|(&number, _)| number).collect();
+        Self { source, wanted, keypoints: false, by_number }
+    }
+
+    pub fn has(&self, number: usize) -> bool {
+        self.by_number.contains_key(&number)
+    }
+
+    /// Reads Ultralytics' description of a data set. Other YAML files give nothing.
+    fn from_yaml(file: &Path, class: &str) -> Result<Option<Self>> {
+        let text = read_text(file)?;
+        if !text.contains("names") {
+            return Ok(None);
+        }
+        let yaml: Value = serde_saphyr::from_str(&text).map_err(|error| Error::file(file, error))?;
+        let name = |name: &Value| name.as_str().map_or_else(|| name.to_string(), str::to_owned);
+        let by_number = match &yaml["names"] {
+            Value::Array(list) => Some(list.iter().map(name).enumerate().collect()),
+            Value::Object(map) => map.iter().map(|(number, value)| Some((number.parse().ok()?, name(value)))).collect(),
+            Value::Null => return Ok(None),
+            _ => None,
+        };
+        let by_number = by_number.ok_or_else(|| Error::file(file, "`names` must be a list, or a map from numbers"))?;
+        let keypoints = !yaml["kpt_shape"].is_null();
+        Ok(Some(Self { keypoints, ..Self::new(file.display().to_string(), by_number, class) }))
+    }
+}
+
+/// Labelling tools write a list into each folder, in the order that the classes were first used there.
+pub(super) struct NamesByFolder<'a> {
+    /// The least deep first.
+    lists: Vec<Names>,
+    by_folder: HashMap<&'a Path, usize>,
+}
+
+impl<'a> NamesByFolder<'a> {
+    /// Reads every list of names, and checks that one of them has the class.
+    pub fn read(folder: &'a Folder, class: &str) -> Result<Self> {
+        let (mut lists, mut by_folder) = (Vec::new(), HashMap::new());
+        for file in [folder.with_extension(&["yaml", "yml"]), folder.with_extension(&["names", "txt"])].concat() {
+            let names = if is_one_of(file.extension(), &["yaml", "yml"]) {
+                Names::from_yaml(file, class)?
+            } else if is_one_of(file.extension(), &["names"]) || is_one_of(file.file_stem(), &["classes"]) {
+                Some(Names::new(file.display().to_string(), (0..).zip(read_names(file)?).collect(), class))
+            } else {
+                None
+            };
+            if let Some(names) = names {
+                by_folder.entry(file.parent().unwrap_or(file)).or_insert(lists.len());
+                lists.push(names);
+            }
+        }
+        if lists.is_empty() {
+            let source = "COCO's list of 80 (assumed without a data.yaml or classes.txt)";
+            lists.push(Names::new(source.into(), COCO.split(',').map(str::to_owned).enumerate().collect(), class));
+        }
+        if lists.iter().all(|names| names.wanted.is_empty()) {
+            places_of(class, &Vec::from_iter(lists[0].by_number.values().cloned()), &lists[0].source)?;
+        }
+        Ok(Self { lists, by_folder })
+    }
+
+    /// The nearest list above a label file, or else the first.
+    pub fn of(&self, labels: &Path) -> &Names {
+        &self.lists[labels.ancestors().find_map(|folder| self.by_folder.get(folder).copied()).unwrap_or(0)]
+    }
+
+    /// A note for the user, if no file names the classes.
+    pub fn assumption(&self) -> Option<String> {
+        let number = self.lists[0].wanted.first().filter(|_| self.by_folder.is_empty())?;
+        Some(format!("no data.yaml or classes.txt names the classes, so class {number} is read, as in COCO's 80"))
+    }
+}
