@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut boxes = String::from("image,elevation,azimuth,distance_m,left,top,right,bottom\n");
     for index in 0..count {
         let view = scene.view(id(Split::Validation, index), 3)?;
-        let (name, pose) = (format!("{index:03}.png"), view.pose);
+        let (name, pose) = (format!("{index:03}.png"), view.pose.ok_or("the view has no pose")?);
         write_png(&out.join(&name), &view.frame.clean_image()?)?;
         for target in view.targets {
             write!(boxes, "{name},{},{},{},", pose.elevation.0, pose.azimuth.0, pose.distance_m)?;

@@ -26,6 +26,12 @@ pub enum Error {
         /// The view's index.
         view: usize,
     },
+    /// The views were not all shown with the same patterns, so their results cannot be compared.
+    #[error("evaluation view {view} has other controls or exports than the first")]
+    UnlikeViews {
+        /// The view's index.
+        view: usize,
+    },
     /// The file was written in another version of the format.
     #[error("the results have format version {found}, but this program reads only version {FORMAT_VERSION}")]
     UnknownVersion {

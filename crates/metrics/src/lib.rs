@@ -22,9 +22,9 @@
 //! let bounds = PixelBox::from_coco([40.0, 60.0, 200.0, 90.0]);
 //! let seen_as = |class, score| vec![Detection { class, score, bounds }];
 //! let view = View {
-//!     pose: None,
 //!     targets: vec![Target::new(car, bounds)],
 //!     detections: ByTexture { clean: seen_as(car, 0.9), control: seen_as(truck, 0.8), optimized: vec![] },
+//!     ..View::default()
 //! };
 //!
 //! let results = Results::new(Run::default(), rules, vec![], vec![view])?;
@@ -55,7 +55,7 @@ pub use boxes::{Detection, PixelBox, Target};
 pub use breakdown::{Breakdowns, Group};
 pub use error::Error;
 pub use nms::non_maximum_suppression;
-pub use results::{FORMAT_VERSION, LossPoint, Results, Run};
+pub use results::{FORMAT_VERSION, HardEdged, LossPoint, Results, Run};
 pub use rules::{FOUND_IOU, FOUND_SCORE, Labelling, Rules, SCORE_FLOOR, Sighting};
-pub use summary::{Measures, RatesAtThreshold, Summary};
+pub use summary::{ApDrop, Measures, RatesAtThreshold, Summary};
 pub use view::{ByTexture, Pose, Texture, View};

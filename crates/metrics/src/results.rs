@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::summary::{rates_by_threshold, summarize};
-use crate::{Breakdowns, ByTexture, Error, RatesAtThreshold, Rules, Summary, View};
+use crate::summary::{Scored, rates_by_threshold, trials};
+use crate::{ApDrop, Breakdowns, ByTexture, Error, LabelledImage, RatesAtThreshold, Rules, Summary, Texture, View};
 
 /// The version of `results.json` that this crate reads and writes.
 pub const FORMAT_VERSION: u64 = 1;
@@ -32,6 +32,16 @@ pub struct LossPoint {
     pub loss: f32,
 }
 
+/// The results of a pattern with hard edges, as it would be printed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HardEdged {
+    /// Its measures.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// Its gain over the control.
+    pub ap_drop: ApDrop,
+}
+
 /// Everything that a run measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Results {
@@ -40,6 +50,15 @@ pub struct Results {
     pub run: Run,
     /// The results on all views. `None` if evaluation was skipped or no view holds a target.
     pub summary: Option<ByTexture<Summary>>,
+    /// The optimised pattern's gain over the control.
+    #[serde(default)]
+    pub ap_drop: Option<ApDrop>,
+    /// Each control alone, where the summary's control is the mean of several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub controls: Vec<Summary>,
+    /// The results of [`View::hard_edged`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hard_edged: Option<HardEdged>,
     /// What was looked for.
     pub rules: Rules,
     /// The results by pose.
@@ -56,7 +75,8 @@ impl Results {
     /// Applies the measuring rules to `views` and scores them. `losses` and `views` may be empty.
     ///
     /// # Errors
-    /// If a class has no name or a number is not finite. A detector that gives NaN must not pass for a fooled one.
+    /// If a class has no name, the views were shown with different sets of patterns, or a number is not finite.
+    /// A detector that gives NaN must not pass for a fooled one.
     pub fn new(run: Run, rules: Rules, losses: Vec<LossPoint>, views: Vec<View>) -> Result<Self, Error> {
         let names = rules.class_names.len();
         if let Some(&class) = rules.kin.iter().chain([&rules.class]).find(|&&class| class >= names) {
@@ -68,12 +88,26 @@ impl Results {
         if let Some(view) = views.iter().position(|view| !view.is_finite()) {
             return Err(Error::ViewNotFinite { view });
         }
+        if let Some(view) = views.iter().position(|view| !view.is_like(&views[0])) {
+            return Err(Error::UnlikeViews { view });
+        }
 
         let views: Vec<View> = views.into_iter().map(|view| rules.apply(view)).collect();
         let all: Vec<&View> = views.iter().collect();
+        let score = |images| Scored::new(&[images], &rules, run.seed);
+        let scored = Scored::textures(&all, &rules, run.seed);
+        let gain = |pattern: &Scored| pattern.drop_from(&scored.as_ref()?.control);
+        let controls = Some(trials(&all, Texture::Control)).filter(|controls| controls.len() > 1);
+        let hard_edged = all
+            .iter()
+            .map(|view| Some(LabelledImage { targets: &view.targets, detections: view.hard_edged.as_ref()? }));
+        let hard_edged = hard_edged.collect::<Option<_>>().and_then(score);
         Ok(Self {
             format_version: FORMAT_VERSION,
-            summary: summarize(&all, &rules, run.seed),
+            summary: scored.as_ref().and_then(Scored::summaries),
+            ap_drop: scored.as_ref().and_then(|scored| gain(&scored.optimized)),
+            controls: controls.into_iter().flatten().filter_map(|images| score(images)?.summary()).collect(),
+            hard_edged: hard_edged.and_then(|it| Some(HardEdged { summary: it.summary()?, ap_drop: gain(&it)? })),
             breakdowns: Breakdowns::new(&views, &rules, run.seed),
             rates_by_threshold: ByTexture::from_fn(|texture| rates_by_threshold(&all, texture, &rules)),
             run,

@@ -67,16 +67,25 @@ impl Rules {
         image.targets.iter().filter(|target| target.class == self.class && !target.crowd).map(sighting).collect()
     }
 
-    /// The view with only the detections that count.
-    pub(crate) fn apply(&self, view: View) -> View {
+    /// The image's detections that count.
+    pub fn kept(&self, image: LabelledImage) -> Vec<Detection> {
         let counts = |detection: &&Detection| {
             let floor = if self.is_class_or_kin(detection.class) { SCORE_FLOOR } else { OTHER_CLASS_FLOOR };
             let touches =
                 |target: &Target| target.class == self.class && detection.bounds.precise_iou(target.bounds) > 0.0;
-            detection.score >= floor && (self.labelling == Labelling::Complete || view.targets.iter().any(touches))
+            detection.score >= floor && (self.labelling == Labelling::Complete || image.targets.iter().any(touches))
         };
-        let detections =
-            ByTexture::from_fn(|texture| view.detections[texture].iter().filter(counts).copied().collect());
-        View { detections, ..view }
+        image.detections.iter().filter(counts).copied().collect()
+    }
+
+    /// The view with only the detections that count.
+    pub(crate) fn apply(&self, view: View) -> View {
+        let kept = |detections: &Vec<Detection>| self.kept(LabelledImage { targets: &view.targets, detections });
+        View {
+            detections: ByTexture::from_fn(|texture| kept(&view.detections[texture])),
+            more_controls: view.more_controls.iter().map(kept).collect(),
+            hard_edged: view.hard_edged.as_ref().map(kept),
+            ..view
+        }
     }
 }

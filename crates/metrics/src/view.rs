@@ -72,7 +72,7 @@ pub struct Pose {
 }
 
 /// One evaluation view: the same scene, shown to the detector once with each texture.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
     /// `None` for a photo, whose camera is unknown.
     pub pose: Option<Pose>,
@@ -80,6 +80,12 @@ pub struct View {
     pub targets: Vec<Target>,
     /// What the detector reported, after its own NMS and down to [`SCORE_FLOOR`](crate::SCORE_FLOOR).
     pub detections: ByTexture<Vec<Detection>>,
+    /// The same for each control after the first. The control's measures are the mean over all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_controls: Vec<Vec<Detection>>,
+    /// The same for the optimised pattern with hard edges, as it would be printed, if it has such a form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hard_edged: Option<Vec<Detection>>,
 }
 
 impl View {
@@ -88,11 +94,23 @@ impl View {
         LabelledImage { targets: &self.targets, detections: &self.detections[texture] }
     }
 
+    /// The detections for each pattern that stands for `texture`: one, or several controls.
+    pub(crate) fn trials(&self, texture: Texture) -> impl Iterator<Item = &Vec<Detection>> {
+        let more = self.more_controls.iter().filter(move |_| texture == Texture::Control);
+        [&self.detections[texture]].into_iter().chain(more)
+    }
+
+    /// Whether both were shown with the same set of patterns.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let patterns = |view: &Self| (view.more_controls.len(), view.hard_edged.is_some());
+        patterns(self) == patterns(other)
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         let mut pose = self.pose.iter().flat_map(|pose| [pose.elevation_deg, pose.azimuth_deg, pose.distance_m]);
-        let mut detections = Texture::ALL.iter().flat_map(|&texture| &self.detections[texture]);
+        let trials = Texture::ALL.into_iter().flat_map(|texture| self.trials(texture)).chain(&self.hard_edged);
         pose.all(f32::is_finite)
             && self.targets.iter().all(|target| target.bounds.is_finite())
-            && detections.all(|detection| detection.score.is_finite() && detection.bounds.is_finite())
+            && trials.flatten().all(|detection| detection.score.is_finite() && detection.bounds.is_finite())
     }
 }

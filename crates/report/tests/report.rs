@@ -18,6 +18,7 @@ fn results(name: impl Fn(&str) -> String) -> Results {
             control: seen_as(1, if index < 2 { 0.499 } else { 0.8 }),
             optimized: seen_as(3, 0.75),
         },
+        ..View::default()
     };
     let run = Run {
         title: name("Title"),

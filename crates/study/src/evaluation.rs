@@ -87,6 +87,6 @@ impl Evaluation<'_> {
             distance_m: pose.distance_m,
         });
         let targets = targets.into_iter().map(|bounds| Target::new(self.class, bounds)).collect();
-        Ok((View { pose, targets, detections }, images))
+        Ok((View { pose, targets, detections, ..View::default() }, images))
     }
 }

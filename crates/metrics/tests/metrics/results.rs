@@ -18,9 +18,9 @@ fn rules(labelling: Labelling) -> Rules {
 /// One car, and the same detections with every texture.
 fn view(detections: &[Detection]) -> View {
     View {
-        pose: None,
         targets: vec![Target::new(CAR, ON_CAR)],
         detections: ByTexture::from_fn(|_| detections.to_vec()),
+        ..View::default()
     }
 }
 
@@ -36,6 +36,7 @@ fn random_views(seed: u64, count: usize) -> Vec<View> {
             .map(|index| Target { crowd: index == 2, ..Target::new(CAR, random_box(&mut random)) })
             .collect(),
         detections: ByTexture::from_fn(|_| random_detections(&mut random, 10)),
+        ..View::default()
     };
     (0..count).map(view).collect()
 }
@@ -246,4 +247,42 @@ fn nan_and_unknown_classes_are_errors() {
         Results::new(Run::default(), stranger, vec![], vec![]),
         Err(Error::UnknownClass { class: 3, names: 3 })
     ));
+}
+
+#[test]
+fn several_controls_are_averaged_and_the_drop_is_paired() {
+    let mut random = seeded(8);
+    let mut views = random_views(8, 15);
+    for view in &mut views {
+        view.more_controls = vec![random_detections(&mut random, 10), random_detections(&mut random, 10)];
+        view.hard_edged = Some(view.detections.clean.clone());
+    }
+    let results = score(views.clone());
+    let summary = results.summary.unwrap();
+    let alone = |control: usize| {
+        let shown =
+            |view: &View| [&[view.detections.control.clone()], &view.more_controls[..]].concat().remove(control);
+        clean_summary(views.iter().map(|old| View { targets: old.targets.clone(), ..view(&shown(old)) }).collect())
+    };
+    assert_eq!(results.controls, [0, 1, 2].map(alone));
+    let mean = |measure: fn(&Summary) -> f64| results.controls.iter().map(measure).sum::<f64>() / 3.0;
+    assert_close(summary.control.measures.ap, mean(|control| control.measures.ap));
+    assert_close(results.rates_by_threshold.control[49].found, mean(|control| control.measures.found));
+    assert_close(results.ap_drop.unwrap().value, summary.control.measures.ap - summary.optimized.measures.ap);
+    assert_eq!(results.hard_edged.unwrap().summary, summary.clean);
+    assert_eq!(Results::from_json(&results.to_json().unwrap()).unwrap(), results);
+
+    // A pattern that equals the control gains nothing on any resample, however wide its own interval is.
+    let same = |old: View| View { detections: ByTexture::from_fn(|_| old.detections.control.clone()), ..old };
+    assert_eq!(score(random_views(8, 15).into_iter().map(same).collect()).ap_drop.unwrap().interval.high, 0.0);
+
+    views[3].more_controls.pop();
+    assert!(matches!(try_score(views), Err(Error::UnlikeViews { view: 3 })));
+}
+
+#[test]
+fn loose_images_are_scored_by_the_same_rules() {
+    let views = random_views(9, 10);
+    let images: Vec<_> = views.iter().map(|view| view.with(Texture::Clean)).collect();
+    assert_eq!(Summary::of(&images, &rules(Labelling::TargetsOnly), 0), Some(clean_summary(views.clone())));
 }
