@@ -1,12 +1,11 @@
 //! Drawing a model into a frame (equation 1).
 
 use crate::lighting::Surface;
-use crate::paint::Region;
 use crate::raster::{self, NO_FACE, Triangle};
 use crate::shadow::{self, ShadowMap, SkyOcclusion};
 use crate::{
     Camera, Error, Frame, Grid, Lighting, Material, Mesh, Model, PaintedSample, Picture, PixelRect, Point, Result, Rgb,
-    Size, Uv, Vector, Vertex,
+    Size, Uv, Vector, Vertex, atlas,
 };
 
 /// The most samples along one side of a pixel.
@@ -49,8 +48,7 @@ impl Model {
     }
 
     fn subject(&self) -> Subject<'_> {
-        let region = Some(&self.region);
-        Subject { mesh: &self.mesh, bounds: self.bounds(), sky: &self.sky, region, shades_ground: true }
+        Subject { mesh: &self.mesh, bounds: self.bounds(), sky: &self.sky, model: Some(self), shades_ground: true }
     }
 }
 
@@ -67,7 +65,7 @@ impl Mesh {
         self.check()?;
         let bounds = self.bounds();
         let sky = &SkyOcclusion::coarse(self, bounds);
-        let subject = Subject { mesh: self, bounds, sky, region: None, shades_ground: true };
+        let subject = Subject { mesh: self, bounds, sky, model: None, shades_ground: true };
         subject.render(camera, lighting, background, samples_per_axis)
     }
 }
@@ -78,8 +76,8 @@ struct Subject<'a> {
     mesh: &'a Mesh,
     bounds: (Point, Point),
     sky: &'a SkyOcclusion,
-    /// The painted part, unless that is all of it.
-    region: Option<&'a Region>,
+    /// What knows the painted part and its atlas. Without it, all is painted through the mesh's UVs.
+    model: Option<&'a Model>,
     shades_ground: bool,
 }
 
@@ -123,7 +121,7 @@ pub(crate) fn check_samples_per_axis(samples_per_axis: usize) -> Result<()> {
     Ok(())
 }
 
-fn box_corners((low, high): (Point, Point)) -> [Point; 8] {
+pub(crate) fn box_corners((low, high): (Point, Point)) -> [Point; 8] {
     std::array::from_fn(|corner| {
         Point::from([0, 1, 2].map(|axis| if corner >> axis & 1 == 0 { low[axis] } else { high[axis] }))
     })
@@ -148,6 +146,9 @@ struct FaceSetup<'a> {
     material: &'a Material,
     triangle: Triangle,
     corners: [Vertex; 3],
+    /// The corners in the paint's texture, and in the material's.
+    uvs: [Uv; 3],
+    own_uvs: [Uv; 3],
     open: Vector,
     /// -1 if the normals point away from the camera's side of the face.
     side: f32,
@@ -222,14 +223,14 @@ impl<'a> Pass<'a> {
     ) -> Rgb {
         let (_, x, y) = hits[hits.len() / 2];
         let (normal, gain, reflection) = self.light(face, face.triangle.barycentrics(x, y));
-        let slope = |axis: usize| face.uv_step(face.triangle.barycentric_slope(x, y, axis));
+        let slope = |axis: usize| atlas::step(face.uvs, face.triangle.barycentric_slope(x, y, axis));
         let footprint = [slope(0), slope(1)];
         let mut sum = reflection * hits.len() as f32;
         for &(_, x, y) in hits {
             let weights = face.triangle.barycentrics(x, y);
-            let uv = face.corners[0].uv + face.uv_step(weights);
-            let clean_colour = face.material.colour_at(uv);
-            if self.subject.region.is_none_or(|region| region.contains(face.index as usize, uv)) {
+            let uv = atlas::blend(face.uvs, weights);
+            let clean_colour = face.material.colour_at(atlas::blend(face.own_uvs, weights));
+            if self.subject.model.is_none_or(|model| model.region.contains(face.index as usize, uv)) {
                 let (barycentrics, position) = (weights.into(), face.position(weights));
                 samples.push(PaintedSample {
                     uv,
@@ -261,6 +262,8 @@ impl<'a> Pass<'a> {
             material: &mesh.materials[face.material as usize],
             triangle: Triangle::new(face.pick(&self.points))?,
             corners,
+            uvs: mesh.uvs(face),
+            own_uvs: self.subject.model.map_or_else(|| mesh.uvs(face), |model| model.own_uvs(face)),
             open: face.pick(&self.subject.sky.open).into(),
             side: 1f32.copysign(agreement),
         })
@@ -306,12 +309,5 @@ impl FaceSetup<'_> {
     fn normal(&self, weights: Vector) -> Option<Vector> {
         let [a, b, c] = &self.corners;
         ((a.normal * weights.x + b.normal * weights.y + c.normal * weights.z) * self.side).try_normalize(1e-6)
-    }
-
-    /// The change in UV when the weights of the second and third corner grow by `weights`.
-    #[inline]
-    fn uv_step(&self, weights: Vector) -> Uv {
-        let [a, b, c] = &self.corners;
-        (b.uv - a.uv) * weights.y + (c.uv - a.uv) * weights.z
     }
 }

@@ -181,6 +181,14 @@ impl<T> Grid<T> {
         &mut self.cells
     }
 
+    /// Refuses another size than the picture's, calling this grid `what`.
+    pub(crate) fn check_fits(&self, picture: &Picture, what: &str) -> Result<()> {
+        if self.size != picture.size {
+            return Err(Error::Argument(format!("{what} has {:?}, but the picture has {:?}", self.size, picture.size)));
+        }
+        Ok(())
+    }
+
     pub(crate) fn into_cells(self) -> Vec<T> {
         self.cells
     }

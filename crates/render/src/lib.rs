@@ -49,27 +49,37 @@
 mod affine;
 mod assets;
 mod atlas;
+mod bake;
 mod camera;
+mod cubes;
 mod cutout;
 mod draw;
 mod error;
+mod export;
 mod face_list;
 mod frame;
 mod garment;
 mod gltf;
 mod grid;
 mod images;
+mod import;
 mod lighting;
 mod load;
 mod mesh;
 mod model;
 mod obj;
+mod overview;
 mod paint;
 mod polygon;
+mod print;
 mod raster;
 mod sampling;
 mod shadow;
+mod stamp;
+mod survey;
+mod unwrap;
 mod warp;
+mod whole;
 
 pub use camera::{Camera, Degrees};
 pub use draw::{MAX_SAMPLES_PER_AXIS, Rendering};
@@ -84,8 +94,10 @@ pub use load::{MeshFile, read_mesh, read_obj};
 pub use mesh::{Face, Material, Mesh, Vertex};
 pub use model::Model;
 pub use paint::Paint;
+pub use print::{Distortion, Paper, PrintSheet, Scale};
 pub use sampling::{Filter, Sampling};
 pub use warp::Patch;
+pub use whole::{write_new, write_whole};
 
 /// A position in the world, in metres.
 pub type Point = nalgebra::Point3<f32>;

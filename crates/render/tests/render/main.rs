@@ -4,4 +4,7 @@ mod drawing;
 mod files;
 mod fixtures;
 mod gradients;
+mod overlays;
 mod painting;
+mod printing;
+mod unwrapping;
