@@ -1,7 +1,9 @@
-//! Where faces lie in a texture.
+//! Where triangles lie in a texture.
+
+use std::ops::Range;
 
 use crate::raster::Triangle;
-use crate::{Face, Mask, Mesh, Picture, Size, Uv};
+use crate::{Grid, Mask, Picture, Size, Uv, Vector};
 
 /// How far paint spreads beyond the edge of a chart.
 const BLEED_TEXELS: usize = 4;
@@ -15,25 +17,36 @@ pub(crate) enum Texels {
     Touched,
 }
 
-fn uvs(mesh: &Mesh, face: &Face) -> [Uv; 3] {
-    face.pick(&mesh.vertices).map(|vertex| vertex.uv)
-}
-
-/// The share of the texture that a face covers.
-pub(crate) fn uv_area(mesh: &Mesh, face: &Face) -> f32 {
-    let [a, b, c] = uvs(mesh, face);
+/// The share of the texture that a triangle covers.
+pub(crate) fn area([a, b, c]: [Uv; 3]) -> f32 {
     (b - a).perp(&(c - a)).abs() / 2.0
 }
 
-/// Whether a face is wider or taller than the texture, which then repeats on it.
-pub(crate) fn repeats(mesh: &Mesh, face: &Face) -> bool {
-    let [a, b, c] = uvs(mesh, face);
+/// Whether a triangle is wider or taller than the texture, which then repeats on it.
+pub(crate) fn repeats([a, b, c]: [Uv; 3]) -> bool {
     (a.sup(&b).sup(&c) - a.inf(&b).inf(&c)).max() > 1.001
 }
 
-/// Calls `visit` with the index of each of a face's texels.
-pub(crate) fn for_each_texel(mesh: &Mesh, face: &Face, size: Size, texels: Texels, mut visit: impl FnMut(usize)) {
-    let [a, b, c] = uvs(mesh, face);
+/// The point of a triangle that has these weights of its corners.
+#[inline]
+pub(crate) fn blend(corners: [Uv; 3], weights: Vector) -> Uv {
+    corners[0] + step(corners, weights)
+}
+
+/// The change in UV when the weights of the second and third corner grow by `weights`.
+#[inline]
+pub(crate) fn step([a, b, c]: [Uv; 3], weights: Vector) -> Uv {
+    (b - a) * weights.y + (c - a) * weights.z
+}
+
+/// Calls `visit(triangle, row, columns)` for each row of a triangle's texels, in a block of 2x2 textures.
+#[inline]
+pub(crate) fn for_each_row(
+    [a, b, c]: [Uv; 3],
+    size: Size,
+    texels: Texels,
+    visit: impl FnMut(&Triangle, usize, Range<usize>),
+) {
     // Textures repeat: a face that starts in the first tile ends in the second at the latest.
     let tile = a.inf(&b).inf(&c).map(f32::floor);
     let corners = [a, b, c].map(|uv| size.in_texels(uv - tile).push(1.0));
@@ -41,9 +54,44 @@ pub(crate) fn for_each_texel(mesh: &Mesh, face: &Face, size: Size, texels: Texel
         Texels::Centred => 0.0,
         Texels::Touched => 0.5,
     };
-    Triangle::scan(corners, size.times(2), reach, |_, row, columns| {
+    Triangle::scan(corners, size.times(2), reach, visit);
+}
+
+/// Calls `visit` with the index of each of a triangle's texels.
+pub(crate) fn for_each_texel(corners: [Uv; 3], size: Size, texels: Texels, mut visit: impl FnMut(usize)) {
+    for_each_row(corners, size, texels, |_, row, columns| {
         columns.for_each(|column| visit(size.wrapped_index(column as i32, row as i32)));
     });
+}
+
+/// Gives each texel that the numbered triangles touch `value(number, weights of the corners)`.
+///
+/// The value is that at the texel's centre, or on a chart's border that of a point close by.
+pub(crate) fn fill<T>(
+    texture: &mut Grid<T>,
+    triangles: impl Iterator<Item = (usize, [Uv; 3])> + Clone,
+    value: impl Fn(usize, Vector) -> T,
+) {
+    let size = texture.size();
+    let mut is_filled = vec![false; size.area()];
+    for texels in [Texels::Centred, Texels::Touched] {
+        for (number, corners) in triangles.clone() {
+            for_each_row(corners, size, texels, |triangle, row, columns| {
+                for column in columns {
+                    let texel = size.wrapped_index(column as i32, row as i32);
+                    if !std::mem::replace(&mut is_filled[texel], true) {
+                        let weights = triangle.barycentrics(column, row).map(|weight| weight.max(0.0));
+                        texture.cells_mut()[texel] = value(number, weights / weights.sum());
+                    }
+                }
+            });
+        }
+    }
+}
+
+/// The cells of the block that stands for cell (x, y) of a grid that is `factor` times coarser.
+pub(crate) fn block(x: usize, y: usize, factor: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..factor * factor).map(move |cell| (x * factor + cell % factor, y * factor + cell / factor))
 }
 
 /// A mask at another size. A texel is set if any part of it was.

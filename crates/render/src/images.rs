@@ -165,7 +165,7 @@ pub fn write_png(path: &Path, image: &Tensor) -> Result<()> {
 }
 
 pub(crate) fn save(path: &Path, image: &RgbImage) -> Result<()> {
-    image.save_with_format(path, ImageFormat::Png).map_err(|error| Error::write(path, error))
+    crate::write_whole(path, |out| image.write_to(out, ImageFormat::Png).map_err(io::Error::other))
 }
 
 /// Rounds a (height, width, 3) tensor to 8 bits, clamping it to [0, 1].
@@ -173,8 +173,12 @@ pub fn to_rgb8(image: &Tensor) -> Result<RgbImage> {
     let picture = Picture::from_tensor(image)?;
     let Size { width, height } = picture.size();
     Ok(RgbImage::from_fn(width as u32, height as u32, |x, y| {
-        picture[(x as usize, y as usize)].map(|value| (value * 255.0 + 0.5) as u8).into()
+        picture[(x as usize, y as usize)].map(level).into()
     }))
+}
+
+pub(crate) fn level(value: f32) -> u8 {
+    (value * 255.0 + 0.5) as u8
 }
 
 /// An 8-bit image as a (height, width, 3) tensor.

@@ -1,45 +1,76 @@
 //! A mesh that is ready to be painted, drawn and exported.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::HashMap;
 
-use candle_core::Tensor;
-
-use crate::atlas::{self, Texels};
 use crate::paint::Region;
 use crate::shadow::SkyOcclusion;
-use crate::{Grid, Mask, Mesh, Paint, Picture, Point, Result, Size, Uv, obj, write_png};
+use crate::survey::{self, Verdict};
+use crate::unwrap::{Layout, Seams, unwrap};
+use crate::{Face, Mask, Mesh, Paint, Point, Result, Rgb, Size, Uv, Vector, Vertex, atlas};
 
-/// A mesh with a paint region whose UVs were checked: the paper's M and K.
+/// The size at which a paint mask is carried over into a new atlas.
+const CARRIED_MASK: Size = Size::square(2048);
+
+/// A mesh with a paint region, each point of which has its own place in the texture: the paper's M and K.
 #[derive(Debug)]
 pub struct Model {
     pub(crate) mesh: Mesh,
     pub(crate) region: Region,
     pub(crate) sky: SkyOcclusion,
+    pub(crate) origin: AtlasOrigin,
     bounds: (Point, Point),
+    /// The UV length of a metre on the painted surface, on average.
+    uv_per_metre: f32,
+    notes: Vec<String>,
+}
+
+/// Where the UVs of the painted faces come from.
+#[derive(Debug)]
+pub(crate) enum AtlasOrigin {
+    /// They are the mesh's own.
+    Mesh,
+    /// They are those of the run that exported the mesh.
+    Export,
+    /// They are new. The materials' textures are read through `own_uvs`, which has an entry for each vertex.
+    Unwrapped { own_uvs: Vec<Uv> },
 }
 
 impl Model {
     /// Prepares a mesh that is in metres, has y up, and stands on the ground.
     ///
-    /// Fails if the paint region is unclear or empty, or if its UVs are missing or overlap.
-    pub fn new(mesh: Mesh, paint: Paint) -> Result<Self> {
+    /// If the UVs of the paint region are missing, repeat or overlap, it gets a new atlas, which is
+    /// the same for every texture size. Fails if the region is unclear or empty.
+    pub fn new(mut mesh: Mesh, paint: Paint) -> Result<Self> {
         mesh.check()?;
-        let region = Region::new(&mesh, paint)?;
+        let mut region = Region::new(&mesh, paint)?;
+        let mut notes = region.describe(&mesh);
+        let origin = match survey::judge(&mesh, &region) {
+            Verdict::Usable(faults) => {
+                notes.extend(faults);
+                AtlasOrigin::Mesh
+            }
+            Verdict::Unusable(reason) => {
+                let layout = unwrap(&mesh, &region.indices().collect::<Vec<_>>(), Seams::None)?;
+                notes.extend(describe_atlas(&layout, &reason));
+                AtlasOrigin::Unwrapped { own_uvs: move_into_atlas(&mut mesh, &mut region, &layout) }
+            }
+        };
+        let surface: f32 = region.painted(&mesh).map(|face| mesh.area_vector(face).norm()).sum();
+        let uv_area: f32 = region.painted(&mesh).map(|face| atlas::area(mesh.uvs(face))).sum();
         let bounds = mesh.bounds();
         let sky = SkyOcclusion::new(&mesh, bounds);
-        Ok(Self { mesh, region, sky, bounds })
+        Ok(Self { mesh, region, sky, origin, bounds, uv_per_metre: (uv_area / surface).sqrt(), notes })
     }
 
-    /// The mesh.
+    /// The mesh, with its faces in their first order. The painted ones have the UVs of the paint's
+    /// texture, which after unwrapping are no longer those of their materials' textures.
     pub fn mesh(&self) -> &Mesh {
         &self.mesh
     }
 
-    /// Lines for the user on what is painted.
+    /// Lines for the user: what is painted, and whether it got a new atlas.
     pub fn notes(&self) -> Vec<String> {
-        let area: f32 = self.region.painted(&self.mesh).map(|face| self.mesh.area_vector(face).norm()).sum();
-        vec![format!("painting {area:.2} m²")]
+        self.notes.clone()
     }
 
     /// The lowest and the highest corner of the bounding box.
@@ -55,39 +86,74 @@ impl Model {
 
     /// How many texels span a metre of the painted surface, on average.
     pub fn texels_per_metre(&self, texture: Size) -> f32 {
-        self.region.uv_per_metre * (texture.area() as f32).sqrt()
+        self.uv_per_metre * (texture.area() as f32).sqrt()
     }
 
-    /// The (height, width, 3) texture to export: `texture` inside the paint mask, and the mesh's own
-    /// colours outside it.
-    ///
-    /// Paint also bleeds a few texels into space that no face uses, so that filtering shows no seams.
-    pub fn bake(&self, texture: &Tensor) -> Result<Tensor> {
-        let mut baked = Picture::from_tensor(texture)?;
-        let size = baked.size();
-        let mask = self.paint_mask(size)?;
-        let materials: BTreeSet<u32> = self.region.painted(&self.mesh).map(|face| face.material).collect();
-        let mut owners = Grid::filled(size, None);
-        for face in self.mesh.faces.iter().filter(|face| materials.contains(&face.material)) {
-            atlas::for_each_texel(&self.mesh, face, size, Texels::Touched, |texel| {
-                owners.cells_mut()[texel] = Some(face.material)
+    /// The UVs that a face had in the mesh's file.
+    #[inline]
+    pub(crate) fn own_uvs(&self, face: &Face) -> [Uv; 3] {
+        match &self.origin {
+            AtlasOrigin::Unwrapped { own_uvs } => face.pick(own_uvs),
+            AtlasOrigin::Mesh | AtlasOrigin::Export => self.mesh.uvs(face),
+        }
+    }
+
+    /// The colour of the clean object at a point of a face.
+    pub(crate) fn own_colour(&self, face: usize, weights: Vector) -> Rgb {
+        let face = &self.mesh.faces[face];
+        self.mesh.materials[face.material as usize].colour_at(atlas::blend(self.own_uvs(face), weights))
+    }
+
+    /// Where a point of a face lies in the paint's texture, if it is painted.
+    pub(crate) fn painted_uv(&self, face: usize, weights: Vector) -> Option<Uv> {
+        let uv = atlas::blend(self.mesh.uvs(&self.mesh.faces[face]), weights);
+        self.region.contains(face, uv).then_some(uv)
+    }
+
+    /// Each painted face's index, and its corners in the paint's texture.
+    pub(crate) fn painted_triangles(&self) -> impl Iterator<Item = (usize, [Uv; 3])> + Clone {
+        self.region.indices().map(|index| (index, self.mesh.uvs(&self.mesh.faces[index])))
+    }
+}
+
+fn describe_atlas(layout: &Layout, reason: &str) -> Vec<String> {
+    let used: f64 = layout.faces.iter().map(|face| f64::from(atlas::area(face.corners))).sum();
+    let mut lines = vec![format!(
+        "the paint region {reason}, so it got a new atlas: {} charts that fill {:.0} % of the texture",
+        layout.charts,
+        100.0 * used
+    )];
+    if layout.is_crowded() {
+        lines.push(format!("so many charts run together in a texture of less than {} texels", layout.side_texels));
+    }
+    lines
+}
+
+/// Gives the painted faces and the mask their places in the layout, and returns each vertex's former UV.
+fn move_into_atlas(mesh: &mut Mesh, region: &mut Region, layout: &Layout) -> Vec<Uv> {
+    region.mask = region.mask.is_some().then(|| {
+        let placed = region.indices().zip(layout.faces.iter().map(|face| face.corners));
+        let mut mask = Mask::filled(CARRIED_MASK, false);
+        atlas::fill(&mut mask, placed, |index, weights| {
+            region.contains(index, atlas::blend(mesh.uvs(&mesh.faces[index]), weights))
+        });
+        mask
+    });
+
+    let (mut vertices, mut own_uvs, mut copies) = (Vec::new(), Vec::new(), HashMap::new());
+    let mut flat_faces = layout.faces.iter();
+    for (face, &painted) in mesh.faces.iter_mut().zip(&region.faces) {
+        let flat = painted.then(|| flat_faces.next()).flatten();
+        for (place, corner) in face.corners.iter_mut().enumerate() {
+            let vertex = mesh.vertices[*corner as usize];
+            let uv = flat.map_or(vertex.uv, |flat| flat.corners[place]);
+            *corner = *copies.entry((*corner, uv.map(f32::to_bits))).or_insert_with(|| {
+                own_uvs.push(vertex.uv);
+                vertices.push(Vertex { uv, ..vertex });
+                vertices.len() as u32 - 1
             });
         }
-        for texel in (0..size.area()).filter(|&texel| !mask.cells()[texel]) {
-            // Between the charts, any painted material will do.
-            let material = owners.cells()[texel].or(materials.first().copied()).unwrap_or_default();
-            let (x, y) = ((texel % size.width) as f32, (texel / size.width) as f32);
-            let uv = Uv::new((x + 0.5) / size.width as f32, (y + 0.5) / size.height as f32);
-            baked.cells_mut()[texel] = self.mesh.materials[material as usize].colour_at(uv).into();
-        }
-        atlas::bleed(&mut baked, &mask, Mask::from_fn(size, |x, y| owners[(x, y)].is_none()));
-        baked.into_tensor()
     }
-
-    /// Writes `model.obj`, `model.mtl` and the [baked](Model::bake) `texture.png` into an existing
-    /// folder, with a `material-N.png` for each texture that unpainted faces use.
-    pub fn export(&self, folder: &Path, texture: &Tensor) -> Result<()> {
-        write_png(&folder.join(obj::PAINT_TEXTURE), &self.bake(texture)?)?;
-        obj::write_obj(folder, &self.mesh, &self.region.faces)
-    }
+    mesh.vertices = vertices;
+    own_uvs
 }

@@ -1,86 +1,55 @@
-//! Which part of a mesh is painted, and whether its UVs allow that.
+//! Which part of a mesh is painted.
+
+use std::collections::BTreeSet;
 
 use crate::atlas::{self, Texels};
-use crate::{Face, Mask, Mesh, Result, Size, Uv};
+use crate::{Face, Mask, Mesh, Result, Size, Uv, Vector};
 
-/// The texture size at which overlap and density are measured.
-const SURVEY: Size = Size::square(1024);
-/// The share of the paint region that may lack UVs or share them: slivers, which real meshes have.
-const TOLERATED_FAULTS: f32 = 0.05;
 /// Words by which a material's name marks it as the body, the most telling first.
 const BODY_WORDS: [&str; 3] = ["paint", "body", "exterior"];
+/// Words by which a material's name marks it as something else.
+const FITTING_WORDS: [&str; 10] =
+    ["wheel", "tyre", "tire", "rubber", "glass", "window", "interior", "lamp", "plate", "chrome"];
 
-/// The part of a mesh that takes the texture. The default is the material that is clearly the body.
+/// The part of a mesh that takes the texture: what all of the given fields allow.
+/// The default is the material that is clearly the body.
 #[derive(Clone, Debug, Default)]
 pub struct Paint {
-    /// The painted materials. If empty: the only material, or the only one whose name contains
-    /// "paint", or else "body", or else "exterior".
+    /// The painted materials. If empty, and there is a list of faces: all. Without such a list: the
+    /// only material whose name contains "paint", or else "body", or else "exterior", or else the
+    /// only one that is not named after wheels, glass and the like.
     pub materials: Vec<String>,
-    /// Limits those materials to the texels that are set.
+    /// Limits the paint to the texels that are set, in the mesh's own UV space.
     pub mask: Option<Mask>,
     /// Limits the paint to these indices into [`Mesh::faces`], counted from 0.
     pub faces: Option<Vec<u32>>,
 }
 
-/// A [`Paint`] that was found to work on a mesh.
+/// The surface that a [`Paint`] selects on a mesh.
 #[derive(Debug)]
 pub(crate) struct Region {
     /// For each face, whether any of it is painted.
     pub faces: Vec<bool>,
-    mask: Option<Mask>,
-    /// The UV length of a metre on the surface, on average.
-    pub uv_per_metre: f32,
+    pub mask: Option<Mask>,
 }
 
 impl Region {
     pub fn new(mesh: &Mesh, paint: Paint) -> Result<Self> {
-        let chosen = choose_materials(mesh, &paint.materials)?;
-        let names = chosen.iter().map(|&index| format!("`{}`", mesh.materials[index].name));
-        let names = names.collect::<Vec<_>>().join(", ");
-        let unusable = |problem: String| {
-            mesh.error(format!(
-                "the paint region ({names}) {problem}. Unwrap it so that every face has its own part of the \
-                 texture (in Blender: UV > Smart UV Project), or choose another region with --paint or --paint-mask"
-            ))
+        let mut faces = match &paint.faces {
+            Some(list) => listed_faces(mesh, list)?,
+            None => vec![true; mesh.faces.len()],
         };
-        if let Some(mask) = &paint.mask {
-            mask.size().check("the paint mask")?;
+        if paint.faces.is_none() || !paint.materials.is_empty() {
+            let chosen = choose_materials(mesh, &paint.materials)?;
+            for (painted, face) in faces.iter_mut().zip(&mesh.faces) {
+                *painted &= chosen.contains(&(face.material as usize));
+            }
         }
-
-        let listed: Option<std::collections::HashSet<u32>> = paint.faces.map(|faces| faces.into_iter().collect());
-        let is_painted = |(index, face): (u32, &Face)| {
-            chosen.contains(&(face.material as usize)) && listed.as_ref().is_none_or(|listed| listed.contains(&index))
-        };
-        let faces = (0..).zip(&mesh.faces).map(is_painted).collect();
-        let mut region = Self { faces, mask: paint.mask, uv_per_metre: 0.0 };
-        if region.painted(mesh).any(|face| atlas::repeats(mesh, face)) {
-            return Err(unusable("has UVs that repeat the texture across a face".into()));
+        let mut region = Self { faces, mask: paint.mask };
+        if region.painted(mesh).all(|face| mesh.area_vector(face) == Vector::zeros()) {
+            return Err(mesh.error("the face list holds no surface of the painted materials"));
         }
-        if region.painted(mesh).all(|face| atlas::uv_area(mesh, face) == 0.0) {
-            return Err(unusable("has no UVs".into()));
-        }
-        region.drop_faces_outside_mask(mesh);
-        if !region.faces.contains(&true) {
-            return Err(mesh.error(format!(
-                "the paint mask leaves nothing of {names}; it must be white where the texture is painted"
-            )));
-        }
-
-        let area = |face: &Face| mesh.area_vector(face).norm();
-        let surface: f32 = region.painted(mesh).map(area).sum();
-        let unmapped: f32 = region.painted(mesh).filter(|face| atlas::uv_area(mesh, face) == 0.0).map(area).sum();
-        if unmapped > TOLERATED_FAULTS * surface {
-            return Err(unusable(format!("has no UVs on {:.0} % of its surface", 100.0 * unmapped / surface)));
-        }
-        let overlap = region.overlap(mesh);
-        if overlap > TOLERATED_FAULTS {
-            return Err(unusable(format!(
-                "has overlapping UVs on {:.0} % of its texels, so one texel would paint several places",
-                100.0 * overlap
-            )));
-        }
-        let uv_area: f32 = region.painted(mesh).map(|face| atlas::uv_area(mesh, face)).sum();
-        region.uv_per_metre = (uv_area / surface).sqrt();
+        region.drop_faces_outside_mask(mesh)?;
         Ok(region)
     }
 
@@ -95,58 +64,138 @@ impl Region {
         let allowed = self.allowed(size);
         let mut texels = Mask::filled(size, false);
         for face in self.painted(mesh) {
-            atlas::for_each_texel(mesh, face, size, Texels::Touched, |texel| {
+            atlas::for_each_texel(mesh.uvs(face), size, Texels::Touched, |texel| {
                 texels.cells_mut()[texel] = allowed.cells()[texel];
             });
         }
         texels
     }
 
-    pub fn painted<'a>(&'a self, mesh: &'a Mesh) -> impl Iterator<Item = &'a Face> {
-        mesh.faces.iter().zip(&self.faces).filter_map(|(face, &painted)| painted.then_some(face))
+    pub fn indices(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.faces.len()).filter(|&index| self.faces[index])
     }
 
-    fn allowed(&self, size: Size) -> Mask {
+    pub fn painted<'a>(&'a self, mesh: &'a Mesh) -> impl Iterator<Item = &'a Face> {
+        self.indices().map(|index| &mesh.faces[index])
+    }
+
+    /// The materials that have any paint on them.
+    pub fn materials(&self, mesh: &Mesh) -> BTreeSet<u32> {
+        self.painted(mesh).fold(BTreeSet::new(), |mut materials, face| {
+            materials.insert(face.material);
+            materials
+        })
+    }
+
+    /// The texels that the mask allows.
+    pub fn allowed(&self, size: Size) -> Mask {
         self.mask.as_ref().map_or_else(|| Mask::filled(size, true), |mask| atlas::resize(mask, size))
     }
 
-    fn drop_faces_outside_mask(&mut self, mesh: &Mesh) {
-        let Some(mask) = &self.mask else { return };
-        for (face, painted) in mesh.faces.iter().zip(&mut self.faces).filter(|(_, painted)| **painted) {
-            // A face without UVs touches no texel, and reads the one at its corner.
-            *painted = mask.cells()[mask.size().nearest(face.pick(&mesh.vertices)[0].uv)];
-            atlas::for_each_texel(mesh, face, mask.size(), Texels::Touched, |texel| *painted |= mask.cells()[texel]);
-        }
+    /// The painted area in square metres. The mask is probed at ten points of each face.
+    pub fn area(&self, mesh: &Mesh) -> f64 {
+        let lattice = (0..4).flat_map(|i| (0..4 - i).map(move |j| Vector::new(i as f32, j as f32, (3 - i - j) as f32)));
+        let probes: Vec<_> = lattice.map(|steps| steps.add_scalar(1.0 / 3.0) / 4.0).collect();
+        let painted_area = |index: usize| {
+            let (face, uvs) = (&mesh.faces[index], mesh.uvs(&mesh.faces[index]));
+            let hits = probes.iter().filter(|&&weights| self.contains(index, atlas::blend(uvs, weights))).count();
+            mesh.area(face) * hits as f64 / probes.len() as f64
+        };
+        self.indices().map(painted_area).sum()
     }
 
-    /// The share of the painted texels that more than one face uses.
-    fn overlap(&self, mesh: &Mesh) -> f32 {
-        let allowed = self.allowed(SURVEY);
-        let mut uses = vec![0u8; SURVEY.area()];
-        for face in self.painted(mesh) {
-            atlas::for_each_texel(mesh, face, SURVEY, Texels::Centred, |texel| {
-                uses[texel] = uses[texel].saturating_add(u8::from(allowed.cells()[texel]));
-            });
+    /// What is painted, in lines for the user.
+    pub fn describe(&self, mesh: &Mesh) -> Vec<String> {
+        let materials = self.materials(mesh);
+        let names: Vec<_> =
+            materials.iter().map(|&index| format!("`{}`", mesh.materials[index as usize].name)).collect();
+        let is_partial =
+            (mesh.faces.iter().zip(&self.faces)).any(|(face, &painted)| !painted && materials.contains(&face.material));
+        let limit = match (&self.mask, is_partial) {
+            (Some(_), _) => " inside the mask",
+            (None, true) => " on the listed faces",
+            (None, false) => "",
+        };
+        let mut lines = vec![format!(
+            "painting {}{limit}: {}{:.2} m² on {} of the {} triangles",
+            names.join(", "),
+            if self.mask.is_some() { "about " } else { "" },
+            self.area(mesh),
+            self.indices().count(),
+            mesh.faces.len()
+        )];
+        if limit.is_empty() && mesh.material_areas().len() == 1 {
+            lines.push(
+                "the mesh has one material, so it is painted whole, with any windows and wheels; \
+                 --paint-mask or --paint-faces limits the paint"
+                    .into(),
+            );
         }
-        let used_by = |faces: u8| uses.iter().filter(|&&count| count >= faces).count();
-        used_by(2) as f32 / used_by(1).max(1) as f32
+        lines
+    }
+
+    fn drop_faces_outside_mask(&mut self, mesh: &Mesh) -> Result<()> {
+        let Some(mask) = &self.mask else { return Ok(()) };
+        mask.size().check("the paint mask")?;
+        if self.painted(mesh).all(|face| atlas::area(mesh.uvs(face)) == 0.0) {
+            return Err(mesh.error("the paint region has no UVs to lay a mask on; use --paint or --paint-faces alone"));
+        }
+        for (face, painted) in mesh.faces.iter().zip(&mut self.faces).filter(|(_, painted)| **painted) {
+            let uvs = mesh.uvs(face);
+            // A face without UVs touches no texel, and reads the one at its corner.
+            *painted = mask.cells()[mask.size().nearest(uvs[0])] || atlas::repeats(uvs);
+            if !*painted {
+                atlas::for_each_texel(uvs, mask.size(), Texels::Touched, |texel| *painted |= mask.cells()[texel]);
+            }
+        }
+        if !self.faces.contains(&true) {
+            return Err(mesh.error("the paint mask leaves nothing to paint; it must be white where the paint goes"));
+        }
+        Ok(())
     }
 }
 
-/// The indices of the named materials, or of the body if none is named.
-fn choose_materials(mesh: &Mesh, names: &[String]) -> Result<Vec<usize>> {
-    let mut areas = vec![0.0; mesh.materials.len()];
-    for face in &mesh.faces {
-        areas[face.material as usize] += mesh.area_vector(face).norm();
+impl Mesh {
+    /// The index and the area of each material that has any, the largest first.
+    pub fn material_areas(&self) -> Vec<(usize, f64)> {
+        let mut areas: Vec<_> = (0..self.materials.len()).map(|index| (index, 0.0)).collect();
+        for face in &self.faces {
+            areas[face.material as usize].1 += self.area(face);
+        }
+        areas.retain(|&(_, area)| area > 0.0);
+        areas.sort_by(|a, b| b.1.total_cmp(&a.1));
+        areas
     }
-    let mut used: Vec<usize> = (0..areas.len()).filter(|&index| areas[index] > 0.0).collect();
-    used.sort_by(|&a, &b| areas[b].total_cmp(&areas[a]));
+
+    pub(crate) fn area(&self, face: &Face) -> f64 {
+        self.area_vector(face).norm().into()
+    }
+
+    pub(crate) fn uvs(&self, face: &Face) -> [Uv; 3] {
+        face.pick(&self.vertices).map(|vertex| vertex.uv)
+    }
+}
+
+fn listed_faces(mesh: &Mesh, list: &[u32]) -> Result<Vec<bool>> {
+    let mut faces = vec![false; mesh.faces.len()];
+    for &index in list {
+        *faces.get_mut(index as usize).ok_or_else(|| {
+            let (number, count) = (u64::from(index) + 1, mesh.faces.len());
+            mesh.error(format!("the face list names triangle {number} of {count}; it belongs to another mesh"))
+        })? = true;
+    }
+    Ok(faces)
+}
+
+/// The indices of the named materials, or of the body if none is named.
+fn choose_materials(mesh: &Mesh, names: &[String]) -> Result<BTreeSet<usize>> {
+    let areas = mesh.material_areas();
     let name = |index: usize| &mesh.materials[index].name;
-    let matching = |test: &dyn Fn(&String) -> bool| -> Vec<usize> {
-        used.iter().copied().filter(|&index| test(name(index))).collect()
+    let matching = |test: &dyn Fn(&String) -> bool| -> BTreeSet<usize> {
+        areas.iter().map(|&(index, _)| index).filter(|&index| test(name(index))).collect()
     };
     let ask = |problem: &str| {
-        let list = used.iter().map(|&index| format!("`{}` ({:.2} m²)", name(index), areas[index]));
+        let list = areas.iter().map(|&(index, area)| format!("`{}` ({area:.2} m²)", name(index)));
         mesh.error(format!("{problem}. Choose with --paint from: {}", list.collect::<Vec<_>>().join(", ")))
     };
 
@@ -156,8 +205,10 @@ fn choose_materials(mesh: &Mesh, names: &[String]) -> Result<Vec<usize>> {
     if !names.is_empty() {
         return Ok(matching(&|name| names.contains(name)));
     }
-    let by_word = BODY_WORDS.iter().map(|word| matching(&|name| name.to_lowercase().contains(word)));
-    match by_word.chain([used.clone()]).find(|candidates| !candidates.is_empty()) {
+    let has = |name: &String, word: &str| name.to_lowercase().contains(word);
+    let by_word = BODY_WORDS.iter().map(|word| matching(&|name| has(name, word)));
+    let no_fittings = matching(&|name| !FITTING_WORDS.iter().any(|word| has(name, word)));
+    match by_word.chain([no_fittings, matching(&|_| true)]).find(|candidates| !candidates.is_empty()) {
         Some(body) if body.len() == 1 => Ok(body),
         _ => Err(ask("it is not clear which material is the body")),
     }

@@ -1,77 +1,100 @@
-//! Writing a painted mesh as `model.obj` and `model.mtl`.
+//! Writing a painted mesh as an OBJ file and its MTL file.
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::{Error, Face, Mesh, Result, Vertex, images};
+use crate::paint::Region;
+use crate::{Face, Material, Mesh, Result, Vertex, images, write_whole};
 
 /// The file that the painted faces take their colours from.
 pub(crate) const PAINT_TEXTURE: &str = "texture.png";
+/// The file that limits the paint on those faces, if [`MASKED`] is the second line.
+pub(crate) const PAINT_MASK: &str = "paint-mask.png";
+/// What the names of the painted materials start with, and no others.
+pub(crate) const PAINTED_PREFIX: &str = "painted_";
+/// The first line, up to the format's version.
+pub(super) const HEADER: &str = "# Metres, Y up. Exported by camouflage in format ";
+pub(super) const VERSION: &str = "1";
+pub(super) const MASKED: &str = "# The paint is limited to paint-mask.png";
+const LIBRARY: &str = "model.mtl";
+const MAX_NAME_CHARACTERS: usize = 80;
 
-/// A material as it is written. One that is only partly painted becomes two.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Look {
-    material: usize,
-    painted: bool,
+/// A material's index and whether it is painted. One that is only partly painted is written as two.
+type Key = (u32, bool);
+
+/// A material as it is written.
+struct Look<'a> {
+    name: String,
+    material: &'a Material,
+    texture: Option<String>,
 }
 
-impl Look {
-    fn name(self, mesh: &Mesh) -> String {
-        let prefix = if self.painted { "painted_" } else { "" };
-        format!("{prefix}{}", mesh.materials[self.material].name)
-    }
-
-    fn own_texture_file(self) -> String {
-        format!("material-{}.png", self.material)
-    }
-}
-
-/// Writes the mesh and the textures of its unpainted faces. `painted` has an entry for each face.
-pub(crate) fn write_obj(folder: &Path, mesh: &Mesh, painted: &[bool]) -> Result<()> {
-    let look = |(face, &painted): (&Face, &bool)| Look { material: face.material as usize, painted };
-    let face_looks: Vec<Look> = mesh.faces.iter().zip(painted).map(look).collect();
-    let looks: BTreeSet<Look> = face_looks.iter().copied().collect();
-    for look in looks.iter().filter(|look| !look.painted) {
-        if let Some(texture) = &mesh.materials[look.material].texture {
-            images::save(&folder.join(look.own_texture_file()), texture)?;
+/// Writes the mesh, and beside it its materials and the textures of its unpainted faces.
+pub(crate) fn write_obj(path: &Path, mesh: &Mesh, region: &Region) -> Result<()> {
+    let key = |(face, &painted): (&Face, &bool)| (face.material, painted);
+    let keys: Vec<Key> = mesh.faces.iter().zip(&region.faces).map(key).collect();
+    let (mut looks, mut names, mut files) = (BTreeMap::new(), HashSet::new(), HashMap::new());
+    for &(index, painted) in &keys {
+        if looks.contains_key(&(index, painted)) {
+            continue;
         }
-    }
-    create(&folder.join("model.mtl"), |out| write_materials(out, mesh, &looks))?;
-    create(&folder.join("model.obj"), |out| write_geometry(out, mesh, &face_looks))
-}
-
-fn create(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
-    let written = File::create(path).map(BufWriter::new).and_then(|mut out| write(&mut out).and_then(|()| out.flush()));
-    written.map_err(|error| Error::write(path, error))
-}
-
-fn write_materials(out: &mut impl Write, mesh: &Mesh, looks: &BTreeSet<Look>) -> io::Result<()> {
-    for &look in looks {
-        let material = &mesh.materials[look.material];
-        writeln!(out, "newmtl {}", look.name(mesh))?;
-        writeln!(out, "Ks {0} {0} {0}\nNs 250\nillum 2", material.gloss)?;
-        match (look.painted, &material.texture) {
-            (true, _) => writeln!(out, "Kd 1 1 1\nmap_Kd {PAINT_TEXTURE}\n")?,
-            (false, Some(_)) => writeln!(out, "Kd 1 1 1\nmap_Kd {}\n", look.own_texture_file())?,
-            (false, None) => writeln!(out, "Kd {} {} {}\n", material.colour.x, material.colour.y, material.colour.z)?,
+        let material = &mesh.materials[index as usize];
+        let texture = match &material.texture {
+            _ if painted => Some(PAINT_TEXTURE.into()),
+            Some(image) => {
+                Some(files.entry(Arc::as_ptr(image)).or_insert((format!("material-{index}.png"), image)).0.clone())
+            }
+            None => None,
+        };
+        let mut name = plain_name(&material.name, painted);
+        while !names.insert(name.clone()) {
+            name += &format!(".{index}");
         }
+        looks.insert((index, painted), Look { name, material, texture });
     }
-    Ok(())
+    for (file, image) in files.values() {
+        images::save(&path.with_file_name(file), image)?;
+    }
+    write_whole(&path.with_file_name(LIBRARY), |out| looks.values().try_for_each(|look| write_material(out, look)))?;
+    write_whole(path, |out| {
+        writeln!(out, "{HEADER}{VERSION}")?;
+        if region.mask.is_some() {
+            writeln!(out, "{MASKED}")?;
+        }
+        write_geometry(out, mesh, &keys, &looks)
+    })
 }
 
-fn write_geometry(out: &mut impl Write, mesh: &Mesh, face_looks: &[Look]) -> io::Result<()> {
-    writeln!(out, "# Metres, Y up.\nmtllib model.mtl")?;
+/// A name as one word, in which no reader finds a comment, an option or another line.
+fn plain_name(name: &str, painted: bool) -> String {
+    let plain = |letter: char| if letter.is_alphanumeric() || ".-".contains(letter) { letter } else { '_' };
+    let word: String = name.chars().map(plain).take(MAX_NAME_CHARACTERS).collect();
+    let word = Some(word.trim_start_matches(PAINTED_PREFIX)).filter(|word| !word.is_empty()).unwrap_or("unnamed");
+    format!("{}{word}", if painted { PAINTED_PREFIX } else { "" })
+}
+
+fn write_material(out: &mut impl Write, Look { name, material, texture }: &Look) -> io::Result<()> {
+    writeln!(out, "newmtl {name}\nKs {0} {0} {0}\nNs 250\nillum 2", material.gloss)?;
+    match texture {
+        Some(file) => writeln!(out, "Kd 1 1 1\nmap_Kd {file}\n"),
+        None => writeln!(out, "Kd {} {} {}\n", material.colour.x, material.colour.y, material.colour.z),
+    }
+}
+
+fn write_geometry(out: &mut impl Write, mesh: &Mesh, keys: &[Key], looks: &BTreeMap<Key, Look>) -> io::Result<()> {
+    writeln!(out, "mtllib {LIBRARY}")?;
     for Vertex { position, normal, uv } in &mesh.vertices {
         writeln!(out, "v {} {} {}", position.x, position.y, position.z)?;
-        writeln!(out, "vt {} {}", uv.x, 1.0 - uv.y)?;
+        // In f32, flipping v would round it.
+        writeln!(out, "vt {} {}", uv.x, 1.0 - f64::from(uv.y))?;
         writeln!(out, "vn {} {} {}", normal.x, normal.y, normal.z)?;
     }
     let mut current = None;
-    for (face, &look) in mesh.faces.iter().zip(face_looks) {
-        if current.replace(look) != Some(look) {
-            writeln!(out, "usemtl {}", look.name(mesh))?;
+    for (face, key) in mesh.faces.iter().zip(keys) {
+        if current.replace(key) != Some(key) {
+            writeln!(out, "usemtl {}", looks[key].name)?;
         }
         let [a, b, c] = face.corners.map(|corner| corner + 1);
         writeln!(out, "f {a}/{a}/{a} {b}/{b}/{b} {c}/{c}/{c}")?;

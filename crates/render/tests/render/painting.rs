@@ -24,21 +24,49 @@ fn the_body_is_found_by_its_name_or_asked_for() {
 }
 
 #[test]
-fn uvs_that_cannot_be_painted_are_refused_with_a_cure() {
-    let attempt = |a, b| Model::new(panels(&[("left", a), ("right", b)]), named(&["left", "right"]));
-    assert_fails_with(attempt([0.0, 1.0], [1.0, 0.0]), &["panels.obj", "`left`", "overlapping UVs on 100 %", "Unwrap"]);
-    assert_fails_with(attempt([0.0, 0.5], [1.0, 1.5]), &["overlapping"]);
-    assert_fails_with(attempt([0.0, 0.0], [0.0, 0.0]), &["no UVs"]);
-    assert_fails_with(attempt([0.0, 1.0], [0.0, 0.0]), &["no UVs on 50 %"]);
-    assert_fails_with(attempt([0.0, 1e6], [0.0, 1.0]), &["repeat"]);
-    assert!(attempt([0.0, 0.5], [-0.5, 0.0]).is_ok());
+fn the_body_may_be_what_is_left_and_a_lone_material_is_painted_whole() {
+    let notes = |list| Model::new(panels(list), Paint::default()).unwrap().notes().join("\n");
+    let rest = notes(&[("Wheels3", [0.0, 1.0]), ("Hatchback", [0.0, 1.0])]);
+    assert_eq!(rest, "painting `Hatchback`: 1.00 m² on 2 of the 4 triangles");
+    assert!(notes(&[("glass", [0.0, 1.0])]).contains("painted whole"));
+}
+
+#[test]
+fn a_face_list_selects_alone_or_within_materials_and_a_mask() {
+    let mesh = panels(&[("red", [0.0, 0.5]), ("grey", [0.5, 1.0])]);
+    let listed = |faces: &[u32], paint| Model::new(mesh.clone(), Paint { faces: Some(faces.into()), ..paint });
+    let first_note = |paint| listed(&[1, 2, 3, 3], paint).unwrap().notes().remove(0);
+    assert_eq!(first_note(named(&[])), "painting `red`, `grey` on the listed faces: 1.50 m² on 3 of the 4 triangles");
+    assert_eq!(first_note(named(&["red"])), "painting `red` on the listed faces: 0.50 m² on 1 of the 4 triangles");
+    assert!(first_note(masked(|x, _| x < 2)).starts_with("painting `red` inside the mask: about 0.3"));
+    assert_fails_with(listed(&[4], named(&[])), &["panels.obj", "triangle 5 of 4"]);
+    assert_fails_with(listed(&[0], named(&["grey"])), &["no surface"]);
+    assert_fails_with(listed(&[], named(&[])), &["no surface"]);
+}
+
+#[test]
+fn uvs_that_cannot_be_painted_get_a_new_atlas_and_a_note() {
+    let notes = |a, b| Model::new(panels(&[("left", a), ("right", b)]), named(&["left", "right"])).unwrap().notes();
+    for (a, b, reason) in [
+        ([0.0, 1.0], [1.0, 0.0], "overlapping UVs on 100 %"),
+        ([0.0, 0.5], [1.0, 1.5], "overlapping"),
+        ([0.0, 0.0], [0.0, 0.0], "no UVs on 100 %"),
+        ([0.0, 1.0], [0.0, 0.0], "no UVs on 50 %"),
+        ([0.0, 1e6], [0.0, 1.0], "repeat"),
+    ] {
+        assert!(notes(a, b)[1].contains(reason) && notes(a, b)[1].contains("new atlas"), "{:?}", notes(a, b));
+    }
+    assert_eq!(notes([0.0, 0.5], [-0.5, 0.0]).len(), 1);
+    assert!(notes([0.0, 0.52], [0.49, 1.0])[1].contains("kept, although 2.9 %"));
+    assert_fails_with(Model::new(panels(&[("paint", [0.0, 0.0])]), masked(|_, _| true)), &["no UVs", "mask"]);
 }
 
 #[test]
 fn a_mask_limits_the_samples_and_only_overlap_inside_it_counts() {
     let mesh = panels(&[("paint", [0.0, 1.0]), ("paint", [0.5, 1.0])]);
     let paint = |paint: Paint| Model::new(mesh.clone(), Paint { materials: vec!["paint".into()], ..paint });
-    assert_fails_with(paint(Paint::default()), &["overlapping"]);
+    assert!(paint(Paint::default()).unwrap().notes()[1].contains("overlapping"));
+    assert_eq!(paint(masked(|x, _| x < 3)).unwrap().notes().len(), 1);
     assert_fails_with(paint(masked(|_, _| false)), &["mask leaves nothing"]);
 
     let frame = render(&paint(masked(|x, y| x < 3 && y < 4)).unwrap(), &camera_at([0.5, 0.5, 2.0]), 3).frame;

@@ -1,0 +1,66 @@
+//! The `texture.npy` of DAS and FCA: a cube of colours for each face, indexed by barycentric weights.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use npyz::{NpyFile, Order};
+
+use crate::{Error, Result, Rgb};
+
+/// 1 GiB of f32.
+const MAX_VALUES: u64 = 1 << 28;
+
+pub(crate) struct Cubes {
+    side: usize,
+    /// (faces, side, side, side, 3), in [0, 1].
+    colours: Vec<f32>,
+}
+
+impl Cubes {
+    /// Reads the cubes of a mesh with so many faces. The file holds them before the squash to [0, 1].
+    pub fn read(path: &Path, mesh_faces: usize) -> Result<Self> {
+        let refuse = |reason: String| Error::read(path, reason);
+        let file = File::open(path).map_err(|error| Error::read(path, error))?;
+        let array = NpyFile::new(BufReader::new(file))
+            .map_err(|error| refuse(format!("it is not a NumPy array file ({error})")))?;
+        let (faces, side) = match *array.shape() {
+            [1, faces, a, b, c, 3] | [faces, a, b, c, 3] if a > 1 && a == b && a == c => (faces, a),
+            ref shape => return Err(refuse(format!("its shape is {shape:?}, not (1, faces, n, n, n, 3)"))),
+        };
+        if faces != mesh_faces as u64 {
+            return Err(refuse(format!(
+                "it colours {faces} faces, but the mesh has {mesh_faces} triangles; give the mesh that it was trained on"
+            )));
+        }
+        if side.saturating_pow(3).saturating_mul(3 * faces) > MAX_VALUES {
+            return Err(refuse(format!(
+                "cubes of side {side} for {faces} faces pass the limit of {MAX_VALUES} values"
+            )));
+        }
+        if array.order() != Order::C {
+            return Err(refuse("it is in Fortran order; save numpy.ascontiguousarray of it".into()));
+        }
+        let values = array.data::<f32>().map_err(|error| refuse(format!("it must hold float32 ({error})")))?;
+        let colours: Vec<f32> = (values.map(|value| Ok((value?.tanh() + 1.0) / 2.0)).collect::<std::io::Result<_>>())
+            .map_err(|error| refuse(format!("it is cut short ({error})")))?;
+        if colours.iter().any(|colour| colour.is_nan()) {
+            return Err(refuse("some of its values are not numbers".into()));
+        }
+        Ok(Self { side: side as usize, colours })
+    }
+
+    /// The trilinear colour at a point of a face.
+    pub fn colour(&self, face: usize, weights: [f32; 3]) -> Rgb {
+        let last = (self.side - 1) as f32;
+        let at = weights.map(|weight| (weight * last).clamp(0.0, last - 0.001));
+        let corner = |corner: usize| {
+            let (cell, share) = (0..3).fold((face, 1.0), |(cell, share), axis| {
+                let (is_upper, past) = (corner >> axis & 1, at[axis].fract());
+                (cell * self.side + at[axis] as usize + is_upper, share * [1.0 - past, past][is_upper])
+            });
+            Rgb::from_column_slice(&self.colours[3 * cell..][..3]) * share
+        };
+        (0..8).map(corner).sum()
+    }
+}
