@@ -170,3 +170,17 @@ fn impossible_settings_and_meshes_are_refused() {
     assert_fails_with(broken(|mesh| mesh.vertices[0].position.x = f32::NAN), &["not a number"]);
     assert_fails_with(broken(|mesh| mesh.faces.clear()), &["no faces"]);
 }
+
+#[test]
+fn a_bare_mesh_shows_the_same_points_as_its_model_and_needs_no_uvs() {
+    let camera = camera_at([0.7, 0.6, 1.5]);
+    let draw = |mesh: &Mesh| mesh.render(&camera, &Lighting::default(), Picture::filled(camera.size(), [0.5; 3]), 2);
+    let points = |frame: &Frame| frame.samples().iter().map(|at| (at.pixel, at.face, at.position)).collect::<Vec<_>>();
+    let mut mesh = tangle(&mut rng(0));
+    let prepared = render(&Model::new(mesh.clone(), Paint::default()).unwrap(), &camera, 2);
+    mesh.vertices.iter_mut().for_each(|vertex| vertex.uv = Uv::zeros());
+    let bare = draw(&mesh).unwrap();
+    assert!(bare.silhouette.is_some() && bare.silhouette == prepared.silhouette);
+    assert!(points(&bare.frame) == points(&prepared.frame));
+    assert!(draw(&Mesh::default()).is_err());
+}
