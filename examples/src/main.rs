@@ -5,8 +5,12 @@ mod detect;
 mod flags;
 mod inspect;
 mod loading;
+mod people;
+mod run;
+mod print;
 mod saliency;
 mod vehicle;
+mod voronoi;
 
 use std::process::ExitCode;
 
@@ -23,17 +27,21 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Vehicle(Box<vehicle::Arguments>),
+    Voronoi(Box<voronoi::Arguments>),
     Detect(detect::Arguments),
     Saliency(saliency::Arguments),
-    Inspect(inspect::Arguments),
+    Inspect(Box<inspect::Arguments>),
+    Print(Box<print::Arguments>),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Vehicle(arguments) => vehicle::run(*arguments),
+        Command::Voronoi(arguments) => voronoi::run(*arguments),
         Command::Detect(arguments) => detect::run(arguments),
         Command::Saliency(arguments) => saliency::run(arguments),
-        Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Inspect(arguments) => inspect::run(*arguments),
+        Command::Print(arguments) => print::run(*arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error}");
@@ -44,5 +52,6 @@ fn main() -> ExitCode {
 fn is_wrong_call(error: &anyhow::Error) -> bool {
     use camouflage_detect::Error::{Size, UnknownClass, UnknownDetector};
     matches!(error.downcast_ref(), Some(Size(_) | UnknownClass { .. } | UnknownDetector(_)))
-        || error.downcast_ref().is_some_and(vehicle::is_wrong_call)
+        || matches!(error.downcast_ref(), Some(camouflage_data::Error::Setting(_)))
+        || error.downcast_ref().is_some_and(run::is_wrong_call)
 }
