@@ -1,101 +1,101 @@
 //! `camouflage vehicle`.
 
-mod flags;
-mod progress;
+use std::path::Path;
+use std::sync::LazyLock;
 
-use std::io::{Cursor, Write};
-use std::path::{Path, PathBuf};
+use camouflage_study::{Config, Error, Kind, Loss, Method, Start, TrainingConfig, VehicleStudy};
 
-use camouflage_data::VehicleScene;
-use camouflage_metrics::ByTexture;
-use camouflage_report::{Pictures, Sample, html_page, text_table};
-use camouflage_study::{Config, Error, Outcome, PROGRAM_VERSION, RunFolder, VehicleStudy};
-use image::{ImageFormat, ImageResult, RgbImage};
+use crate::car::{self, CarFlags};
+use crate::flags::{choice, help, set};
+use crate::run::{Budget, Folders, Settings, Shared, Subject, load_detector};
 
-use self::flags::{Budget, Settings};
-use self::progress::Display;
-use crate::loading;
+static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
 
 /// Train a car's texture against a detector, evaluate it, and write a report
 #[derive(clap::Args)]
 #[command(after_help = "Example: camouflage vehicle --mesh car.obj --paint Body --out runs/my-car")]
+#[command(mut_group("CarFlags", |group| group.conflicts_with("resume")))]
 pub struct Arguments {
-    /// The run's folder, which must be new or empty [default: runs/vehicle-001, then -002, ...]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Take the settings from a file, such as an earlier run's config.toml. Flags override it
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Continue the run in this folder. Only --views, --eval-views and --split may change
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "Settings"])]
-    resume: Option<PathBuf>,
     #[command(flatten)]
-    budget: Budget,
+    folders: Folders,
     #[command(flatten)]
-    settings: Settings,
+    budget: Budget<Config>,
+    #[command(flatten)]
+    subject: Subject<Config>,
+    #[command(flatten)]
+    car: CarFlags,
+    #[command(flatten)]
+    training: TrainingFlags,
+}
+
+#[derive(clap::Args)]
+#[group(conflicts_with = "resume")]
+struct TrainingFlags {
+    #[arg(long, help_heading = "Training", value_parser = choice::<Method>)]
+    #[arg(help = help("paper (NGC and LPGD), ngc, lpgd, or adam (neither)", DEFAULT.training.method))]
+    method: Option<Method>,
+    #[arg(long, help_heading = "Training", value_name = "TEXELS")]
+    #[arg(help = help("The side of the texture", DEFAULT.training.texture_size))]
+    texture_size: Option<usize>,
+    #[arg(long, help_heading = "Training", value_name = "TEXELS")]
+    #[arg(help = help("NGC's search radius", DEFAULT.training.radius))]
+    radius: Option<f32>,
+    #[arg(long, help_heading = "Training", value_name = "N", help = help("Views in a step", DEFAULT.training.batch))]
+    batch: Option<usize>,
+    #[arg(long, help_heading = "Training", value_name = "RATE")]
+    #[arg(help = help("Adam's first step size", DEFAULT.training.learning_rate))]
+    learning_rate: Option<f64>,
+    #[arg(long, help_heading = "Training", value_parser = choice::<Loss>)]
+    #[arg(help = help("The predictions on the car to push down: top or all", DEFAULT.training.loss))]
+    loss: Option<Loss>,
+    #[arg(long, help_heading = "Training", value_name = "LOG_ODDS", allow_negative_numbers = true)]
+    #[arg(help = help("How far below a score of 0.5 the loss flattens", DEFAULT.training.margin))]
+    margin: Option<f32>,
+    #[arg(long, help_heading = "Training", value_parser = choice::<Start>)]
+    #[arg(help = help("The first texture: grey, noise or blocks", DEFAULT.training.start))]
+    start: Option<Start>,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { out, config, resume, budget, settings } = arguments;
-    let file = config.or(resume.as_ref().map(|folder| folder.join(RunFolder::CONFIG)));
-    let mut config = file.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-    if config.program_version != PROGRAM_VERSION {
-        eprintln!("These settings come from version {}, so results may differ.", config.program_version);
-    }
+    let Arguments { folders, budget, subject, car, training } = arguments;
+    let mut config: Config = folders.settings()?;
     budget.apply(&mut config);
-    settings.apply(&mut config);
+    subject.apply(&mut config);
+    car.apply(&mut config.scene);
+    training.apply(&mut config.training);
     config.anchor_paths(&std::env::current_dir()?);
 
-    // The quick checks come before the download, and the folder after them all.
+    // The quick checks come before the download.
     config.check()?;
-    out.as_deref().map(RunFolder::check_unused).transpose()?;
-    let scene = VehicleScene::new(&config.scene, config.detector.size).map_err(Error::from)?;
-    let loaded = loading::load(&config.detector.name, Some(config.detector.size))?;
-    config.detector.pin(&loaded.sha256)?;
-    config.detector.pin_companions(&loaded.companions)?;
-    let study = VehicleStudy::new(&config, &scene, &*loaded.detector)?;
+    let scene = car::open(&config.scene, config.detector.size)?;
+    let detector = load_detector(&mut config.detector)?;
+    let study = VehicleStudy::new(&config, &scene, &*detector)?;
     let recipe = study.recipe()?;
-    let folder = match (resume, out) {
-        (Some(path), _) => RunFolder::resume(&path),
-        (None, Some(path)) => RunFolder::create(&path)?,
-        (None, None) => RunFolder::create_numbered(Path::new("runs"), "vehicle")?,
-    };
-    eprintln!("Run folder: {}", folder.path().display());
-
-    let display = Display::new()?;
-    let outcome = study.run(recipe, &folder, &|progress| display.show(progress))?;
-    folder.write(RunFolder::REPORT, html_page(&outcome.results, &pictures(&outcome, &folder)?)?)?;
-    writeln!(std::io::stdout(), "{}", text_table(&outcome.results).trim_end())?;
-    eprintln!("Report: {}", folder.path().join(RunFolder::REPORT).display());
-    Ok(())
+    folders.run::<Config>(|folder, on_progress| study.run(recipe, folder, on_progress))
 }
 
-/// Whether a setting was at fault, and not a file or the run.
-pub fn is_wrong_call(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::Setting { .. }
-            | Error::Config { .. }
-            | Error::FolderInUse(_)
-            | Error::Data(camouflage_data::Error::Setting(_))
-            | Error::Detect(camouflage_detect::Error::UnknownClass { .. })
-    )
+impl TrainingFlags {
+    fn apply(self, training: &mut TrainingConfig) {
+        set(&mut training.method, self.method);
+        set(&mut training.texture_size, self.texture_size);
+        set(&mut training.radius, self.radius);
+        set(&mut training.batch, self.batch);
+        set(&mut training.learning_rate, self.learning_rate);
+        set(&mut training.loss, self.loss);
+        set(&mut training.margin, self.margin);
+        set(&mut training.start, self.start);
+    }
 }
 
-fn pictures(outcome: &Outcome, folder: &RunFolder) -> anyhow::Result<Pictures> {
-    let sample = |(view, images): (usize, &ByTexture<RgbImage>)| {
-        let (width_px, height_px) = images.clean.dimensions();
-        let pngs = ByTexture::try_from_fn(|texture| png(&images[texture]))?;
-        Ok(Sample { view, width_px, height_px, pngs })
-    };
-    Ok(Pictures {
-        texture_png: Some(std::fs::read(folder.path().join(RunFolder::TEXTURE))?),
-        samples: outcome.images.iter().enumerate().map(sample).collect::<ImageResult<_>>()?,
-    })
-}
+impl Settings for Config {
+    const KIND: Kind = Kind::Vehicle;
 
-fn png(image: &RgbImage) -> ImageResult<Vec<u8>> {
-    let mut bytes = Cursor::new(Vec::new());
-    image.write_to(&mut bytes, ImageFormat::Png)?;
-    Ok(bytes.into_inner())
+    fn read(path: &Path) -> Result<Self, Error> {
+        Self::read(path)
+    }
+
+    fn shared(&mut self) -> Shared<'_> {
+        let Self { program_version, seed, detector, training, evaluation, .. } = self;
+        Shared { program_version, seed, detector, views: &mut training.views, evaluation }
+    }
 }

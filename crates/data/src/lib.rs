@@ -24,10 +24,12 @@
 //! ```
 
 mod car;
+mod carla;
 mod dataset;
 mod error;
 mod figures;
 mod listing;
+mod people;
 mod photo;
 mod photos;
 mod placement;
@@ -37,9 +39,11 @@ mod scene;
 mod street;
 mod vehicle;
 
+pub use carla::{CarlaFolder, Mismatch};
 pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part};
 pub use error::{Error, Result};
 pub use figures::Figures;
+pub use people::{PeopleOptions, PeopleScene, Placement};
 pub use photo::{LabelledPhoto, PersonMasks};
 pub use photos::{Photos, sample_pixels};
 pub use placement::Axis;

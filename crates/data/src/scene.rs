@@ -1,12 +1,17 @@
 //! What every scene offers to a study.
 
-use camouflage_metrics::PixelBox;
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use camouflage_metrics::{Labelling, PixelBox};
 use camouflage_render::{Frame, Mask, Size};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::{Pose, Result};
+use crate::{Error, Pose, Result};
+
+const IMAGE_SIDES: RangeInclusive<usize> = 32..=2048;
 
 /// One of three sets of views that share no pose, backdrop or lighting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -18,6 +23,12 @@ pub enum Split {
     Validation,
     /// For the reported results, and nothing else.
     Test,
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(["train", "validation", "test"][*self as usize])
+    }
 }
 
 /// Names one view. A scene has a view for every index.
@@ -68,9 +79,23 @@ pub trait Scene: Send + Sync {
         None
     }
 
+    /// Whether the targets are all the objects of their class that a view shows.
+    fn labelling(&self) -> Labelling {
+        Labelling::TargetsOnly
+    }
+
     /// The texels that views can show, in a texture of this size: the paper's K.
     fn paint_mask(&self, texture: Size) -> Result<Mask>;
 
     /// How many texels span a metre of the painted surface, in a texture of this size.
     fn texels_per_metre(&self, texture: Size) -> f32;
+}
+
+/// Refuses views that are too small to show anything, or too large for a detector.
+pub(crate) fn check_side(side: usize) -> Result<()> {
+    if !IMAGE_SIDES.contains(&side) {
+        let (least, most) = IMAGE_SIDES.into_inner();
+        return Err(Error::Setting(format!("the image size must be from {least} to {most} pixels, not {side}")));
+    }
+    Ok(())
 }

@@ -168,6 +168,14 @@ pub(crate) fn save(path: &Path, image: &RgbImage) -> Result<()> {
     crate::write_whole(path, |out| image.write_to(out, ImageFormat::Png).map_err(io::Error::other))
 }
 
+/// The bytes of a PNG file.
+pub fn encode_png(image: &RgbImage) -> Result<Vec<u8>> {
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    let encoded = image.write_to(&mut bytes, ImageFormat::Png);
+    encoded.map_err(|error| Error::Argument(format!("the image cannot be a PNG file: {error}")))?;
+    Ok(bytes.into_inner())
+}
+
 /// Rounds a (height, width, 3) tensor to 8 bits, clamping it to [0, 1].
 pub fn to_rgb8(image: &Tensor) -> Result<RgbImage> {
     let picture = Picture::from_tensor(image)?;

@@ -88,7 +88,7 @@ pub use face_list::read_face_list;
 pub use frame::{Frame, PaintedSample};
 pub use garment::Cloth;
 pub use grid::{Grid, MAX_SIDE, Mask, Picture, PixelRect, Size};
-pub use images::{ImageHeader, check_image, from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png};
+pub use images::{ImageHeader, check_image, encode_png, from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png};
 pub use lighting::Lighting;
 pub use load::{MeshFile, read_mesh, read_obj};
 pub use mesh::{Face, Material, Mesh, Vertex};

@@ -24,10 +24,11 @@ pub struct AdamConfig {
     pub bounds: RangeInclusive<f32>,
 }
 
-/// Adam (betas 0.9 and 0.999, epsilon 1e-8, no weight decay) for `f32` variables on the CPU.
+/// Adam (betas 0.9 and 0.999, epsilon 1e-8) for `f32` variables on the CPU.
 #[derive(Debug)]
 pub struct Adam {
     config: AdamConfig,
+    weight_decay: f64,
     variables: Vec<(Var, Moments)>,
     steps: i64,
 }
@@ -39,6 +40,11 @@ struct Moments {
 }
 
 impl Adam {
+    /// Makes it AdamW: each step first shrinks the variables by `weight_decay` times the step size.
+    pub fn with_weight_decay(self, weight_decay: f64) -> Self {
+        Self { weight_decay, ..self }
+    }
+
     /// The step count, and each variable's value and moments, named for a safetensors file.
     pub fn state(&self) -> Result<HashMap<String, Tensor>> {
         let mut state = HashMap::from([("steps".into(), Tensor::new(self.steps, &Device::Cpu)?)]);
@@ -84,7 +90,7 @@ impl Optimizer for Adam {
             Ok((variable, moments))
         };
         let variables = variables.into_iter().map(with_moments).collect::<Result<_>>()?;
-        Ok(Self { config, variables, steps: 0 })
+        Ok(Self { config, weight_decay: 0.0, variables, steps: 0 })
     }
 
     fn step(&mut self, gradients: &GradStore) -> Result<()> {
@@ -92,7 +98,7 @@ impl Optimizer for Adam {
         for (variable, moments) in &mut self.variables {
             if let Some(gradient) = gradients.get(variable) {
                 let moments = RefCell::new(moments);
-                let step = Step { config: &self.config, number: self.steps, moments };
+                let step = Step { config: &self.config, weight_decay: self.weight_decay, number: self.steps, moments };
                 variable.inplace_op2(&gradient.contiguous()?, &step)?;
             }
         }
@@ -111,6 +117,7 @@ impl Optimizer for Adam {
 /// One update of one variable.
 struct Step<'a> {
     config: &'a AdamConfig,
+    weight_decay: f64,
     /// Counted from one.
     number: i64,
     moments: RefCell<&'a mut Moments>,
@@ -140,6 +147,7 @@ impl InplaceOp2 for Step<'_> {
 
         let unbiased = |beta: f32| 1.0 / (1.0 - f64::from(beta).powf(self.number as f64));
         let rule = Rule {
+            kept: (1.0 - self.config.learning_rate * self.weight_decay) as f32,
             step_size: (self.config.learning_rate * unbiased(BETA1)) as f32,
             second_scale: unbiased(BETA2) as f32,
             bounds: self.config.bounds.clone().into_inner(),
@@ -155,6 +163,8 @@ impl InplaceOp2 for Step<'_> {
 /// The constants of a step, with Adam's bias corrections folded in.
 #[derive(Clone, Copy)]
 struct Rule {
+    /// What weight decay leaves of a value.
+    kept: f32,
     step_size: f32,
     second_scale: f32,
     bounds: (f32, f32),
@@ -168,7 +178,7 @@ impl Rule {
             *first = flushed(BETA1 * *first + (1.0 - BETA1) * gradient);
             *second = flushed(BETA2 * *second + (1.0 - BETA2) * gradient * gradient);
             let step = self.step_size * *first / ((self.second_scale * *second).sqrt() + EPSILON);
-            *value = (*value - step).max(lowest).min(highest);
+            *value = (self.kept * *value - step).max(lowest).min(highest);
         }
     }
 }

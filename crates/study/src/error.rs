@@ -70,6 +70,9 @@ pub enum Error {
     /// A view could not be painted, or the model not exported.
     #[error(transparent)]
     Render(#[from] camouflage_render::Error),
+    /// A Voronoi pattern could not be made, drawn or exported.
+    #[error(transparent)]
+    Voronoi(#[from] camouflage_voronoi::Error),
     /// A tensor operation failed.
     #[error(transparent)]
     Candle(#[from] candle_core::Error),

@@ -15,6 +15,12 @@ impl RunFolder {
     pub const CONFIG: &str = "config.toml";
     /// The optimised texture.
     pub const TEXTURE: &str = "texture.png";
+    /// The seeds and colours of a Voronoi pattern.
+    pub const PATTERN: &str = "pattern.json";
+    /// Its cells as polygons, at their printed size.
+    pub const PATTERN_SVG: &str = "pattern.svg";
+    /// Its cells as a picture with hard edges.
+    pub const PATTERN_PNG: &str = "pattern.png";
     /// The measurements.
     pub const RESULTS: &str = "results.json";
     /// The results as a page, which the command adds.
@@ -66,7 +72,8 @@ impl RunFolder {
             return Ok(());
         }
         let earlier = Self::create_numbered(&self.0, "earlier")?;
-        for name in [Self::CONFIG, Self::TEXTURE, Self::REPORT, Self::RESULTS] {
+        let patterns = [Self::PATTERN, Self::PATTERN_SVG, Self::PATTERN_PNG];
+        for name in patterns.into_iter().chain([Self::CONFIG, Self::TEXTURE, Self::REPORT, Self::RESULTS]) {
             let (from, to) = (self.0.join(name), earlier.0.join(name));
             let kept = match name {
                 _ if !from.exists() => Ok(()),

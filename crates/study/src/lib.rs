@@ -9,13 +9,14 @@
 //!
 //! | part | built in |
 //! |---|---|
-//! | [`Pattern`] | [`FreeTexels`] |
-//! | [`Objective`] | [`Hide`] |
+//! | [`Pattern`] | [`FreeTexels`], [`VoronoiCells`] |
+//! | [`Objective`] | [`Hide`], [`TopLogit`], [`PrintablePatch`] |
 //! | [`Calibration`] | [`Uncalibrated`], [`Ngc`] |
 //! | [`Combination`] | [`Mean`], [`Lpgd`], and [`Normalized`] before either |
 //!
 //! An [`Evaluation`] then shows the detector the same unseen views of the clean object, an untrained
 //! control and the result. A [`VehicleStudy`] does both as a [`Config`] says, and fills a [`RunFolder`].
+//! A [`VoronoiStudy`] does the same for a pattern on people.
 //!
 //! ```
 //! use camouflage_data::VehicleScene;
@@ -64,19 +65,27 @@ mod objective;
 mod parallel;
 mod pattern;
 mod progress;
+mod run;
+mod settings;
 mod texels;
 mod trainer;
 mod vehicle;
+mod voronoi;
 
 pub use adam::{Adam, AdamConfig};
-pub use config::{Config, DetectorConfig, EvaluationConfig, Method, PROGRAM_VERSION, TrainingConfig};
+pub use config::{DetectorConfig, EvaluationConfig};
 pub use error::{Error, Result};
-pub use evaluation::{Evaluated, Evaluation};
+pub use evaluation::{Evaluated, Evaluation, Textures};
 pub use folder::RunFolder;
 pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Normalized, Uncalibrated, ViewGradient};
 pub use objective::{Hide, Loss, Objective, Observation};
 pub use pattern::{Colouring, Pattern};
 pub use progress::{OnProgress, Progress, Stage};
+pub use run::Outcome;
+pub use settings::{Kind, PROGRAM_VERSION};
 pub use texels::{FreeTexels, Start};
 pub use trainer::{Recipe, Schedule, Trainer};
-pub use vehicle::{Outcome, VehicleStudy};
+pub use vehicle::{Config, Method, TrainingConfig, VehicleStudy};
+pub use voronoi::{
+    PatternConfig, PrintablePatch, TopLogit, VoronoiCells, VoronoiConfig, VoronoiMethod, VoronoiStudy, VoronoiTraining,
+};

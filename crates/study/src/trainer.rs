@@ -40,8 +40,37 @@ pub struct Schedule {
     /// The step size is a half after this many views, a third after twice as many, and so on. With 0
     /// it stays. It does not depend on `views`, so that a run can be extended.
     pub halving_views: usize,
+    /// The step size is also divided by ten each time that this many views have passed. With 0 it is not.
+    pub tenth_views: usize,
+    /// AdamW's decay: each step takes this share of each parameter away, times the step size.
+    pub weight_decay: f64,
     /// Samples along each side of a pixel. 1 is the paper's point sampling.
     pub samples_per_axis: usize,
+}
+
+impl Default for Schedule {
+    /// No views, one at a time, with plain Adam at a constant rate of 0.1.
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            views: 0,
+            batch: 1,
+            learning_rate: 0.1,
+            halving_views: 0,
+            tenth_views: 0,
+            weight_decay: 0.0,
+            samples_per_axis: 1,
+        }
+    }
+}
+
+impl Schedule {
+    /// The step size after this many views.
+    pub fn learning_rate_at(&self, views: usize) -> f64 {
+        let halvings = if self.halving_views == 0 { 0.0 } else { views as f64 / self.halving_views as f64 };
+        let tenths = views.checked_div(self.tenth_views).unwrap_or(0);
+        self.learning_rate / (1.0 + halvings) / 10f64.powf(tenths as f64)
+    }
 }
 
 /// Optimises a pattern, one batch at a time. It touches no file.
@@ -63,7 +92,8 @@ impl<'a> Trainer<'a> {
             return Err(Error::setting("batch", "1 or more", 0));
         }
         let config = AdamConfig { learning_rate: schedule.learning_rate, bounds: recipe.pattern.bounds() };
-        let optimiser = Adam::new(vec![recipe.pattern.parameters().clone()], config)?;
+        let optimiser =
+            Adam::new(vec![recipe.pattern.parameters().clone()], config)?.with_weight_decay(schedule.weight_decay);
         Ok(Self { scene, detector, recipe, schedule, optimiser, losses: Vec::new() })
     }
 
@@ -75,15 +105,14 @@ impl<'a> Trainer<'a> {
         if count == 0 {
             return Ok(None);
         }
+        self.recipe.pattern.anneal(first);
         let batch = map_views(count, |offset| self.view_gradient(first + offset))?;
         let gradient = self.recipe.combination.combine(&batch)?;
         finite::check(&gradient, "the gradient", first)?;
 
         let mut gradients = GradStore::default();
         gradients.insert(self.recipe.pattern.parameters(), gradient);
-        let Schedule { learning_rate, halving_views, .. } = self.schedule;
-        let halvings = if halving_views == 0 { 0.0 } else { first as f64 / halving_views as f64 };
-        self.optimiser.set_learning_rate(learning_rate / (1.0 + halvings));
+        self.optimiser.set_learning_rate(self.schedule.learning_rate_at(first));
         self.optimiser.step(&gradients)?;
 
         let loss = batch.iter().map(|view| view.loss).sum::<f32>() / count as f32;

@@ -32,9 +32,13 @@ fn values(variables: &[Var]) -> Vec<f32> {
 
 #[test]
 fn matches_candle_nn() {
+    [0.0, 0.05].into_iter().for_each(match_candle_nn);
+}
+
+fn match_candle_nn(weight_decay: f64) {
     let (ours, theirs) = (variables(1), variables(1));
-    let mut fused = Adam::new(ours.clone(), UNBOUNDED).unwrap();
-    let parameters = ParamsAdamW { lr: 0.1, weight_decay: 0.0, ..Default::default() };
+    let mut fused = Adam::new(ours.clone(), UNBOUNDED).unwrap().with_weight_decay(weight_decay);
+    let parameters = ParamsAdamW { lr: 0.1, weight_decay, ..Default::default() };
     let mut plain = AdamW::new(theirs.clone(), parameters).unwrap();
     for learning_rate in [0.1, 0.03] {
         fused.set_learning_rate(learning_rate);

@@ -1,20 +1,30 @@
-//! A run's progress on stderr: a bar in a terminal, and a line for each tenth in a log.
+//! A run's progress on stderr: a bar in a terminal, and a line for each tenth in a log. It also listens for Ctrl-C.
 
 use std::ops::ControlFlow;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use camouflage_study::{Progress, Stage};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 pub struct Display {
     style: ProgressStyle,
     current: Mutex<Option<(Stage, ProgressBar)>>,
+    asked_to_stop: Arc<AtomicBool>,
 }
 
 impl Display {
     pub fn new() -> anyhow::Result<Self> {
         let style = ProgressStyle::with_template("{prefix:10} {wide_bar} {pos}/{len} views{msg}, {eta} left")?;
-        Ok(Self { style, current: Mutex::new(None) })
+        let asked_to_stop = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            // The first signal lets the step finish and be saved. A second one ends the program at once.
+            flag::register_conditional_default(signal, asked_to_stop.clone())?;
+            flag::register(signal, asked_to_stop.clone())?;
+        }
+        Ok(Self { style, current: Mutex::new(None), asked_to_stop })
     }
 
     pub fn show(&self, progress: Progress) -> ControlFlow<()> {
@@ -45,6 +55,6 @@ impl Display {
         } else if new_tenth && bar.is_hidden() {
             eprintln!("{name}: {done}/{total} views{loss}, {:#} left", HumanDuration(bar.eta()));
         }
-        ControlFlow::Continue(())
+        if self.asked_to_stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }

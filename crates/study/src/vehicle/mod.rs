@@ -1,0 +1,89 @@
+//! A whole vehicle run: from a [`Config`] to a filled [`RunFolder`].
+
+mod config;
+
+use camouflage_data::{Scene, VehicleScene};
+use camouflage_detect::Detector;
+use camouflage_metrics::Rules;
+use camouflage_render::{Size, read_rgb8, to_rgb8};
+
+pub use self::config::{Config, Method, TrainingConfig};
+use crate::run::Record;
+use crate::{
+    Combination, Evaluation, FreeTexels, Hide, Lpgd, Mean, Ngc, Normalized, OnProgress, Outcome, PROGRAM_VERSION,
+    Recipe, Result, RunFolder, Schedule, Trainer, Uncalibrated,
+};
+
+/// A car, a detector and settings that were found to fit together.
+pub struct VehicleStudy<'a> {
+    config: Config,
+    scene: &'a VehicleScene,
+    detector: &'a dyn Detector,
+    rules: Rules,
+}
+
+impl<'a> VehicleStudy<'a> {
+    /// Checks the settings and the class names. `scene` and `detector` are those that `config` names.
+    pub fn new(config: &Config, scene: &'a VehicleScene, detector: &'a dyn Detector) -> Result<Self> {
+        config.check()?;
+        config.evaluation.check_scene(scene, config.training.views)?;
+        let rules = config.detector.rules(detector, scene.labelling())?;
+        let config = Config { program_version: PROGRAM_VERSION.into(), ..config.clone() };
+        Ok(Self { config, scene, detector, rules })
+    }
+
+    /// The parts that the settings choose, untrained. Replace any of them to try an idea of your own.
+    pub fn recipe(&self) -> Result<Recipe> {
+        let TrainingConfig { method, texture_size, radius, start, filter, loss, margin, min_iou, normalize, .. } =
+            self.config.training;
+        let size = Size::square(texture_size);
+        let classes = [&[self.rules.class], &self.rules.kin[..]].concat();
+        let combination: Box<dyn Combination> = match method {
+            Method::Paper | Method::Lpgd => Box::new(Lpgd),
+            Method::Adam | Method::Ngc => Box::new(Mean),
+        };
+        Ok(Recipe {
+            pattern: Box::new(FreeTexels::new(self.scene, size, filter, start, self.config.seed)?),
+            objective: Box::new(Hide { classes, min_iou, margin, loss }),
+            calibration: match method {
+                Method::Paper | Method::Ngc => Box::new(Ngc::new(&self.scene.paint_mask(size)?, radius)?),
+                Method::Adam | Method::Lpgd => Box::new(Uncalibrated),
+            },
+            combination: if normalize { Box::new(Normalized(combination)) } else { combination },
+        })
+    }
+
+    /// The training loop alone, with no files and no evaluation.
+    pub fn trainer(&self, recipe: Recipe) -> Result<Trainer<'a>> {
+        let TrainingConfig { views, batch, learning_rate, halving_views, samples_per_axis, .. } = self.config.training;
+        let schedule = Schedule {
+            seed: self.config.seed,
+            views,
+            batch,
+            learning_rate,
+            halving_views,
+            samples_per_axis,
+            ..Schedule::default()
+        };
+        Trainer::new(self.scene, self.detector, recipe, schedule)
+    }
+
+    /// Trains, from the folder's checkpoint if it has one, then exports the model and scores it.
+    pub fn run(&self, recipe: Recipe, folder: &RunFolder, on_progress: OnProgress) -> Result<Outcome> {
+        let record = Record { folder, config: self.config.to_toml()?, seed: self.config.seed };
+        let mut trainer = self.trainer(recipe)?;
+        record.train(&mut trainer, on_progress)?;
+        self.scene.model().export(folder.path(), &trainer.pattern().bake()?)?;
+
+        // The exported file itself is scored, beside a control that was baked the same way.
+        let optimized = read_rgb8(&folder.path().join(RunFolder::TEXTURE))?;
+        let control = to_rgb8(&self.scene.model().bake(&trainer.pattern().control()?)?)?;
+        let evaluated = self.evaluation().run(&control, &optimized, on_progress)?;
+        record.finish("Vehicle camouflage", &self.rules, &trainer, evaluated)
+    }
+
+    /// The views that the settings choose for scoring.
+    pub fn evaluation(&self) -> Evaluation<'a> {
+        self.config.evaluation.of(self.scene, self.detector, &self.rules, self.config.seed)
+    }
+}

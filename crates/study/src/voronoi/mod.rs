@@ -1,0 +1,132 @@
+//! A whole Voronoi run: from a [`VoronoiConfig`] to a filled [`RunFolder`].
+
+mod cells;
+mod config;
+mod objectives;
+
+use camouflage_data::{PeopleScene, Scene};
+use camouflage_detect::Detector;
+use camouflage_metrics::Rules;
+use camouflage_render::{Filter, Size, encode_png, to_rgb8};
+use camouflage_voronoi::{Edges, Pattern as Diagram};
+use image::RgbImage;
+
+pub use self::cells::VoronoiCells;
+use self::cells::knob;
+pub use self::config::{PatternConfig, VoronoiConfig, VoronoiMethod, VoronoiTraining};
+pub use self::objectives::{PrintablePatch, TopLogit};
+use crate::run::Record;
+use crate::{
+    Evaluation, FreeTexels, Hide, Loss, Mean, Normalized, OnProgress, Outcome, Pattern, Recipe, Result, RunFolder,
+    Schedule, Start, Textures, Trainer, Uncalibrated,
+};
+
+/// The paper compares each pattern with this many untrained ones.
+const CONTROLS: u64 = 3;
+/// The side of the hard-edged picture. Finer than any view, so that its steps do not show.
+const HARD_EDGED_SIDE: usize = 1024;
+
+/// People, a detector and settings that were found to fit together.
+pub struct VoronoiStudy<'a> {
+    config: VoronoiConfig,
+    scene: &'a PeopleScene,
+    detector: &'a dyn Detector,
+    rules: Rules,
+}
+
+impl<'a> VoronoiStudy<'a> {
+    /// Checks the settings and the class names. `scene` and `detector` are those that `config` names.
+    pub fn new(config: &VoronoiConfig, scene: &'a PeopleScene, detector: &'a dyn Detector) -> Result<Self> {
+        config.check()?;
+        config.evaluation.check_scene(scene, config.training.views)?;
+        let rules = config.detector.rules(detector, scene.labelling())?;
+        Ok(Self { config: config.complete(scene.placement()), scene, detector, rules })
+    }
+
+    /// The parts that the settings choose, untrained. Replace any of them to try an idea of your own.
+    pub fn recipe(&self) -> Result<Recipe> {
+        let classes = [&[self.rules.class], &self.rules.kin[..]].concat();
+        let method = self.config.training.method;
+        Ok(Recipe {
+            pattern: self.pattern(0)?,
+            objective: match method {
+                VoronoiMethod::Recolour if knob("TOP", 0.0) > 0.0 => Box::new(TopLogit { classes }),
+                VoronoiMethod::Recolour => Box::new(Hide {
+                    classes,
+                    min_iou: knob("IOU", 0.3) as f32,
+                    margin: knob("MARGIN", 2.0) as f32,
+                    loss: Loss::All,
+                }),
+                VoronoiMethod::Paper => Box::new(TopLogit { classes }),
+                VoronoiMethod::Pixels => Box::new(PrintablePatch(TopLogit { classes })),
+            },
+            calibration: Box::new(Uncalibrated),
+            combination: match method {
+                VoronoiMethod::Recolour if knob("NORM", 1.0) > 0.0 => Box::new(Normalized(Box::new(Mean))),
+                _ => Box::new(Mean),
+            },
+        })
+    }
+
+    /// The training loop alone, with no files and no evaluation.
+    pub fn trainer(&self, recipe: Recipe) -> Result<Trainer<'a>> {
+        let training = &self.config.training;
+        let schedule = Schedule {
+            seed: self.config.seed,
+            views: training.views,
+            batch: training.batch,
+            learning_rate: training.learning_rate.unwrap_or_default(),
+            halving_views: training.halving_views.unwrap_or_default(),
+            tenth_views: training.tenth_views.unwrap_or_default(),
+            weight_decay: training.weight_decay.unwrap_or_default(),
+            samples_per_axis: 1,
+        };
+        Trainer::new(self.scene, self.detector, recipe, schedule)
+    }
+
+    /// Trains, from the folder's checkpoint if it has one, then exports the pattern and scores it.
+    pub fn run(&self, recipe: Recipe, folder: &RunFolder, on_progress: OnProgress) -> Result<Outcome> {
+        let record = Record { folder, config: self.config.to_toml()?, seed: self.config.seed };
+        let mut trainer = self.trainer(recipe)?;
+        record.train(&mut trainer, on_progress)?;
+
+        let textures = self.textures(to_rgb8(&trainer.pattern().bake()?)?, trainer.pattern().diagram()?.as_ref())?;
+        folder.write(RunFolder::TEXTURE, encode_png(&textures.optimized)?)?;
+        if let Some((diagram, hard_edged)) = trainer.pattern().diagram()?.zip(textures.hard_edged.as_ref()) {
+            folder.write(RunFolder::PATTERN, diagram.to_json())?;
+            folder.write(
+                RunFolder::PATTERN_SVG,
+                diagram.to_svg((1000.0 * self.scene.pattern_side_m()).round().into())?,
+            )?;
+            folder.write(RunFolder::PATTERN_PNG, encode_png(hard_edged)?)?;
+        }
+        let evaluated = self.evaluation().compare(&textures, on_progress)?;
+        record.finish("Voronoi camouflage", &self.rules, &trainer, evaluated)
+    }
+
+    /// What an evaluation shows: a texture, its diagram with hard edges, and the controls that the settings choose.
+    pub fn textures(&self, optimized: RgbImage, diagram: Option<&Diagram>) -> Result<Textures> {
+        let controls = (0..CONTROLS).map(|number| Ok(to_rgb8(&self.pattern(number)?.control()?)?));
+        let side = HARD_EDGED_SIDE.max(self.config.pattern.texture_size);
+        let hard_edged = diagram.map(|diagram| diagram.hard_image(side, side)).transpose()?;
+        Ok(Textures { controls: controls.collect::<Result<_>>()?, optimized, hard_edged })
+    }
+
+    /// The views that the settings choose for scoring.
+    pub fn evaluation(&self) -> Evaluation<'a> {
+        self.config.evaluation.of(self.scene, self.detector, &self.rules, self.config.seed)
+    }
+
+    /// The untrained pattern of this number. The first is where training starts.
+    fn pattern(&self, number: u64) -> Result<Box<dyn Pattern>> {
+        let PatternConfig { palette, seeds, temperature, texture_size, edges } = self.config.pattern.clone();
+        let (size, seed) = (Size::square(texture_size), self.config.seed.wrapping_mul(CONTROLS).wrapping_add(number));
+        let start =
+            || Diagram::random(seeds.unwrap_or_default(), palette, temperature, edges.unwrap_or(Edges::Open), seed);
+        Ok(match self.config.training.method {
+            VoronoiMethod::Recolour => Box::new(VoronoiCells::new(start()?, size, true)?),
+            VoronoiMethod::Paper => Box::new(VoronoiCells::new(start()?, size, false)?),
+            VoronoiMethod::Pixels => Box::new(FreeTexels::new(self.scene, size, Filter::Area, Start::Grey, seed)?),
+        })
+    }
+}
