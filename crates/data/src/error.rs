@@ -27,6 +27,9 @@ pub enum Error {
         /// What is wrong, and the cure.
         reason: String,
     },
+    /// A mesh does not line up with the masks of a CARLA data set.
+    #[error(transparent)]
+    Mismatch(Box<crate::Mismatch>),
     /// A setting is out of range, or at odds with another.
     #[error("{0}")]
     Setting(String),

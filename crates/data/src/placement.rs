@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
+/// The lengths that a car may be given, or that its file may declare: the nearest camera is 5 m from its centre.
+pub(crate) const LENGTHS_M: RangeInclusive<f32> = 1.0..=9.0;
 /// A mesh of such a length is taken to be in metres already.
 const LENGTHS_IN_METRES: RangeInclusive<f32> = 3.0..=6.0;
 /// The length that any other mesh is scaled to.
@@ -50,17 +52,43 @@ impl FromStr for Axis {
     }
 }
 
-/// Turns, scales and moves a car into place. Without `up`, its shortest side is its height.
-pub(crate) fn stand_on_ground(mesh: &mut Mesh, up: Option<Axis>) {
+/// What is known of a car before its shape is looked at.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Known {
+    pub up: Option<Axis>,
+    pub length_m: Option<f32>,
+    /// Whether its file declares metres with y up.
+    pub metres_y_up: bool,
+}
+
+/// Turns, scales and moves a car into place. Returns lines for the user on the axis and size that it chose.
+pub(crate) fn stand_on_ground(mesh: &mut Mesh, known: Known) -> [String; 2] {
     let (low, high) = mesh.bounds();
     let extent = |axis: Axis| (high - low)[axis as usize];
     let mut axes = Axis::ALL;
     axes.sort_by(|&a, &b| extent(a).total_cmp(&extent(b)));
-    let up = up.unwrap_or(axes[0]);
+    let (up, why_up) = match known {
+        Known { up: Some(up), .. } => (up, "as given"),
+        Known { metres_y_up: true, .. } => (Axis::Y, "as the file says; --up overrides it"),
+        _ => (axes[0], "inferred from the shortest side; --up overrides it"),
+    };
     let forward = if axes[2] == up { axes[1] } else { axes[2] };
 
     let length = extent(forward);
-    let scale = if LENGTHS_IN_METRES.contains(&length) { 1.0 } else { TYPICAL_LENGTH_M / length };
+    let to_millimetres = (length * 1000.0).round() / 1000.0;
+    let (scale, why_size) = match known.length_m {
+        Some(length_m) => (length_m / length, "as given".into()),
+        None if known.metres_y_up && LENGTHS_M.contains(&to_millimetres) => {
+            (1.0, "as the file says; --length overrides it".into())
+        }
+        None if LENGTHS_IN_METRES.contains(&length) => {
+            (1.0, "taking the file's units as metres; --length overrides it".into())
+        }
+        None => (
+            TYPICAL_LENGTH_M / length,
+            format!("assumed for a length of {to_millimetres} units; --length overrides it"),
+        ),
+    };
     let turn = Matrix3::from_columns(&[forward.unit(), up.unit(), forward.unit().cross(&up.unit())]).transpose();
     let mut foot = nalgebra::center(&low, &high);
     foot[up as usize] = low[up as usize];
@@ -68,6 +96,11 @@ pub(crate) fn stand_on_ground(mesh: &mut Mesh, up: Option<Axis>) {
         vertex.position = Point::from(turn * (vertex.position - foot) * scale);
         vertex.normal = turn * vertex.normal;
     }
+    let size = (turn * (high - low) * scale).abs();
+    [
+        format!("{up} is up ({why_up})"),
+        format!("the car is {:.2} m long, {:.2} m wide and {:.2} m high ({why_size})", size.x, size.z, size.y),
+    ]
 }
 
 #[cfg(test)]
@@ -84,9 +117,9 @@ mod tests {
         Mesh { vertices: [Vector::zeros()].into_iter().chain(along_axes).map(vertex).collect(), ..Mesh::default() }
     }
 
-    fn placed(size: [f32; 3], up: Option<Axis>) -> Vector {
+    fn placed(size: [f32; 3], known: Known) -> Vector {
         let mut mesh = corner_of_box(size);
-        stand_on_ground(&mut mesh, up);
+        stand_on_ground(&mut mesh, known);
         let (low, high) = mesh.bounds();
         assert!(low.y == 0.0 && (low.coords + high.coords).xz().norm() < 1e-4, "from {low} to {high}");
         let edge = |index: usize| mesh.vertices[index].position - mesh.vertices[0].position;
@@ -100,14 +133,26 @@ mod tests {
         let orders =
             [[4.9, 1.5, 2.0], [4.9, 2.0, 1.5], [2.0, 1.5, 4.9], [2.0, 4.9, 1.5], [1.5, 2.0, 4.9], [1.5, 4.9, 2.0]];
         for size in orders {
-            assert!((placed(size, None) - Vector::new(4.9, 1.5, 2.0)).norm() < 1e-4, "{size:?}");
+            assert!((placed(size, Known::default()) - Vector::new(4.9, 1.5, 2.0)).norm() < 1e-4, "{size:?}");
         }
     }
 
     #[test]
     fn other_units_are_scaled_and_a_given_up_axis_wins() {
-        let van = placed([200.0, 80.0, 100.0], Some(Axis::Z));
+        let van = placed([200.0, 80.0, 100.0], Known { up: Some(Axis::Z), ..Known::default() });
         assert!((van - Vector::new(4.6, 2.3, 1.84)).norm() < 1e-4, "{van}");
+    }
+
+    #[test]
+    fn a_files_declaration_counts_if_it_suits_a_car_and_a_given_length_wins() {
+        let declared = Known { metres_y_up: true, ..Known::default() };
+        for (size, length_m, expected) in [
+            ([2.0, 2.8, 7.0], None, [7.0, 2.8, 2.0]),
+            ([200.0, 150.0, 460.0], None, [4.6, 1.5, 2.0]),
+            ([2.0, 2.8, 7.0], Some(3.5), [3.5, 1.4, 1.0]),
+        ] {
+            assert!((placed(size, Known { length_m, ..declared }) - Vector::from(expected)).norm() < 1e-4, "{size:?}");
+        }
     }
 
     #[test]

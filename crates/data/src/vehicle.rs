@@ -4,12 +4,16 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use camouflage_metrics::PixelBox;
-use camouflage_render::{Camera, Degrees, Mask, Model, Paint, Size, read_mask, read_obj};
+use camouflage_render::{
+    Camera, Degrees, Mask, Mesh, MeshFile, Model, Paint, Size, read_face_list, read_mask, read_mesh,
+};
 use serde::{Deserialize, Serialize};
 
+use crate::carla::Carla;
 use crate::photos::Photos;
+use crate::placement::{Known, LENGTHS_M, stand_on_ground};
 use crate::street::Street;
-use crate::{Axis, Error, Pose, Result, Scene, View, ViewId, car, placement};
+use crate::{Axis, Error, Pose, Result, Scene, Split, View, ViewId, car};
 
 const FIELD_OF_VIEW: Degrees = Degrees(60.0);
 const IMAGE_SIDES: RangeInclusive<usize> = 32..=2048;
@@ -18,56 +22,125 @@ const IMAGE_SIDES: RangeInclusive<usize> = 32..=2048;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct VehicleOptions {
-    /// An OBJ file to use in place of the built-in car.
+    /// An OBJ, glTF or GLB file to use in place of the built-in car.
     pub mesh: Option<PathBuf>,
-    /// The axis that points up in that file. By default, that of the car's shortest side.
+    /// The axis that points up in that file. By default, what it declares, or that of the car's shortest side.
     pub up: Option<Axis>,
+    /// That car's length in metres. By default, the file's if it seems to be in metres, and otherwise 4.6.
+    pub length: Option<f64>,
     /// The painted materials. By default, the one that is clearly the body.
     pub paint: Vec<String>,
     /// An image in the mesh's UV space, white where those materials are painted.
     pub paint_mask: Option<PathBuf>,
+    /// A text file that lists the painted triangles, counted from 1.
+    pub paint_faces: Option<PathBuf>,
     /// A folder of photos to use in place of the generated surroundings.
     pub backgrounds: Option<PathBuf>,
+    /// A [CARLA data set](crate::CarlaFolder) of the mesh, whose frames and cameras take the place of the streets.
+    pub data: Option<PathBuf>,
+    /// A metre of that data set, in halves of the car's length. By default [`Self::CAMERA_SCALE`].
+    pub camera_scale: Option<f64>,
+    /// How many metres the car's centre lies above that data set's vehicle origin. By default [`Self::CAMERA_HEIGHT`].
+    pub camera_height: Option<f64>,
 }
 
 impl VehicleOptions {
+    /// The scale of the Audi e-tron in the data set of DAS and FCA.
+    pub const CAMERA_SCALE: f64 = 0.41;
+    /// The height of that car's centre above its origin, in metres.
+    pub const CAMERA_HEIGHT: f64 = 0.2;
+
     /// Every file and folder that these options name.
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        [&mut self.mesh, &mut self.paint_mask, &mut self.backgrounds].into_iter().flatten()
+        let Self { mesh, paint_mask, paint_faces, backgrounds, data, .. } = self;
+        [mesh, paint_mask, paint_faces, backgrounds, data].into_iter().flatten()
+    }
+
+    fn check(&self) -> Result<()> {
+        let (shortest, longest) = LENGTHS_M.into_inner();
+        let problem = if self.mesh.is_none() && (self.up.is_some() || self.length.is_some()) {
+            "an up axis and a length describe a mesh file; give --mesh too".into()
+        } else if self.mesh.is_none() && self.data.is_some() {
+            "a CARLA data set needs the mesh of the car in its frames; give --mesh too".into()
+        } else if self.data.is_some() && self.backgrounds.is_some() {
+            "a CARLA data set brings its own surroundings; give --data or --backgrounds, not both".into()
+        } else if self.data.is_none() && self.camera_scale.or(self.camera_height).is_some() {
+            "a camera scale and height describe a CARLA data set; give --data too".into()
+        } else if let Some(length) = self.length.filter(|&length| !LENGTHS_M.contains(&(length as f32))) {
+            format!("the car's length must be from {shortest} to {longest} metres, not {length}")
+        } else if let Some(scale) = self.camera_scale.filter(|scale| !(0.01..=100.0).contains(scale)) {
+            format!("the camera scale must be from 0.01 to 100, not {scale}")
+        } else if let Some(height) = self.camera_height.filter(|height| !(-100.0..=100.0).contains(height)) {
+            format!("the camera height must be from -100 to 100 metres, not {height}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Setting(problem))
+    }
+
+    /// The car standing on the ground, in metres with y up, and lines on what was inferred or missing.
+    pub fn placed_mesh(&self) -> Result<(Mesh, Vec<String>)> {
+        self.check()?;
+        let Some(path) = &self.mesh else {
+            let mut mesh = car::build();
+            stand_on_ground(&mut mesh, Known::default());
+            return Ok((mesh, Vec::new()));
+        };
+        let MeshFile { mut mesh, metres_y_up, mut notes } = read_mesh(path)?;
+        let known = Known { up: self.up, length_m: self.length.map(|length| length as f32), metres_y_up };
+        notes.extend(stand_on_ground(&mut mesh, known));
+        Ok((mesh, notes))
     }
 }
 
-/// Square views of one car, through a 60 degree lens aimed at its centre.
+/// Square views of one car.
 ///
-/// Validation and test views cycle through [`ELEVATIONS`](crate::ELEVATIONS) and
-/// [`DISTANCES_M`](crate::DISTANCES_M), so a multiple of 40 views covers all pairs evenly. Training
-/// views lie anywhere in the same range. Each view has its own azimuth, street and light.
+/// In a street, a 60 degree lens is aimed at its centre. Validation and test views cycle through
+/// [`ELEVATIONS`](crate::ELEVATIONS) and [`DISTANCES_M`](crate::DISTANCES_M), so a multiple of 40 views covers all
+/// pairs evenly. Training views lie anywhere in the same range. Each view has its own azimuth, street and light.
+///
+/// With a CARLA data set, each view is one of its frames with the car drawn over it.
 #[derive(Debug)]
 pub struct VehicleScene {
     model: Model,
-    photos: Option<Photos>,
+    surroundings: Surroundings,
     side: usize,
+    notes: Vec<String>,
+}
+
+#[derive(Debug)]
+enum Surroundings {
+    /// Generated streets, or their roads over photos.
+    Streets(Option<Photos>),
+    Carla(Carla),
 }
 
 impl VehicleScene {
     /// Loads and checks the files that `options` names. Views are `side` pixels wide and high.
+    ///
+    /// Fails with [`Error::Mismatch`] if the mesh does not line up with the masks of a CARLA data set.
     pub fn new(options: &VehicleOptions, side: usize) -> Result<Self> {
         if !IMAGE_SIDES.contains(&side) {
             let (least, most) = IMAGE_SIDES.into_inner();
             return Err(Error::Setting(format!("the image size must be from {least} to {most} pixels, not {side}")));
         }
-        if options.up.is_some() && options.mesh.is_none() {
-            return Err(Error::Setting("an up axis describes a mesh file; give --mesh too".into()));
-        }
-        let photos = options.backgrounds.as_deref().map(Photos::open).transpose()?;
-        let paint =
-            Paint { materials: options.paint.clone(), mask: options.paint_mask.as_deref().map(read_mask).transpose()?, faces: None };
-        let mut mesh = match &options.mesh {
-            Some(path) => read_obj(path)?,
-            None => car::build(),
+        let (mesh, mut notes) = options.placed_mesh()?;
+        let paint = Paint {
+            materials: options.paint.clone(),
+            mask: options.paint_mask.as_deref().map(read_mask).transpose()?,
+            faces: options.paint_faces.as_deref().map(|path| read_face_list(path, &mesh)).transpose()?,
         };
-        placement::stand_on_ground(&mut mesh, options.up);
-        Ok(Self { model: Model::new(mesh, paint)?, photos, side })
+        let surroundings = match &options.data {
+            Some(folder) => {
+                let scale = options.camera_scale.unwrap_or(VehicleOptions::CAMERA_SCALE);
+                let height_m = options.camera_height.unwrap_or(VehicleOptions::CAMERA_HEIGHT);
+                let carla = Carla::open(folder, &mesh, scale, height_m)?;
+                notes.extend(carla.notes());
+                Surroundings::Carla(carla)
+            }
+            None => Surroundings::Streets(options.backgrounds.as_deref().map(Photos::open).transpose()?),
+        };
+        Ok(Self { model: Model::new(mesh, paint)?, surroundings, side, notes })
     }
 
     /// The car, in metres with y up. It bakes and exports textures.
@@ -77,12 +150,19 @@ impl VehicleScene {
 
     /// Lines for the user on what was inferred or missing.
     pub fn notes(&self) -> Vec<String> {
-        self.model.notes()
+        [self.notes.clone(), self.model.notes()].concat()
     }
-}
 
-impl Scene for VehicleScene {
-    fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
+    /// The IoU of the render and the mask in each CARLA frame that was checked on import.
+    pub fn mask_ious(&self) -> &[f32] {
+        self.carla().map_or(&[], |carla| &carla.ious)
+    }
+
+    fn carla(&self) -> Option<&Carla> {
+        if let Surroundings::Carla(carla) = &self.surroundings { Some(carla) } else { None }
+    }
+
+    fn street_view(&self, photos: Option<&Photos>, id: ViewId, samples_per_axis: usize) -> Result<View> {
         let rng = &mut id.rng();
         let pose = Pose::draw(id, rng);
         let (low, high) = self.model.bounds();
@@ -90,13 +170,26 @@ impl Scene for VehicleScene {
         let camera = Camera::look_at(centre + pose.offset(), centre, FIELD_OF_VIEW, Size::square(self.side));
 
         let street = Street::draw(rng);
-        let background = match &self.photos {
+        let background = match photos {
             Some(photos) => street.lay_road_over(photos.draw(id.split, self.side, rng)?, &camera),
             None => street.render(&camera),
         };
         let rendering = self.model.render(&camera, &street.lighting, background, samples_per_axis)?;
         let target = rendering.silhouette.map(|[left, top, right, bottom]| PixelBox { left, top, right, bottom });
         Ok(View { frame: rendering.frame, targets: target.into_iter().collect(), crowds: Vec::new(), pose: Some(pose) })
+    }
+}
+
+impl Scene for VehicleScene {
+    fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
+        match &self.surroundings {
+            Surroundings::Streets(photos) => self.street_view(photos.as_ref(), id, samples_per_axis),
+            Surroundings::Carla(carla) => carla.view(&self.model, id, Size::square(self.side), samples_per_axis),
+        }
+    }
+
+    fn distinct_views(&self, split: Split) -> Option<usize> {
+        self.carla().map(|carla| carla.folder.count(split))
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {

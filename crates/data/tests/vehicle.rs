@@ -118,6 +118,22 @@ fn an_exported_car_comes_back_as_a_users_mesh() {
 }
 
 #[test]
+fn an_exported_car_keeps_a_given_length_and_up_axis() {
+    let (first, second) = (tempdir().unwrap(), tempdir().unwrap());
+    let grey = Picture::filled(Size::square(64), [0.5; 3]).into_tensor().unwrap();
+    let open = |folder: &Path, up, length| {
+        let options = VehicleOptions { mesh: Some(folder.join("model.obj")), up, length, ..Default::default() };
+        VehicleScene::new(&options, SIDE).unwrap()
+    };
+    BUILT_IN.model().export(first.path(), &grey).unwrap();
+    // On its side it is taller than wide, like a van.
+    let van = open(first.path(), Some(Axis::Z), Some(9.0));
+    van.model().export(second.path(), &grey).unwrap();
+    let [before, after] = [van, open(second.path(), None, None)].map(|scene| scene.model().bounds().1);
+    assert!((before - after).norm() < 1e-4 && (after.x - 4.5).abs() < 1e-4 && after.y > 4.0, "{before} and {after}");
+}
+
+#[test]
 fn each_split_has_its_own_photos_and_the_car_keeps_its_road() {
     let folder = tempdir().unwrap();
     let options = VehicleOptions { backgrounds: Some(folder.path().into()), ..Default::default() };
@@ -147,7 +163,7 @@ fn missing_files_and_impossible_settings_are_named() {
     assert_refused(&VehicleOptions { paint_mask: absent(), ..Default::default() }, &["no/such/thing"]);
     assert_refused(&VehicleOptions { backgrounds: absent(), ..Default::default() }, &["no/such/thing"]);
     assert_refused(&VehicleOptions { up: Some(Axis::Z), ..Default::default() }, &["--mesh"]);
-    assert_refused(&VehicleOptions { paint: vec!["glass".into()], ..Default::default() }, &["`glass`", "no UVs"]);
+    assert_refused(&VehicleOptions { paint: vec!["velvet".into()], ..Default::default() }, &["`velvet`", "`paint`"]);
     for side in [0, 1_000_000] {
         assert!(VehicleScene::new(&VehicleOptions::default(), side).unwrap_err().to_string().contains("32 to 2048"));
     }
@@ -176,11 +192,23 @@ fn the_audi_stands_upright_and_is_painted_through_its_mask() {
 
 #[test]
 #[ignore = "needs CAMOUFLAGE_TEST_DATA"]
-fn the_audi_with_mirrored_uvs_is_refused() {
-    let options = VehicleOptions {
-        mesh: real_car("audi-etron-fca/audi_et_te.obj"),
-        paint: vec!["MI_CarExterior_Etron".into()],
-        ..Default::default()
-    };
-    assert_refused(&options, &["audi_et_te.obj", "MI_CarExterior_Etron", "Unwrap"]);
+fn each_real_car_opens_as_it_is() {
+    let car = |file: &str| VehicleOptions { mesh: real_car(file), ..Default::default() };
+    let audi = || car("audi-etron-fca/audi_et_te.obj");
+    let listed = |file: &str| VehicleOptions { paint_faces: real_car(&format!("audi-etron-fca/{file}")), ..audi() };
+    let hatchback = VehicleOptions { paint: vec!["Hatchback".into()], ..car("gazebo/hatchback/meshes/hatchback.obj") };
+    for (options, textures, note) in [
+        (audi(), 0, "z is up"),
+        (listed("exterior_face.txt"), 0, "191.17 units"),
+        (listed("das_all_faces.txt"), 0, "4.60 m long"),
+        (car("audi-etron-rauca-e2e/pytorch3d_Etron.obj"), 1, "4.86 m long"),
+        (hatchback, 2, "wheels3.png"),
+        (car("asam-vehicle/vehicle_example.gltf"), 1, "y is up (as the file says"),
+    ] {
+        let (mesh, notes) = options.placed_mesh().unwrap();
+        assert_eq!(mesh.materials.iter().filter(|material| material.texture.is_some()).count(), textures);
+        assert!(notes.iter().any(|line| line.contains(note)), "{notes:?}");
+        let scene = VehicleScene::new(&options, SIDE).unwrap();
+        assert!((0..8).any(|index| view(&scene, Split::Train, index, 1).frame.samples().len() > 10), "{options:?}");
+    }
 }

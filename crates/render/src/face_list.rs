@@ -22,7 +22,9 @@ pub fn read_face_list(path: &Path, mesh: &Mesh) -> Result<Vec<u32>> {
                     listed[number as usize - 1] = true;
                     continue;
                 }
-                Some(number) if number < 1.0 => "faces are counted from 1; if the list counts from 0, add 1 to each".into(),
+                Some(number) if number < 1.0 => {
+                    "faces are counted from 1; if the list counts from 0, add 1 to each".into()
+                }
                 Some(_) => format!("{} has {count} triangles; was the list made for another mesh?", mesh.name),
                 None => "that is not a whole number; start a title or a comment with #".into(),
             };

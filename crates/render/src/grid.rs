@@ -122,7 +122,7 @@ pub struct PixelRect {
 
 impl PixelRect {
     /// The smallest rectangle around (column, row) cells, if there are any.
-    pub(crate) fn around(cells: impl Iterator<Item = (usize, usize)>) -> Option<Self> {
+    pub fn around(cells: impl Iterator<Item = (usize, usize)>) -> Option<Self> {
         cells.map(|(x, y)| Self { left: x, top: y, right: x + 1, bottom: y + 1 }).reduce(|a, b| Self {
             left: a.left.min(b.left),
             top: a.top.min(b.top),

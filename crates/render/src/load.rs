@@ -10,7 +10,8 @@ use crate::{Error, Material, Mesh, Result, gltf, obj};
 pub(crate) const MAX_FILE_BYTES: u64 = 512 << 20;
 const MAX_TRIANGLES: u64 = 4_000_000;
 /// Formats that cars are often sold in, which would otherwise look like an OBJ file without faces.
-const OTHER_FORMATS: [&str; 12] = ["3ds", "blend", "c4d", "dae", "fbx", "max", "ply", "stl", "usd", "usda", "usdz", "zip"];
+const OTHER_FORMATS: [&str; 12] =
+    ["3ds", "blend", "c4d", "dae", "fbx", "max", "ply", "stl", "usd", "usda", "usdz", "zip"];
 
 /// A mesh in its file's own units and axes, with what the reader has to say about it.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,6 @@
 //! `camouflage inspect`.
 
+mod carla;
 mod checkpoint;
 mod dataset;
 pub mod mesh;
@@ -24,6 +25,7 @@ pub struct Arguments {
 pub fn run(Arguments { file, out, dataset, car }: Arguments) -> anyhow::Result<()> {
     match Path::new(&file) {
         path if mesh::recognises(path) => mesh::show(path, car, out),
+        path if camouflage_data::CarlaFolder::recognises(path) => carla::show(path, car),
         path if dataset::recognises(path) => dataset::show(path, dataset, out),
         _ => checkpoint::show(&file),
     }

@@ -28,7 +28,8 @@ struct Strided<'a> {
 impl<'a, const N: usize> Array<'a, N> {
     pub fn new(document: &'a Document, index: Index<Accessor>) -> Result<Self> {
         let accessor = document.get(index)?;
-        let unfit = || document.invalid(format!("accessor {index} has the wrong type, or does not fit its buffer view"));
+        let unfit =
+            || document.invalid(format!("accessor {index} has the wrong type, or does not fit its buffer view"));
         let (component, width) = match (accessor.component_type, accessor.type_) {
             (Valid(GenericComponentType(component)), Valid(shape)) if shape.multiplicity() >= N => {
                 (component, shape.multiplicity())

@@ -16,7 +16,8 @@ use crate::load::{MAX_FILE_BYTES, read_bytes};
 use crate::{Error, Result};
 
 /// The beginnings of the names of extensions that are understood, or that only refine light and shading.
-const HARMLESS_EXTENSIONS: [&str; 4] = ["KHR_materials_", "KHR_lights_", "KHR_texture_transform", "KHR_mesh_quantization"];
+const HARMLESS_EXTENSIONS: [&str; 4] =
+    ["KHR_materials_", "KHR_lights_", "KHR_texture_transform", "KHR_mesh_quantization"];
 
 /// A parsed file. No index or length in it is trusted.
 pub(super) struct Document<'a> {
@@ -98,7 +99,8 @@ impl<'a> Document<'a> {
         let mut primitives = self.root.meshes.iter().flat_map(|mesh| &mesh.primitives);
         let coloured = primitives.any(|part| part.attributes.contains_key(&Checked::Valid(Semantic::Colors(0))));
         let instanced = self.root.extensions_used.iter().any(|name| name == "EXT_mesh_gpu_instancing");
-        let features = [(coloured, "vertex colours"), (!self.root.skins.is_empty(), "skins"), (instanced, "GPU instances")];
+        let features =
+            [(coloured, "vertex colours"), (!self.root.skins.is_empty(), "skins"), (instanced, "GPU instances")];
         features.into_iter().filter(|(used, _)| *used).map(|(_, what)| format!("the file's {what} are ignored"))
     }
 

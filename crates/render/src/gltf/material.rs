@@ -125,7 +125,9 @@ impl Materials {
         };
         let image = match source {
             Source::File(name) => assets.texture(document.path, &name, material)?,
-            Source::Embedded(bytes) if matches!(image::guess_format(&bytes), Ok(ImageFormat::Png | ImageFormat::Jpeg)) => {
+            Source::Embedded(bytes)
+                if matches!(image::guess_format(&bytes), Ok(ImageFormat::Png | ImageFormat::Jpeg)) =>
+            {
                 Some(assets.keep(decode_rgb8(document.path, bytes)?)?)
             }
             Source::Embedded(_) => {

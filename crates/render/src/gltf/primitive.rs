@@ -51,7 +51,13 @@ fn triangles(document: &Document, primitive: &Primitive) -> Result<u64> {
     })
 }
 
-fn append(shape: &mut Mesh, document: &Document, primitive: &Primitive, positions: Index<Accessor>, look: Look) -> Result<()> {
+fn append(
+    shape: &mut Mesh,
+    document: &Document,
+    primitive: &Primitive,
+    positions: Index<Accessor>,
+    look: Look,
+) -> Result<()> {
     let indices = primitive.indices.map(|index| Array::<1>::new(document, index)).transpose()?;
     let positions = Array::<3>::new(document, positions)?;
     let normals = attribute(primitive, Semantic::Normals).map(|index| Array::<3>::new(document, index)).transpose()?;

@@ -20,7 +20,12 @@ struct Entry {
 }
 
 /// The materials called `names`, from the libraries that an OBJ file's `mtllib` lines give.
-pub(super) fn materials(obj: &Path, libraries: &[String], names: &[&str], assets: &mut Assets) -> Result<Vec<Material>> {
+pub(super) fn materials(
+    obj: &Path,
+    libraries: &[String],
+    names: &[&str],
+    assets: &mut Assets,
+) -> Result<Vec<Material>> {
     let mut entries = HashMap::new();
     let (mut seen_lines, mut seen_files) = (HashSet::new(), HashSet::new());
     for line in libraries.iter().filter(|line| !line.is_empty() && seen_lines.insert(*line)) {

@@ -1,78 +1,12 @@
-//! Images and OBJ files, in and out.
+//! Images, and a model on its way out and in again.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use camouflage_render::*;
-use image::{GrayImage, LumaA, RgbImage};
+use image::{GrayImage, LumaA};
 use tempfile::tempdir;
 
 use crate::fixtures::*;
-
-const SQUARE: &str = "mtllib parts\\look.mtl\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n\
-                      usemtl paint\nf 1/1 2/2 3/3 -1/-1\n";
-const LOOK: &str = "newmtl paint\nKd 0.1 0.2 0.3\nKs 0.25 0.25 0.25\nmap_Kd -bm 1 skin.png\n";
-
-/// Writes an OBJ file with the library and the texture that [`SQUARE`] needs.
-fn write_model(folder: &Path, obj: &[u8]) -> PathBuf {
-    fs::create_dir_all(folder.join("parts")).unwrap();
-    fs::write(folder.join("parts/look.mtl"), LOOK).unwrap();
-    RgbImage::new(2, 3).save(folder.join("parts/skin.png")).unwrap();
-    fs::write(folder.join("square.obj"), obj).unwrap();
-    folder.join("square.obj")
-}
-
-#[test]
-fn an_obj_file_reads_the_same_with_a_bom_crlf_or_latin_1() {
-    let folder = tempdir().unwrap();
-    let read = |obj: &[u8]| read_obj(&write_model(folder.path(), obj)).unwrap();
-    let mesh = read(SQUARE.as_bytes());
-    assert_eq!(mesh.faces.iter().map(|face| face.corners).collect::<Vec<_>>(), [[0, 1, 2], [0, 2, 3]]);
-    assert_eq!(
-        mesh.vertices[1],
-        Vertex { position: Point::new(1.0, 0.0, 0.0), normal: Vector::z(), uv: Uv::new(1.0, 1.0) }
-    );
-    let texture = Some(RgbImage::new(2, 3).into());
-    assert_eq!(mesh.materials, [Material { texture, ..Material::plain("paint", [0.1, 0.2, 0.3], 0.25) }]);
-
-    assert_eq!(read(format!("\u{feff}{SQUARE}").as_bytes()), mesh);
-    assert_eq!(read(SQUARE.replace('\n', "\r\n").as_bytes()), mesh);
-    assert_eq!(read(SQUARE.replace('\n', "\r").as_bytes()), mesh);
-    assert_eq!(read(&[b"# caf\xe9\n", SQUARE.as_bytes()].concat()), mesh);
-}
-
-#[test]
-fn a_colour_has_one_number_or_three() {
-    let folder = tempdir().unwrap();
-    let path = write_model(folder.path(), SQUARE.as_bytes());
-    let read = |colour: &str| {
-        fs::write(folder.path().join("parts/look.mtl"), format!("newmtl paint\n{colour}\n")).unwrap();
-        read_obj(&path)
-    };
-    for grey in ["Kd 0.25", "\tKd 0.25 # dark", "Kd 0.25 0.25 0.25"] {
-        assert_eq!(read(grey).unwrap().materials, [Material::plain("paint", [0.25; 3], 0.5)]);
-    }
-    for short in ["Ks 0 0", "Ka"] {
-        assert_fails_with(read(short), &["look.mtl", short]);
-    }
-}
-
-#[test]
-fn missing_broken_and_oversized_meshes_name_the_file() {
-    let folder = tempdir().unwrap();
-    let read = |obj: &str| read_obj(&write_model(folder.path(), obj.as_bytes()));
-    assert_fails_with(read_obj(&folder.path().join("absent.obj")), &["absent.obj"]);
-    assert_fails_with(read("v 0 0 0\nf 1 2 3\n"), &["square.obj", "not a valid OBJ"]);
-    assert_fails_with(read("v 0 0 0\nv 1 1 1\nl 1 2\n"), &["square.obj", "no faces"]);
-    assert_fails_with(read(&SQUARE.replace("v 1 0 0", "v nan 0 0")), &["square.obj", "not a number"]);
-    assert_fails_with(read(&SQUARE.replace("look", "lost")), &["square.obj", "lost.mtl"]);
-
-    let path = write_model(folder.path(), SQUARE.as_bytes());
-    fs::remove_file(folder.path().join("parts/skin.png")).unwrap();
-    assert_fails_with(read_obj(&path), &["skin.png", "`paint`"]);
-    fs::File::create(&path).unwrap().set_len(513 << 20).unwrap();
-    assert_fails_with(read_obj(&path), &["513 MiB", "limit"]);
-}
 
 #[test]
 fn an_exported_model_reads_back_and_looks_the_same() {
@@ -140,32 +74,4 @@ fn a_jpeg_may_have_a_trailer_but_may_not_be_cut_short() {
     assert_eq!(read_rgb8(&path).unwrap().dimensions(), (64, 64));
     fs::write(&path, &bytes[..bytes.len() - 500]).unwrap();
     assert_fails_with(read_rgb8(&path), &["photo.jpg", "cut short"]);
-}
-
-#[test]
-#[ignore = "needs CAMOUFLAGE_TEST_DATA"]
-fn real_exporters_files_load_or_say_why_not() {
-    let corpus = Path::new(&std::env::var("CAMOUFLAGE_TEST_DATA").unwrap()).join("obj-corpus");
-    let refused = [
-        ("point_cloud", "no faces"),
-        ("empty_mat", "not a valid OBJ"),
-        ("cube_mtllib_after_g", "material library"),
-        ("mtl filename with whitespace issue46", "material library"),
-        ("mtllib-multiple-files-issue-112", "material library"),
-    ];
-    let folders = ["assimp", "tinyobjloader", "tobj"].map(|name| fs::read_dir(corpus.join(name)).unwrap());
-    let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
-    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "obj")) {
-        match (refused.iter().find(|(stem, _)| path.file_stem().unwrap() == *stem), read_obj(&path)) {
-            (Some((_, reason)), result) => assert_fails_with(result, &[reason]),
-            // The corpus leaves out some of the textures that its files name.
-            (None, Err(Error::Read { path: texture, reason })) if reason.contains("texture of") => {
-                assert!(!texture.exists())
-            }
-            (None, result) => {
-                assert!(result.unwrap().vertices.iter().all(|vertex| (vertex.normal.norm() - 1.0).abs() < 1e-3))
-            }
-        }
-    }
-    assert_eq!(read_obj(&corpus.join("tinyobjloader/cube.obj")).unwrap().faces.len(), 12);
 }

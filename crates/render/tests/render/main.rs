@@ -3,7 +3,9 @@
 mod drawing;
 mod files;
 mod fixtures;
+mod gltf;
 mod gradients;
+mod obj;
 mod overlays;
 mod painting;
 mod printing;
