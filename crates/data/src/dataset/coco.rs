@@ -50,8 +50,10 @@ struct Category {
 /// Reads the folder's label files, if it has any.
 pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
     let mut files = folder.with_extension(&["json"]);
-    let is_instances =
-        |file: &&Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"instances"));
+    let is_instances = |file: &&Path| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with("instances") && !name.contains("results")
+    };
     // COCO's own captions and keypoints lie beside its boxes.
     if files.iter().any(is_instances) {
         files.retain(is_instances);
@@ -69,11 +71,13 @@ pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
 /// Reads label files that lie below `root`.
 pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Contents> {
     let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::file(path, error));
-    let (mut entries, mut missing, mut seen) = (Vec::new(), 0, HashMap::new());
+    let (mut entries, mut seen, mut missing, mut unlisted) = (Vec::new(), HashMap::new(), 0, 0);
     for &file in files {
         let labels: Labels = serde_json::from_slice(&read_bytes(file, MAX_JSON_MIB)?)
             .map_err(|error| Error::file(file, format!("it is not a COCO file of boxes: {error}")))?;
         let boxes = labels.boxes(file, class)?;
+        let listed: HashSet<_> = labels.images.iter().map(|image| &image.id).collect();
+        unlisted += boxes.keys().filter(|id| !listed.contains(*id)).count();
         let Some(photos) = find_photos(&absolute(file)?, &labels.images)? else {
             missing += labels.images.len();
             continue;
@@ -104,7 +108,9 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
             "none of its photos was found; put them, or a link to their folder, beside it as `images`",
         ));
     }
-    Ok(Contents::new(Layout::Coco, entries).noting(missing, "photos left out because their files are missing"))
+    Ok(Contents::new(Layout::Coco, entries)
+        .noting(missing, "photos left out because their files are missing")
+        .noting(unlisted, "image ids that have boxes but are not among the `images`"))
 }
 
 impl Labels {

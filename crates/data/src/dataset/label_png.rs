@@ -82,20 +82,22 @@ pub(super) fn read_numbers(file: &Path, count: usize) -> Result<Grid<u16>> {
     let size = Size { width: frame.width as usize, height: frame.height as usize };
     let mut labels = Grid::filled(size, 0);
     for (labels, row) in labels.cells_mut().chunks_mut(size.width).zip(bytes.chunks(frame.line_size)) {
+        if (bits, channels) == (8, 1) {
+            labels.iter_mut().zip(row).for_each(|(label, &byte)| *label = byte.into());
+            continue;
+        }
         for (x, label) in labels.iter_mut().enumerate() {
-            let number = sample(row, x * channels);
-            if has_colour && (1..3).any(|channel| sample(row, x * channels + channel) != number) {
+            *label = sample(row, x * channels);
+            if has_colour && (1..3).any(|channel| sample(row, x * channels + channel) != *label) {
                 return Err(Error::file(file, "it holds colours; save the label numbers as a grey or indexed PNG"));
-            }
-            if usize::from(number) < count {
-                *label = number;
-            } else if number != VOID {
-                return Err(Error::file(
-                    file,
-                    format!("it holds label {number}, but classes.txt has only {count} names"),
-                ));
             }
         }
     }
-    Ok(labels)
+    if count <= usize::from(VOID) {
+        labels.cells_mut().iter_mut().for_each(|label| *label = if *label == VOID { 0 } else { *label });
+    }
+    match labels.cells().iter().copied().fold(0, u16::max) {
+        highest if usize::from(highest) < count => Ok(labels),
+        highest => Err(Error::file(file, format!("it holds label {highest}, but classes.txt has only {count} names"))),
+    }
 }

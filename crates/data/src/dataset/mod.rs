@@ -149,7 +149,9 @@ impl Dataset {
         }
         contents.entries.sort_by(|a, b| a.path.cmp(&b.path));
 
-        let mut dataset = Self { splits: splits::assign(&contents.entries), contents };
+        let splits = splits::assign(&contents.entries);
+        let outside = contents.entries.len() - splits.iter().map(Vec::len).sum::<usize>();
+        let mut dataset = Self { splits, contents: contents.noting(outside, "photos outside the set's own splits") };
         let complete = dataset.labelling() == Labelling::Complete;
         for (split, indices) in dataset.splits.iter_mut().enumerate() {
             let keeps_empty = complete && split != Split::Train as usize;

@@ -69,6 +69,14 @@ fn label_numbers_survive_every_kind_of_png() {
 }
 
 #[test]
+fn label_255_is_background() {
+    let root = striped();
+    let labels = GrayImage::from_fn(40, 20, |x, _| Luma([if x < 12 { 255 } else { label(x) }]));
+    labels.save(root.path().join("labels/a.png")).unwrap();
+    assert_eq!(widths(root.path(), &[], 40), [18.0, 5.0]);
+}
+
+#[test]
 fn labels_that_cannot_be_trusted_are_refused() {
     let root = striped();
     let refused = |words: &[&str]| assert_refused(root.path(), &options("person", &[]), words);
