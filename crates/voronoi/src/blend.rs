@@ -30,8 +30,10 @@ pub(crate) struct SeedGradient {
 pub(crate) struct Blender<'a> {
     colours: &'a [[f32; 3]],
     sharpness: f64,
-    cutoff: f32,
-    /// One plane for each of the tile's seeds. An `f32` distance is off by up to 3e-8, which a temperature of 1e-4
+    cutoff: f64,
+    /// Those of the tile's seeds that do matter to one of its pixels.
+    seeds: Vec<usize>,
+    /// One plane for each of those seeds. An `f32` distance is off by up to 3e-8, which a temperature of 1e-4
     /// turns into 3e-4 of a weight. So distances are `f64` until the nearest has been subtracted.
     distances: Vec<Plane<f64>>,
     /// The weights before normalisation: 1 for a pixel's nearest seed.
@@ -40,8 +42,8 @@ pub(crate) struct Blender<'a> {
 
 impl<'a> Blender<'a> {
     pub fn new(colours: &'a [[f32; 3]], temperature: f32) -> Self {
-        let (sharpness, cutoff) = (f64::from(temperature).recip(), cutoff(colours.len()) as f32);
-        Self { colours, sharpness, cutoff, distances: Vec::new(), terms: Vec::new() }
+        let (sharpness, cutoff) = (f64::from(temperature).recip(), cutoff(colours.len()));
+        Self { colours, sharpness, cutoff, seeds: Vec::new(), distances: Vec::new(), terms: Vec::new() }
     }
 
     /// The tile's red, green and blue.
@@ -56,7 +58,7 @@ impl<'a> Blender<'a> {
                 let mut blend = [[0.0; AREA]; 3];
                 for (channel, blend) in blend.iter_mut().enumerate() {
                     let mut sum = [0.0; AREA];
-                    for (terms, &seed) in self.terms.iter().zip(tile.seeds) {
+                    for (terms, &seed) in self.terms.iter().zip(&self.seeds) {
                         let colour = self.colours[seed][channel];
                         for p in 0..AREA {
                             sum[p] += terms[p] * colour;
@@ -92,21 +94,21 @@ impl<'a> Blender<'a> {
                 // Inside a cell, ā - a_i cancels to a rounding error, which 1 / temperature would magnify. Measured
                 // from the nearest seed's a, both are small to begin with.
                 let mut origin = [0.0; AREA];
-                for (terms, &seed) in self.terms.iter().zip(tile.seeds) {
+                for (terms, &seed) in self.terms.iter().zip(&self.seeds) {
                     let a = dot(upstream, self.colours[seed]);
                     for p in 0..AREA {
                         origin[p] = if terms[p] == 1.0 { a[p] } else { origin[p] };
                     }
                 }
                 let mut mean = [0.0; AREA];
-                for (weights, &seed) in self.terms.iter_mut().zip(tile.seeds) {
+                for (weights, &seed) in self.terms.iter_mut().zip(&self.seeds) {
                     let a = dot(upstream, self.colours[seed]);
                     for p in 0..AREA {
                         weights[p] *= normaliser[p];
                         mean[p] += weights[p] * (a[p] - origin[p]);
                     }
                 }
-                for ((weights, distances), &seed) in self.terms.iter().zip(&self.distances).zip(tile.seeds) {
+                for ((weights, distances), &seed) in self.terms.iter().zip(&self.distances).zip(&self.seeds) {
                     let mut pull = dot(upstream, self.colours[seed]);
                     for p in 0..AREA {
                         // A distance has no direction at the seed itself, where its gradient is taken as zero.
@@ -135,32 +137,51 @@ impl<'a> Blender<'a> {
         )
     }
 
-    /// Fills the distances and terms, and returns the reciprocal of each pixel's sum of terms.
+    /// Fills the seeds, distances and terms, and returns the reciprocal of each pixel's sum of terms.
     #[inline(always)]
     fn weigh(&mut self, tile: &Tile) -> Plane<f32> {
-        self.distances.resize(tile.seeds.len(), [0.0; AREA]);
-        self.terms.resize(tile.seeds.len(), [0.0; AREA]);
+        let (sharpness, cutoff) = (self.sharpness, self.cutoff);
+        if self.terms.len() < tile.seeds.len() {
+            self.distances.resize(tile.seeds.len(), [0.0; AREA]);
+            self.terms.resize(tile.seeds.len(), [0.0; AREA]);
+        }
         let mut least = [f64::INFINITY; AREA];
-        for (distances, &seed) in self.distances.iter_mut().zip(tile.seeds) {
-            let squares = tile.squared_distances(seed);
+        for (squares, &seed) in self.distances.iter_mut().zip(tile.seeds) {
+            *squares = tile.squared_distances(seed);
+            for p in 0..AREA {
+                least[p] = least[p].min(squares[p]);
+            }
+        }
+        // The tile's bound is cautious. Each pixel's own drops more seeds, before the costly roots and exponentials.
+        let (mut squared_reach, margin) = ([0.0; AREA], cutoff / sharpness);
+        for p in 0..AREA {
+            let nearest = least[p].sqrt();
+            (least[p], squared_reach[p]) = (nearest, least[p] + margin * (2.0 * nearest + margin));
+        }
+        self.seeds.clear();
+        for (at, &seed) in tile.seeds.iter().enumerate() {
+            if !self.distances[at]
+                .iter()
+                .zip(&squared_reach)
+                .fold(false, |any, (square, reach)| any | (square <= reach))
+            {
+                continue;
+            }
+            let squares = self.distances[at];
+            let (distances, terms) = (&mut self.distances[self.seeds.len()], &mut self.terms[self.seeds.len()]);
             for p in 0..AREA {
                 distances[p] = squares[p].sqrt();
-                least[p] = if distances[p] < least[p] { distances[p] } else { least[p] };
-            }
-        }
-        let (sharpness, floor) = (self.sharpness, -self.cutoff);
-        for (terms, distances) in self.terms.iter_mut().zip(&self.distances) {
-            for p in 0..AREA {
-                // The floor keeps out subnormal numbers, which are slow.
+                // A neglected term is exactly zero, since subnormal numbers are slow.
                 let exponent = ((least[p] - distances[p]) * sharpness) as f32;
-                terms[p] = if exponent > floor { exponent } else { floor - 1.0 };
+                terms[p] = if exponent > -cutoff as f32 { exponent } else { f32::NEG_INFINITY };
             }
+            self.seeds.push(seed);
         }
-        Exp::default().map_mut(self.terms.as_flattened_mut());
-        let (mut sum, negligible) = ([0.0; AREA], (floor - 0.5).exp());
-        for terms in &mut self.terms {
+        let terms = &mut self.terms[..self.seeds.len()];
+        Exp::default().map_mut(terms.as_flattened_mut());
+        let mut sum = [0.0; AREA];
+        for terms in terms {
             for p in 0..AREA {
-                terms[p] = if terms[p] > negligible { terms[p] } else { 0.0 };
                 sum[p] += terms[p];
             }
         }
@@ -182,13 +203,17 @@ fn dot([red, green, blue]: &[Plane<f32>; 3], colour: [f32; 3]) -> Plane<f32> {
 
 #[inline(always)]
 fn sum_of_products(left: &Plane<f32>, right: &Plane<f32>) -> f64 {
-    let mut columns = [0.0; SIDE];
-    for (left, right) in left.as_chunks::<SIDE>().0.iter().zip(right.as_chunks::<SIDE>().0) {
-        for column in 0..SIDE {
-            columns[column] += left[column] * right[column];
+    let mut sums = [0.0; AREA];
+    for p in 0..AREA {
+        sums[p] = left[p] * right[p];
+    }
+    // Folding in halves vectorises, where a running sum does not.
+    for half in [AREA / 2, AREA / 4, AREA / 8] {
+        for p in 0..half {
+            sums[p] += sums[half + p];
         }
     }
-    f64::from(columns.iter().sum::<f32>())
+    f64::from(sums[..AREA / 8].iter().sum::<f32>())
 }
 
 /// Runs `work`, as far as it is inlined, with the widest vector instructions that this processor has.

@@ -22,6 +22,7 @@
 //! ```
 
 mod blend;
+mod cells;
 mod edges;
 mod error;
 mod extract;
@@ -29,8 +30,10 @@ mod json;
 mod palette;
 mod pattern;
 mod softmin;
+mod svg;
 mod tiles;
 
+pub use cells::Cell;
 pub use edges::Edges;
 pub use error::{Error, Result};
 pub use palette::Palette;

@@ -102,9 +102,7 @@ impl Diagram {
                 }
                 blender.backward(tile, &planes, to_colours, &mut share);
             });
-            let mut reached = Vec::new();
-            reached.extend(share.into_iter().enumerate().filter(|(_, share)| *share != SeedGradient::default()));
-            reached
+            share.into_iter().enumerate().filter(|(_, share)| *share != SeedGradient::default()).collect::<Vec<_>>()
         };
         let shares: Vec<_> = upstream.par_chunks(self.tiling.band_len()).enumerate().map(band_share).collect();
         let mut sums = zeros();

@@ -121,13 +121,12 @@ impl Tiling {
             let [x, y] = self.seeds[seed];
             [self.edges.offset(middle[0], x), self.edges.offset(middle[1], y)]
         };
-        let (mut r, mut least) = ([0.0; 2], f64::INFINITY);
-        for &seed in &stack[from..] {
+        // Neither loop branches on its data, which no processor could predict. Squares order as their bits do.
+        let by_distance = |&seed: &usize| {
             let [x, y] = offset(seed);
-            if x * x + y * y < least {
-                (r, least) = ([x, y], x * x + y * y);
-            }
-        }
+            u128::from((x * x + y * y).to_bits()) << 64 | seed as u128
+        };
+        let r = offset(stack[from..].iter().map(by_distance).min().unwrap_or_default() as usize);
         let furthest = ((r[0].abs() + half[0]).powi(2) + (r[1].abs() + half[1]).powi(2)).sqrt();
         let limit = self.margin * (2.0 * furthest + self.margin);
         let least_term = |axis: usize, s: f64| {
@@ -137,12 +136,14 @@ impl Tiling {
                 Edges::Seamless => term(s).min(term(s - 1f64.copysign(s))),
             }
         };
-        for at in from..stack.len() {
+        let mut end = stack.len();
+        stack.extend_from_within(from..);
+        for at in end..stack.len() {
             let [x, y] = offset(stack[at]);
-            if least_term(0, x) + least_term(1, y) <= limit {
-                stack.push(stack[at]);
-            }
+            stack[end] = stack[at];
+            end += usize::from(least_term(0, x) + least_term(1, y) <= limit);
         }
+        stack.truncate(end);
     }
 }
 
