@@ -7,7 +7,7 @@ use candle_core::Tensor;
 use image::RgbImage;
 
 use crate::model::AtlasOrigin;
-use crate::obj::write::{self, PAINT_MASK, PAINT_TEXTURE, PAINTED_PREFIX};
+use crate::obj::write::{self, PAINT_MASK, PAINT_TEXTURE};
 use crate::{Model, Paint, Result, images, obj, read_mask, stamp, to_rgb8, write_whole};
 
 impl Model {
@@ -35,13 +35,8 @@ impl Model {
     /// are the exported texture. `None` if the file is any other mesh.
     pub fn open_export(path: &Path) -> Result<Option<Self>> {
         let Some((mesh, is_masked)) = obj::read_export(path)? else { return Ok(None) };
-        let names = mesh.material_areas().into_iter().map(|(index, _)| mesh.materials[index].name.clone());
-        let paint = Paint {
-            materials: names.filter(|name| name.starts_with(PAINTED_PREFIX)).collect(),
-            mask: is_masked.then(|| read_mask(&path.with_file_name(PAINT_MASK))).transpose()?,
-            faces: None,
-        };
-        let mut model = Self::new(mesh, paint)?;
+        let mask = is_masked.then(|| read_mask(&path.with_file_name(PAINT_MASK))).transpose()?;
+        let mut model = Self::new(mesh, Paint { mask, ..Paint::default() })?;
         if matches!(model.origin, AtlasOrigin::Mesh) {
             model.origin = AtlasOrigin::Export;
         }

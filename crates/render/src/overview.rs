@@ -132,7 +132,7 @@ impl Model {
     /// A (height, width, 3) picture: the model from six sides, and beside that its atlas. In both, the
     /// paint region is tinted with an orange chequer whose squares average 10 cm.
     pub fn overview(&self) -> Result<Tensor> {
-        let squares = self.texels_per_metre(Size::square(1)) / SQUARE_M;
+        let squares = (self.texels_per_metre(Size::square(1)) * SQUARE_M).recip();
         let colour = |face: usize, weights: Vector| {
             let own = self.own_colour(face, weights);
             self.painted_uv(face, weights).map_or(own, |uv| {

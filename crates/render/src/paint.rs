@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::atlas::{self, Texels};
+use crate::obj::write::PAINTED_PREFIX;
 use crate::{Face, Mask, Mesh, Result, Size, Uv, Vector};
 
 /// Words by which a material's name marks it as the body, the most telling first.
@@ -15,9 +16,9 @@ const FITTING_WORDS: [&str; 10] =
 /// The default is the material that is clearly the body.
 #[derive(Clone, Debug, Default)]
 pub struct Paint {
-    /// The painted materials. If empty, and there is a list of faces: all. Without such a list: the
-    /// only material whose name contains "paint", or else "body", or else "exterior", or else the
-    /// only one that is not named after wheels, glass and the like.
+    /// The painted materials. If empty, and there is a list of faces: all. Without such a list: those
+    /// that an export calls `painted_…`, or else the only one whose name contains "paint", or else "body",
+    /// or else "exterior", or else the only one that is not named after wheels, glass and the like.
     pub materials: Vec<String>,
     /// Limits the paint to the texels that are set, in the mesh's own UV space.
     pub mask: Option<Mask>,
@@ -204,6 +205,10 @@ fn choose_materials(mesh: &Mesh, names: &[String]) -> Result<BTreeSet<usize>> {
     }
     if !names.is_empty() {
         return Ok(matching(&|name| names.contains(name)));
+    }
+    let exported = matching(&|name| name.starts_with(PAINTED_PREFIX));
+    if !exported.is_empty() {
+        return Ok(exported);
     }
     let has = |name: &String, word: &str| name.to_lowercase().contains(word);
     let by_word = BODY_WORDS.iter().map(|word| matching(&|name| has(name, word)));

@@ -18,6 +18,9 @@ use serde::Deserialize;
 
 use crate::{Error, Material, Model, Result, atlas, to_rgb8};
 
+/// About 400 dots per inch.
+const MAX_PIXELS_PER_MM: f32 = 16.0;
+
 /// A position or an extent on paper.
 type Millimetres = nalgebra::Vector2<f32>;
 
@@ -120,7 +123,7 @@ impl Model {
         let distortion = charts::distortion(&self.mesh, &charts, scale);
         let mut pieces = vec![key::draw(&self.mesh, &charts)?];
         for (number, chart) in (1..).zip(charts) {
-            pieces.push(chart.into_piece(number, pixels / area.sqrt(), colour));
+            pieces.push(chart.into_piece(number, (pixels / area.sqrt()).min(MAX_PIXELS_PER_MM), colour));
         }
         let pages = pages::arrange(&pieces, paper)?;
         let pdf = pdf::write(&pieces, &pages, scale, distortion);

@@ -12,9 +12,11 @@ use uvunwrap::{Density, MeshInput, Options, Packing};
 use crate::{Mesh, Result, Uv, Vector};
 
 /// The textures that the gutters are sized for. The first that has room for all charts is taken.
-const SIDES: [u32; 3] = [512, 2048, 8192];
+const SIDES: [u32; 2] = [512, 2048];
 /// Half the gutter, in texels of that texture. The gutter is wider than NGC's default radius.
 const PADDING_TEXELS: u32 = 2;
+/// The side of the smallest chart that is worth having, with its gutter.
+const LEAST_CHART_TEXELS: u32 = 8;
 /// A chart is split if flattening changes the area of one of its triangles by more than this factor.
 const MAX_AREA_DISTORTION: f32 = 1.5;
 /// The solver's time grows faster than the mesh, so larger surfaces are flattened by projection.
@@ -63,6 +65,25 @@ struct Sheet {
     flat: Option<Vec<[f32; 2]>>,
 }
 
+impl Sheet {
+    /// The number of connected pieces, each of which makes at least one chart.
+    fn count_pieces(&self) -> usize {
+        let mut parents: Vec<usize> = (0..self.positions.len()).collect();
+        let root = |parents: &mut [usize], mut at: usize| {
+            while parents[at] != at {
+                parents[at] = parents[parents[at]];
+                at = parents[at];
+            }
+            at
+        };
+        for triangle in &self.triangles {
+            let [a, b, c] = triangle.map(|corner| root(&mut parents, corner as usize));
+            (parents[b], parents[c]) = (a, a);
+        }
+        self.triangles.iter().map(|triangle| root(&mut parents, triangle[0] as usize)).collect::<HashSet<_>>().len()
+    }
+}
+
 /// Lays out the faces with these indices. The result depends on nothing else.
 pub(crate) fn unwrap(mesh: &Mesh, faces: &[usize], seams: Seams) -> Result<Layout> {
     let mut sheets = weld(mesh, faces, seams);
@@ -75,7 +96,9 @@ pub(crate) fn unwrap(mesh: &Mesh, faces: &[usize], seams: Seams) -> Result<Layou
             ..MeshInput::new(&sheet.positions, sheet.triangles.as_flattened())
         })
         .collect();
-    for side in SIDES {
+    // The packer's time grows faster than the number of charts, most of all when they do not fit.
+    let pieces: usize = sheets.iter().map(Sheet::count_pieces).sum();
+    for side in SIDES.into_iter().filter(|side| pieces <= (side / LEAST_CHART_TEXELS).pow(2) as usize) {
         let options = Options {
             max_area_distortion: MAX_AREA_DISTORTION,
             density: Density::Auto { page_size: side },
@@ -89,7 +112,11 @@ pub(crate) fn unwrap(mesh: &Mesh, faces: &[usize], seams: Seams) -> Result<Layou
             return Ok(read_layout(&atlas, &sheets, side));
         }
     }
-    Err(mesh.error("the paint region is no connected surface; merge its vertices, or paint less of the mesh"))
+    Err(mesh.error(format!(
+        "the paint region cannot be unwrapped: it is a mere line, or its {pieces} pieces need more than {} charts. \
+         Merge its vertices, smooth it, or paint less of the mesh",
+        (SIDES[1] / LEAST_CHART_TEXELS).pow(2)
+    )))
 }
 
 /// Joins the faces where their corners coincide, and winds them as their normals say.

@@ -224,3 +224,19 @@ fn real_cars_get_a_body_and_an_atlas_without_overlap() {
         assert_eq!(Model::new(model.mesh().clone(), Paint::default()).unwrap().notes().len(), 1, "{file}");
     }
 }
+
+#[test]
+fn loose_triangles_each_get_a_chart_and_a_note_on_the_texture_size() {
+    let mut mesh = ball(50, true);
+    let shifted = |face: &Face| {
+        let corners = face.pick(&mesh.vertices);
+        corners.map(|corner| Vertex {
+            position: corner.position + (corners[0].position - corners[1].position) * 0.1,
+            ..corner
+        })
+    };
+    mesh.vertices = mesh.faces.iter().flat_map(shifted).collect();
+    (0..).zip(&mut mesh.faces).for_each(|(index, face)| face.corners = [0, 1, 2].map(|corner| 3 * index + corner));
+    let notes = Model::new(mesh, Paint::default()).unwrap().notes().join("\n");
+    assert!(notes.contains("5000 charts") && notes.contains("less than 2048 texels"), "{notes}");
+}
