@@ -1,7 +1,10 @@
 //! The `camouflage` command. Results go to stdout, progress and messages to stderr.
 
 mod car;
+mod dataset;
 mod detect;
+mod evaluate;
+mod export;
 mod flags;
 mod inspect;
 mod loading;
@@ -28,6 +31,9 @@ struct Arguments {
 enum Command {
     Vehicle(Box<vehicle::Arguments>),
     Voronoi(Box<voronoi::Arguments>),
+    Export(export::Arguments),
+    Evaluate(Box<evaluate::Arguments>),
+    Dataset(Box<dataset::Arguments>),
     Detect(detect::Arguments),
     Saliency(saliency::Arguments),
     Inspect(Box<inspect::Arguments>),
@@ -38,6 +44,9 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Vehicle(arguments) => vehicle::run(*arguments),
         Command::Voronoi(arguments) => voronoi::run(*arguments),
+        Command::Export(arguments) => export::run(arguments),
+        Command::Evaluate(arguments) => evaluate::run(*arguments),
+        Command::Dataset(arguments) => dataset::run(*arguments),
         Command::Detect(arguments) => detect::run(arguments),
         Command::Saliency(arguments) => saliency::run(arguments),
         Command::Inspect(arguments) => inspect::run(*arguments),

@@ -136,9 +136,9 @@ impl Tiling {
                 Edges::Seamless => term(s).min(term(s - 1f64.copysign(s))),
             }
         };
-        let mut end = stack.len();
+        let (copy, mut end) = (stack.len(), stack.len());
         stack.extend_from_within(from..);
-        for at in end..stack.len() {
+        for at in copy..stack.len() {
             let [x, y] = offset(stack[at]);
             stack[end] = stack[at];
             end += usize::from(least_term(0, x) + least_term(1, y) <= limit);

@@ -128,7 +128,7 @@ fn seeds_may_sit_on_a_pixel_and_on_each_other() {
     for edges in BOTH {
         for temperature in [1e-4, 0.01, 1.0] {
             let mut case = Case::random(12, (32, 32), temperature, edges);
-            // Twice on a pixel's centre. Half a side away a torus has no gradient, so the check is of open edges.
+            // Twice on a pixel's centre. A torus has a kink half a side from there, which a high temperature reaches.
             case.seeds[..2].fill([4.5 / 32.0, 20.5 / 32.0]);
             case.seeds[2] = case.seeds[3];
             match (edges, temperature) {
