@@ -91,6 +91,24 @@ impl VehicleOptions {
         notes.extend(stand_on_ground(&mut mesh, known));
         Ok((mesh, notes))
     }
+
+    /// An exported model comes back exactly as it was in its run, unless it is placed or painted anew.
+    fn model(&self) -> Result<(Model, Vec<String>)> {
+        self.check()?;
+        if let Self { mesh: Some(path), up: None, length: None, paint_mask: None, paint_faces: None, paint, .. } = self
+            && paint.is_empty()
+            && let Some(model) = Model::open_export(path)?
+        {
+            return Ok((model, vec!["an exported model keeps the size, paint region and atlas of its run".into()]));
+        }
+        let (mesh, notes) = self.placed_mesh()?;
+        let paint = Paint {
+            materials: self.paint.clone(),
+            mask: self.paint_mask.as_deref().map(read_mask).transpose()?,
+            faces: self.paint_faces.as_deref().map(|path| read_face_list(path, &mesh)).transpose()?,
+        };
+        Ok((Model::new(mesh, paint)?, notes))
+    }
 }
 
 /// Square views of one car.
@@ -124,23 +142,18 @@ impl VehicleScene {
             let (least, most) = IMAGE_SIDES.into_inner();
             return Err(Error::Setting(format!("the image size must be from {least} to {most} pixels, not {side}")));
         }
-        let (mesh, mut notes) = options.placed_mesh()?;
-        let paint = Paint {
-            materials: options.paint.clone(),
-            mask: options.paint_mask.as_deref().map(read_mask).transpose()?,
-            faces: options.paint_faces.as_deref().map(|path| read_face_list(path, &mesh)).transpose()?,
-        };
+        let (model, mut notes) = options.model()?;
         let surroundings = match &options.data {
             Some(folder) => {
                 let scale = options.camera_scale.unwrap_or(VehicleOptions::CAMERA_SCALE);
                 let height_m = options.camera_height.unwrap_or(VehicleOptions::CAMERA_HEIGHT);
-                let carla = Carla::open(folder, &mesh, scale, height_m)?;
+                let carla = Carla::open(folder, model.mesh(), scale, height_m)?;
                 notes.extend(carla.notes());
                 Surroundings::Carla(carla)
             }
             None => Surroundings::Streets(options.backgrounds.as_deref().map(Photos::open).transpose()?),
         };
-        Ok(Self { model: Model::new(mesh, paint)?, surroundings, side, notes })
+        Ok(Self { model, surroundings, side, notes })
     }
 
     /// The car, in metres with y up. It bakes and exports textures.

@@ -134,6 +134,18 @@ fn an_exported_car_keeps_a_given_length_and_up_axis() {
 }
 
 #[test]
+fn an_exported_car_keeps_its_mask() {
+    let folder = tempdir().unwrap();
+    let mask = folder.path().join("left.png");
+    RgbImage::from_fn(64, 64, |x, _| [if x < 30 { 255 } else { 0 }; 3].into()).save(&mask).unwrap();
+    let open = |options: VehicleOptions| VehicleScene::new(&options, SIDE).unwrap();
+    let masked = open(VehicleOptions { paint_mask: Some(mask), ..Default::default() });
+    masked.model().export(folder.path(), &Picture::filled(TEXTURE, [0.5; 3]).into_tensor().unwrap()).unwrap();
+    let reloaded = open(VehicleOptions { mesh: Some(folder.path().join("model.obj")), ..Default::default() });
+    assert!(reloaded.paint_mask(TEXTURE).unwrap() == masked.paint_mask(TEXTURE).unwrap());
+}
+
+#[test]
 fn each_split_has_its_own_photos_and_the_car_keeps_its_road() {
     let folder = tempdir().unwrap();
     let options = VehicleOptions { backgrounds: Some(folder.path().into()), ..Default::default() };
@@ -196,13 +208,12 @@ fn each_real_car_opens_as_it_is() {
     let car = |file: &str| VehicleOptions { mesh: real_car(file), ..Default::default() };
     let audi = || car("audi-etron-fca/audi_et_te.obj");
     let listed = |file: &str| VehicleOptions { paint_faces: real_car(&format!("audi-etron-fca/{file}")), ..audi() };
-    let hatchback = VehicleOptions { paint: vec!["Hatchback".into()], ..car("gazebo/hatchback/meshes/hatchback.obj") };
     for (options, textures, note) in [
         (audi(), 0, "z is up"),
         (listed("exterior_face.txt"), 0, "191.17 units"),
         (listed("das_all_faces.txt"), 0, "4.60 m long"),
         (car("audi-etron-rauca-e2e/pytorch3d_Etron.obj"), 1, "4.86 m long"),
-        (hatchback, 2, "wheels3.png"),
+        (car("gazebo/hatchback/meshes/hatchback.obj"), 2, "wheels3.png"),
         (car("asam-vehicle/vehicle_example.gltf"), 1, "y is up (as the file says"),
     ] {
         let (mesh, notes) = options.placed_mesh().unwrap();

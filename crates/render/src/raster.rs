@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use nalgebra::{Matrix3, Vector3};
+use nalgebra::{Matrix3, Vector2, Vector3};
 
 use crate::camera::visible_extent;
 use crate::{Camera, Face, Grid, Size, Vector};
@@ -117,6 +117,23 @@ fn first_centre_after(coordinate: f64) -> usize {
     (coordinate + 0.5) as u32 as usize
 }
 
+/// Between which columns and which rows of cell centres a point lies.
+#[derive(Clone, Copy)]
+pub(crate) struct Gap([u32; 2]);
+
+impl Gap {
+    #[inline]
+    pub fn around(point: Vector2<f32>) -> Self {
+        Self([point.x, point.y].map(|coordinate| first_centre_after(coordinate.into()) as u32))
+    }
+
+    /// Whether a triangle's corners lie between the same columns or the same rows, so that it covers no centre.
+    #[inline]
+    pub fn holds([Self(a), Self(b), Self(c)]: [Self; 3]) -> bool {
+        (a[0] == b[0]) & (a[0] == c[0]) | (a[1] == b[1]) & (a[1] == c[1])
+    }
+}
+
 /// The nearest face at each cell's centre, or [`NO_FACE`]. `points` are the projected vertices.
 pub(crate) fn nearest_faces(points: &[Vector], faces: &[Face], grid: Size) -> Grid<u32> {
     let mut nearest = Grid::filled(grid, NO_FACE);
@@ -164,6 +181,18 @@ mod tests {
             let fan: Vec<_> = (0..rim.len()).map(|i| [hub, rim[i], rim[(i + 1) % rim.len()]]).collect();
             assert_eq!(hits(&fan, 0.0), Grid::filled(GRID, 1), "hub {hub:?}");
         }
+    }
+
+    #[test]
+    fn a_triangle_in_a_gap_covers_no_cell() {
+        let rng = &mut ChaCha8Rng::seed_from_u64(3);
+        // Quarters of a cell put many corners exactly on centres.
+        let mut corner = || Vector2::from_fn(|_, _| rng.random_range(-2..8) as f32 / 4.0);
+        let triangles = (0..5000).map(|_| [(); 3].map(|()| corner()));
+        let skipped = triangles.filter(|corners| Gap::holds(corners.map(Gap::around)));
+        let skipped: Vec<_> = skipped.map(|corners| corners.map(|corner| corner.push(1.0))).collect();
+        assert!(skipped.len() > 500);
+        assert_eq!(hits(&skipped, 0.0), Grid::filled(GRID, 0));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::f32::consts::PI;
 use nalgebra::Vector2;
 use rayon::prelude::*;
 
-use crate::raster::Triangle;
+use crate::raster::{Gap, Triangle};
 use crate::{Camera, Grid, Lighting, Mesh, Picture, Point, Size, Vector};
 
 /// A map's resolution: cells along the diagonal of the mesh's bounding box.
@@ -98,12 +98,14 @@ impl ShadowMap {
     fn with_resolution(mesh: &Mesh, bounds: (Point, Point), to_light: Vector, cells_across: f32) -> Self {
         let drift = -to_light.xz() / to_light.y.max(LOWEST_LIGHT);
         let mut heights = GroundMap::under(bounds, [drift * bounds.0.y, drift * bounds.1.y], cells_across);
-        let flatten = |at: Point| heights.in_cells(at.coords.xz() + drift * at.y).push(1.0);
-        let points: Vec<_> = mesh.vertices.iter().map(|vertex| flatten(vertex.position)).collect();
-        let vertex_heights: Vec<_> = mesh.vertices.iter().map(|vertex| vertex.position.y).collect();
-        for face in &mesh.faces {
-            Triangle::scan(face.pick(&points), heights.values.size(), 0.0, |triangle, row, columns| {
-                let corners = Vector::from(face.pick(&vertex_heights));
+        let flatten = |map: &GroundMap, at: Point| map.in_cells(at.coords.xz() + drift * at.y);
+        // Most faces of a dense mesh lie between the cells' centres, which whole numbers show quickly.
+        let gaps: Vec<_> = mesh.vertices.iter().map(|vertex| Gap::around(flatten(&heights, vertex.position))).collect();
+        for face in mesh.faces.iter().filter(|face| !Gap::holds(face.pick(&gaps))) {
+            let positions = face.pick(&mesh.vertices).map(|vertex| vertex.position);
+            let points = positions.map(|position| flatten(&heights, position).push(1.0));
+            Triangle::scan(points, heights.values.size(), 0.0, |triangle, row, columns| {
+                let corners = Vector::from(positions.map(|position| position.y));
                 for column in columns {
                     let height = &mut heights.values[(column, row)];
                     *height = height.max(triangle.barycentrics(column, row).dot(&corners));
@@ -160,9 +162,11 @@ impl SkyOcclusion {
             // The small start makes a surface that faces no sky count as enclosed.
             let (mut seen, mut faced) = (0.0, 0.05);
             for (direction, map) in &lights {
-                let weight = normal.dot(direction).max(0.0);
-                seen += weight * map.lit(position, normal);
-                faced += weight;
+                let weight = normal.dot(direction);
+                if weight > 0.0 {
+                    seen += weight * map.lit(position, normal);
+                    faced += weight;
+                }
             }
             seen / faced
         };

@@ -207,3 +207,19 @@ fn real_exporters_files_load_if_they_have_faces() {
     println!("{loaded} files loaded");
     assert!(loaded > 40);
 }
+
+#[test]
+#[ignore = "needs CAMOUFLAGE_TEST_DATA"]
+fn real_cars_have_the_vertices_and_fans_that_tobj_gives_unaided() {
+    let cars = Path::new(&std::env::var("CAMOUFLAGE_TEST_DATA").unwrap()).join("cars");
+    for file in ["audi-etron-fca/audi_et_te.obj", "audi-etron-rauca-e2e/pytorch3d_Etron.obj"] {
+        let (mut positions, mut corners) = (Vec::new(), Vec::new());
+        for part in tobj::load_obj(cars.join(file), &tobj::GPU_LOAD_OPTIONS).unwrap().0 {
+            corners.extend(part.mesh.indices.iter().map(|index| index + positions.len() as u32 / 3));
+            positions.extend(part.mesh.positions);
+        }
+        let mesh = read_mesh(&cars.join(file)).unwrap().mesh;
+        assert!(mesh.vertices.iter().flat_map(|vertex| vertex.position.iter()).eq(&positions), "{file}");
+        assert!(mesh.faces.iter().flat_map(|face| face.corners).eq(corners), "{file}");
+    }
+}
