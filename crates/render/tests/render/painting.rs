@@ -38,7 +38,7 @@ fn a_face_list_selects_alone_or_within_materials_and_a_mask() {
     let first_note = |paint| listed(&[1, 2, 3, 3], paint).unwrap().notes().remove(0);
     assert_eq!(first_note(named(&[])), "painting `red`, `grey` on the listed faces: 1.50 m² on 3 of the 4 triangles");
     assert_eq!(first_note(named(&["red"])), "painting `red` on the listed faces: 0.50 m² on 1 of the 4 triangles");
-    assert!(first_note(masked(|x, _| x < 2)).starts_with("painting `red` inside the mask: about 0.3"));
+    assert!(first_note(masked(|x, _| x == 1)).starts_with("painting `red` inside the mask: about 0.15 m²"));
     assert_fails_with(listed(&[4], named(&[])), &["panels.obj", "triangle 5 of 4"]);
     assert_fails_with(listed(&[0], named(&["grey"])), &["no surface"]);
     assert_fails_with(listed(&[], named(&[])), &["no surface"]);

@@ -52,7 +52,7 @@ fn a_chart_with_mirrored_uvs_is_printed_as_seen_from_outside() {
     let model = Model::new(panels(&[("paint", [1.0, 0.0])]), Paint::default()).unwrap();
     // From outside, red rises to the right and green downwards.
     let ramps = Picture::from_fn(Size::square(64), |x, y| [1.0 - x as f32 / 63.0, y as f32 / 63.0, 0.0]);
-    let pdf = model.print_sheet(Some(&ramps.into_tensor().unwrap()), "1:24".parse().unwrap(), Paper::A4).unwrap().pdf;
+    let pdf = model.print_sheet(Some(&ramps.into_tensor().unwrap()), "1:10".parse().unwrap(), Paper::A4).unwrap().pdf;
     let [width] = numbers_after(&pdf, "/Width")[1].map(|width| width as usize);
     let start = pdf.windows(9).enumerate().filter(|(_, bytes)| bytes == b">\nstream\n").nth(2).unwrap().0;
     let pixels = decompress_to_vec_zlib(&pdf[start + 9..]).unwrap();
