@@ -18,13 +18,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod comparison;
 mod page;
+mod photos;
 mod pictures;
 mod plot;
 mod table;
 mod words;
 
+pub use comparison::detector_table;
 pub use page::html_page;
+pub use photos::{PhotoSample, PhotoScores, photo_page, photo_table};
 pub use pictures::{Pictures, Sample};
 pub use table::text_table;
 
@@ -40,6 +44,9 @@ pub enum Error {
         /// The number of views in the results.
         views: usize,
     },
+    /// The rules name a class that has no name.
+    #[error(transparent)]
+    Metrics(#[from] camouflage_metrics::Error),
     /// The plotting library failed.
     #[error("could not draw a plot")]
     Plot(#[from] plotters::drawing::DrawingAreaErrorKind<std::io::Error>),

@@ -22,6 +22,14 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A file or folder that was given to be scored cannot be used.
+    #[error("cannot use {}: {problem}", path.display())]
+    Input {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it, and the cure.
+        problem: String,
+    },
     /// A new run was pointed at a folder that holds something.
     #[error("{} is in use: choose another --out, or continue the run in it with --resume", .0.display())]
     FolderInUse(PathBuf),
@@ -84,6 +92,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Error {
     pub(crate) fn setting(name: &'static str, expected: impl ToString, found: impl ToString) -> Self {
         Self::Setting { name, expected: expected.to_string(), found: found.to_string() }
+    }
+
+    pub(crate) fn input(path: &Path, problem: impl ToString) -> Self {
+        Self::Input { path: path.to_owned(), problem: problem.to_string() }
     }
 
     pub(crate) fn write(path: &Path, problem: impl ToString) -> Self {

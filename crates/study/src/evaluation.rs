@@ -4,19 +4,17 @@ use std::sync::{Mutex, PoisonError};
 
 use camouflage_data::{Scene, Split, ViewId};
 use camouflage_detect::Detector;
-use camouflage_metrics::{ByTexture, Pose, SCORE_FLOOR, Target, View};
-use camouflage_render::{Filter, Sampling, Size, from_rgb8, to_rgb8};
+use camouflage_metrics::{ByTexture, Detection, SCORE_FLOOR, View};
+use camouflage_render::from_rgb8;
 use candle_core::Tensor;
 use image::RgbImage;
 
 use crate::parallel::map_views;
+use crate::shot::Shot;
 use crate::{Error, OnProgress, Progress, Result, Stage, finite};
 
-/// Samples along each side of a pixel. With area filtering, detail finer than a pixel averages out
-/// as it does in a camera, so a texture cannot win by aliasing.
-const SAMPLES_PER_AXIS: usize = 3;
 /// The first views keep their images, whatever their scores.
-const PICTURED_VIEWS: usize = 6;
+pub(crate) const PICTURED_VIEWS: usize = 6;
 
 /// Which views are scored, and by what.
 #[derive(Clone, Copy)]
@@ -66,17 +64,9 @@ impl Evaluation<'_> {
     pub fn compare(&self, textures: &Textures, on_progress: OnProgress) -> Result<Evaluated> {
         let paints = Paints::new(textures)?;
         let total = self.views.min(self.scene.distinct_views(self.split).unwrap_or(usize::MAX));
-        let progress = Progress { stage: Stage::Evaluation, done: 0, total, loss: None };
-        progress.report(on_progress)?;
-
-        // Held while reporting, so that counts arrive in order.
-        let progress = Mutex::new(progress);
-        let scored = map_views(total, |index| {
+        let scored = count_views(total, on_progress, |index| {
             let (view, images) = self.view(index, &paints)?;
-            let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
-            progress.done += 1;
-            progress.report(on_progress)?;
-            Result::Ok((view, (index < PICTURED_VIEWS).then_some(images)))
+            Ok((view, (index < PICTURED_VIEWS).then_some(images)))
         })?;
         let (views, images): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
         Ok(Evaluated { views, images: images.into_iter().flatten().collect() })
@@ -84,42 +74,43 @@ impl Evaluation<'_> {
 
     fn view(&self, index: usize, paints: &Paints) -> Result<(View, ByTexture<RgbImage>)> {
         let id = ViewId { seed: self.seed, split: self.split, index };
-        let camouflage_data::View { frame, targets, crowds, pose } = self.scene.view(id, SAMPLES_PER_AXIS)?;
-        let size = Size::of(&paints.optimized)?;
-        let usual = Sampling::new(frame.samples(), size, Filter::Area)?;
-        let paint = |texture: &Tensor| {
-            let sampling = match Size::of(texture)? {
-                other if other != size => Sampling::new(frame.samples(), other, Filter::Area)?,
-                _ => usual.clone(),
-            };
-            to_rgb8(&frame.composite(&sampling.sample(texture)?)?)
-        };
-        let detect = |image: &RgbImage| {
-            let predictions = self.detector.predict(&from_rgb8(image)?, None)?;
-            finite::check_predictions(&predictions, index)?;
-            Result::Ok(self.detector.detections(&predictions, SCORE_FLOOR)?)
-        };
-
+        let mut shot = Shot::new(self.scene, id, self.class)?;
         let images = ByTexture {
-            clean: to_rgb8(&frame.clean_image()?)?,
-            control: paint(&paints.control)?,
-            optimized: paint(&paints.optimized)?,
+            clean: shot.image(None)?,
+            control: shot.image(Some(&paints.control))?,
+            optimized: shot.image(Some(&paints.optimized))?,
         };
-        let objects = targets.into_iter().map(|bounds| Target::new(self.class, bounds));
-        let crowds = crowds.into_iter().map(|bounds| Target { crowd: true, ..Target::new(self.class, bounds) });
-        let view = View {
-            pose: pose.map(|pose| Pose {
-                elevation_deg: pose.elevation.0,
-                azimuth_deg: pose.azimuth.0,
-                distance_m: pose.distance_m,
-            }),
-            targets: objects.chain(crowds).collect(),
-            detections: ByTexture::try_from_fn(|texture| detect(&images[texture]))?,
-            more_controls: paints.more_controls.iter().map(|it| detect(&paint(it)?)).collect::<Result<_>>()?,
-            hard_edged: paints.hard_edged.as_ref().map(|it| detect(&paint(it)?)).transpose()?,
-        };
-        Ok((view, images))
+        let detections = ByTexture::try_from_fn(|texture| detect(self.detector, &images[texture], index))?;
+        let mut found_with = |texture| detect(self.detector, &shot.image(Some(texture))?, index);
+        let more_controls = paints.more_controls.iter().map(&mut found_with).collect::<Result<_>>()?;
+        let hard_edged = paints.hard_edged.as_ref().map(found_with).transpose()?;
+        Ok((View { pose: shot.pose, targets: shot.targets, detections, more_controls, hard_edged }, images))
     }
+}
+
+/// Works through `0..total` on all threads, and reports each finished view.
+pub(crate) fn count_views<T: Send>(
+    total: usize,
+    on_progress: OnProgress,
+    work: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let progress = Progress { stage: Stage::Evaluation, done: 0, total, loss: None };
+    progress.report(on_progress)?;
+    // Held while reporting, so that counts arrive in order.
+    let progress = Mutex::new(progress);
+    map_views(total, |index| {
+        let result = work(index)?;
+        let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+        progress.done += 1;
+        progress.report(on_progress).map(|()| result)
+    })
+}
+
+/// All that the detector reports for an image of this view, down to the score floor.
+pub(crate) fn detect(detector: &dyn Detector, image: &RgbImage, view: usize) -> Result<Vec<Detection>> {
+    let predictions = detector.predict(&from_rgb8(image)?, None)?;
+    finite::check_predictions(&predictions, view)?;
+    Ok(detector.detections(&predictions, SCORE_FLOOR)?)
 }
 
 /// [`Textures`], ready for sampling.

@@ -60,6 +60,12 @@ impl RunFolder {
         }
     }
 
+    /// Makes the folder `name` in this one, or a numbered one if that name is taken.
+    pub fn subfolder(&self, name: &str) -> Result<Self> {
+        let path = self.0.join(name);
+        if path.exists() { Self::create_numbered(&self.0, name) } else { Self::create(&path) }
+    }
+
     /// The folder of an earlier run, to be continued.
     pub fn resume(path: &Path) -> Self {
         Self(path.to_owned())

@@ -16,7 +16,8 @@
 //!
 //! An [`Evaluation`] then shows the detector the same unseen views of the clean object, an untrained
 //! control and the result. A [`VehicleStudy`] does both as a [`Config`] says, and fills a [`RunFolder`].
-//! A [`VoronoiStudy`] does the same for a pattern on people.
+//! A [`VoronoiStudy`] does the same for a pattern on people. An [`Exhibit`] scores or exports a texture
+//! that exists already, a [`PhotoSet`] scores photos, and a [`CocoSet`] the results of a detector that ran elsewhere.
 //!
 //! ```
 //! use camouflage_data::VehicleScene;
@@ -55,31 +56,38 @@
 
 mod adam;
 mod checkpoint;
+mod coco;
 mod config;
 mod error;
 mod evaluation;
+mod exhibit;
 mod finite;
 mod folder;
 mod gradients;
 mod objective;
 mod parallel;
 mod pattern;
+mod photos;
 mod progress;
 mod run;
 mod settings;
+mod shot;
 mod texels;
 mod trainer;
 mod vehicle;
 mod voronoi;
 
 pub use adam::{Adam, AdamConfig};
+pub use coco::{CocoSet, ResultFiles, ScoredViews, TrainingSet, write_coco_results};
 pub use config::{DetectorConfig, EvaluationConfig};
 pub use error::{Error, Result};
 pub use evaluation::{Evaluated, Evaluation, Textures};
+pub use exhibit::{AnyScene, Exhibit, ExhibitConfig, PaintFiles, SceneOptions};
 pub use folder::RunFolder;
 pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Normalized, Uncalibrated, ViewGradient};
 pub use objective::{Hide, Loss, Objective, Observation};
 pub use pattern::{Colouring, Pattern};
+pub use photos::{AllClasses, Photo, PhotoGroup, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig};
 pub use progress::{OnProgress, Progress, Stage};
 pub use run::Outcome;
 pub use settings::{Kind, PROGRAM_VERSION};

@@ -41,11 +41,16 @@ impl Record<'_> {
 
     /// Scores the views, and writes `results.json`.
     pub fn finish(&self, title: &str, rules: &Rules, trainer: &Trainer, evaluated: Evaluated) -> Result<Outcome> {
-        let mut settings = by_key(&self.config)?;
-        let detector = settings.remove("detector.name").unwrap_or_default();
-        let run = Run { title: title.into(), detector, seed: self.seed, settings };
+        let run = describe(title, &self.config, self.seed)?;
         let results = Results::new(run, rules.clone(), trainer.losses().to_vec(), evaluated.views)?;
         self.folder.write(RunFolder::RESULTS, results.to_json()?)?;
         Ok(Outcome { results, images: evaluated.images })
     }
+}
+
+/// What the text of a `config.toml` says was run.
+pub(crate) fn describe(title: &str, config: &str, seed: u64) -> Result<Run> {
+    let mut settings = by_key(config)?;
+    let detector = settings.remove("detector.name").unwrap_or_default();
+    Ok(Run { title: title.into(), detector, seed, settings })
 }

@@ -4,7 +4,7 @@ mod flags;
 mod progress;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use camouflage_detect::Detector;
@@ -56,12 +56,10 @@ impl Folders {
         study: impl FnOnce(&RunFolder, OnProgress) -> Result<Outcome, Error>,
     ) -> anyhow::Result<()> {
         let display = Display::new()?;
-        let folder = match (self.resume, self.out) {
-            (Some(path), _) => RunFolder::resume(&path),
-            (None, Some(path)) => RunFolder::create(&path)?,
-            (None, None) => RunFolder::create_numbered(Path::new("runs"), C::KIND.name())?,
+        let folder = match self.resume {
+            Some(path) => announce(RunFolder::resume(&path)),
+            None => new_folder(self.out, C::KIND.name())?,
         };
-        eprintln!("Run folder: {}", folder.path().display());
         let reported =
             study(&folder, &|progress| display.show(progress)).map_err(anyhow::Error::from).and_then(|outcome| {
                 let texture = folder.path().join(RunFolder::TEXTURE);
@@ -79,6 +77,17 @@ impl Folders {
     }
 }
 
+/// Makes the folder `out`, or else a numbered one for the command under `runs/`.
+pub fn new_folder(out: Option<PathBuf>, command: &str) -> Result<RunFolder, Error> {
+    out.map_or_else(|| RunFolder::create_numbered(Path::new("runs"), command), |path| RunFolder::create(&path))
+        .map(announce)
+}
+
+fn announce(folder: RunFolder) -> RunFolder {
+    eprintln!("Run folder: {}", folder.path().display());
+    folder
+}
+
 /// Loads the detector that the settings name, and records its files' hashes in them.
 pub fn load_detector(config: &mut DetectorConfig) -> anyhow::Result<Box<dyn Detector>> {
     let loaded = loading::load(&config.name, Some(config.size))?;
@@ -89,14 +98,22 @@ pub fn load_detector(config: &mut DetectorConfig) -> anyhow::Result<Box<dyn Dete
 
 /// Writes `report.html`, and prints the table.
 pub fn report(outcome: &Outcome, texture_png: Option<Vec<u8>>, folder: &RunFolder) -> anyhow::Result<()> {
+    write_report(outcome, texture_png, folder)?;
+    Ok(writeln!(std::io::stdout(), "{}", text_table(&outcome.results).trim_end())?)
+}
+
+pub fn write_report(outcome: &Outcome, texture_png: Option<Vec<u8>>, folder: &RunFolder) -> anyhow::Result<()> {
     let sample = |(view, images): (usize, &ByTexture<RgbImage>)| {
         let (width_px, height_px) = images.clean.dimensions();
         let pngs = ByTexture::try_from_fn(|texture| encode_png(&images[texture]))?;
         anyhow::Ok(Sample { view, width_px, height_px, pngs })
     };
     let samples = outcome.images.iter().enumerate().map(sample).collect::<Result<_, _>>()?;
-    folder.write(RunFolder::REPORT, html_page(&outcome.results, &Pictures { texture_png, samples })?)?;
-    writeln!(std::io::stdout(), "{}", text_table(&outcome.results).trim_end())?;
+    write_page(html_page(&outcome.results, &Pictures { texture_png, samples })?, folder)
+}
+
+pub fn write_page(page: String, folder: &RunFolder) -> anyhow::Result<()> {
+    folder.write(RunFolder::REPORT, page)?;
     eprintln!("Report: {}", folder.path().join(RunFolder::REPORT).display());
     Ok(())
 }

@@ -28,13 +28,17 @@ impl Display {
     }
 
     pub fn show(&self, progress: Progress) -> ControlFlow<()> {
-        let (done, total) = (progress.done as u64, progress.total as u64);
         let name = match progress.stage {
             Stage::Training => "Training",
             Stage::Evaluation => "Evaluating",
         };
+        self.show_as(name, progress)
+    }
+
+    pub fn show_as(&self, name: &'static str, progress: Progress) -> ControlFlow<()> {
+        let (done, total) = (progress.done as u64, progress.total as u64);
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
-        current.take_if(|(stage, _)| *stage != progress.stage);
+        current.take_if(|(stage, bar)| *stage != progress.stage || done < bar.position());
         let (_, bar) = current.get_or_insert_with(|| {
             let bar = ProgressBar::new(total).with_style(self.style.clone()).with_prefix(name).with_position(done);
             // The views of an earlier sitting say nothing about the speed of this one.

@@ -1,0 +1,42 @@
+//! Category ids. They are COCO's own, so that a detector that was trained on it needs no mapping.
+
+use super::format::{Category, Id};
+
+/// By id, from 0. Unused ids are empty.
+const COCO: &str = ",person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,,stop sign,\
+    parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,,backpack,umbrella,,,handbag,tie,\
+    suitcase,frisbee,skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,surfboard,tennis racket,\
+    bottle,,wine glass,cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,\
+    chair,couch,potted plant,bed,,dining table,,,toilet,,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,\
+    toaster,sink,refrigerator,,book,clock,vase,scissors,teddy bear,hair drier,toothbrush";
+
+/// COCO's 80 categories, then those of `names` that are not among them, from id 91.
+pub(super) fn including<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<Category> {
+    let mut all: Vec<_> = COCO.split(',').collect();
+    for name in names {
+        if !all.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            all.push(name);
+        }
+    }
+    let used = all.into_iter().enumerate().filter(|(_, name)| !name.is_empty());
+    used.map(|(id, name)| Category { id: Id::of(id), name: name.into() }).collect()
+}
+
+/// The place of a name among the categories, whatever its letter case.
+pub(super) fn place(categories: &[Category], name: &str) -> Option<usize> {
+    categories.iter().position(|category| category.name.eq_ignore_ascii_case(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_cocos_and_other_names_follow() {
+        let categories = including(&["Car", "tank", "TANK"].map(String::from));
+        let id = |name| categories[place(&categories, name).unwrap()].id.clone();
+        let names = ["person", "car", "truck", "stop sign", "toilet", "toothbrush", "tank"];
+        assert_eq!(names.map(id), [1, 3, 8, 13, 70, 90, 91].map(Id::of));
+        assert_eq!(categories.len(), 81);
+    }
+}

@@ -1,0 +1,212 @@
+//! COCO's results format: ours go out, and those of a detector that ran elsewhere come in.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use camouflage_metrics::{Detection, LabelledImage, Labelling, Results, Rules, Target, Texture, View, coco_ap};
+use serde_json::Value;
+
+use super::categories;
+use super::format::{Bbox, Category, Found, INSTANCES, Id, Image, Instances, read_json, write_json};
+use super::views::{image_id, texture_names};
+use crate::exhibit::hash_files;
+use crate::{AllClasses, DetectorConfig, Error, Photo, PhotoResults, PhotosConfig, Result, RunFolder};
+
+/// The most ids that a message lists.
+const LISTED: usize = 12;
+
+/// Writes `TEXTURE.json` for each texture: the detections that were scored, for the images of
+/// [`Exhibit::export_coco`](crate::Exhibit::export_coco).
+pub fn write_coco_results(results: &Results, folder: &RunFolder) -> Result<()> {
+    let Results { rules, views, .. } = results;
+    let Some(first) = views.first() else { return Ok(()) };
+    let categories =
+        categories::including([&rules.class].into_iter().chain(&rules.kin).map(|&it| &rules.class_names[it]));
+    let id_of = |name: &String| Some(categories[categories::place(&categories, name)?].id.clone());
+    let ids: Vec<_> = rules.class_names.iter().map(id_of).collect();
+
+    for (texture, name) in texture_names(first.more_controls.len(), first.hard_edged.is_some()).iter().enumerate() {
+        let mut found = Vec::new();
+        for (index, view) in views.iter().enumerate() {
+            // A class without a category is neither the object's nor its kin, and enters no measure.
+            found.extend(by_texture(view).nth(texture).into_iter().flatten().filter_map(|detection| {
+                Some(Found {
+                    image_id: Id::of(image_id(texture, index, views.len())),
+                    category_id: ids.get(detection.class)?.clone()?,
+                    bbox: Bbox::of(detection.bounds),
+                    score: detection.score.into(),
+                })
+            }));
+        }
+        // pycocotools fails on an empty list. A box without area changes no measure.
+        if found.is_empty() {
+            let (image_id, category_id) = (Id::of(image_id(texture, 0, views.len())), ids[rules.class].clone());
+            found.extend(category_id.map(|category_id| Found {
+                image_id,
+                category_id,
+                bbox: Bbox::default(),
+                score: 0.0,
+            }));
+        }
+        write_json(&folder.path().join(format!("{name}.json")), &found)?;
+    }
+    Ok(())
+}
+
+/// A view's detections, in the order of [`texture_names`].
+fn by_texture(view: &View) -> impl Iterator<Item = &Vec<Detection>> {
+    let first = Texture::ALL.map(|texture| &view.detections[texture]);
+    first.into_iter().chain(&view.more_controls).chain(&view.hard_edged)
+}
+
+/// The files of one detector's results. Each covers other images.
+#[derive(Clone, Debug)]
+pub struct ResultFiles(pub Vec<PathBuf>);
+
+impl ResultFiles {
+    /// What stands for the detector in a report.
+    pub(super) fn name(&self) -> String {
+        Vec::from_iter(self.0.iter().map(|file| file.display().to_string())).join(", ")
+    }
+
+    pub(super) fn error(&self, problem: String) -> Error {
+        Error::input(self.name().as_ref(), problem)
+    }
+}
+
+/// The labels of a COCO annotation file. Its images need not be at hand.
+pub struct CocoSet {
+    pub(super) path: PathBuf,
+    pub(super) info: Value,
+    /// By id, which is the order in which pycocotools ranks equal scores.
+    pub(super) images: Vec<Image>,
+    /// For each image. Classes are places among the categories.
+    pub(super) targets: Vec<Vec<Target>>,
+    categories: Vec<Category>,
+}
+
+impl CocoSet {
+    /// Reads an annotation file, or the `instances.json` in a folder or in its `coco` folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let inside = [path.join(INSTANCES), path.join("coco").join(INSTANCES)].into_iter().find(|file| file.is_file());
+        if path.is_dir() && inside.is_none() {
+            return Err(Error::input(path, format!("it holds no {INSTANCES}; name the annotation file itself")));
+        }
+        let path = inside.unwrap_or_else(|| path.into());
+        let Instances { info, categories, mut images, annotations } = read_json(&path, "a COCO file of boxes")?;
+        images.sort_by(|a, b| a.id.cmp(&b.id));
+        if let Some([image, _]) = images.array_windows().find(|[a, b]| a.id == b.id) {
+            return Err(Error::input(&path, format!("two images have the id {}", image.id)));
+        }
+        let mut set = Self { path, info, targets: Vec::new(), images, categories };
+        let mut targets = vec![Vec::new(); set.images.len()];
+        let places = set.places(&set.path, annotations.iter().map(|it| (&it.image_id, &it.category_id)))?;
+        for (annotation, (image, class)) in annotations.iter().zip(places) {
+            targets[image].push(annotation.target(class));
+        }
+        set.targets = targets;
+        Ok(set)
+    }
+
+    /// The places of the image and the category of each of a file's entries. Fails if any is unknown.
+    fn places<'a>(&self, file: &Path, ids: impl Iterator<Item = (&'a Id, &'a Id)>) -> Result<Vec<(usize, usize)>> {
+        let images: HashMap<_, _> = self.images.iter().map(|image| &image.id).zip(0..).collect();
+        let categories: HashMap<_, _> = self.categories.iter().map(|category| &category.id).zip(0..).collect();
+        let (mut places, mut other_images, mut other_categories) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        for (image_id, category_id) in ids {
+            let (image, category) = (images.get(image_id).copied(), categories.get(category_id).copied());
+            other_images.extend(image.is_none().then_some(image_id));
+            other_categories.extend(category.is_none().then_some(category_id));
+            places.extend(image.zip(category));
+        }
+        let labels = self.path.display();
+        let problem = if !other_images.is_empty() {
+            let known = list(self.images.iter().map(|image| &image.id));
+            format!(
+                "it has image ids that are not in {labels}: {}. The ids there are {known}",
+                list(other_images.iter())
+            )
+        } else if !other_categories.is_empty() {
+            let known = list(self.categories.iter().map(|category| format!("{} {}", category.id, category.name)));
+            let others = list(other_categories.iter());
+            format!(
+                "it has category ids that are not in {labels}: {others}. Remove them, or renumber all as there: {known}"
+            )
+        } else {
+            return Ok(places);
+        };
+        Err(Error::input(file, problem))
+    }
+
+    /// Whether it has a category of this name.
+    pub fn has_category(&self, name: &str) -> bool {
+        categories::place(&self.categories, name).is_some()
+    }
+
+    pub(super) fn rules(&self, settings: &DetectorConfig, labelling: Labelling) -> Result<Rules> {
+        let class_names: Vec<_> = self.categories.iter().map(|category| category.name.clone()).collect();
+        let place = |key, name: &String| {
+            let expected = || format!("a category of {} ({})", self.path.display(), class_names.join(", "));
+            categories::place(&self.categories, name).ok_or_else(|| Error::setting(key, expected(), name))
+        };
+        let class = place("detector.class", &settings.class)?;
+        let kin = settings.kin.iter().map(|name| place("detector.kin", name)).collect::<Result<_>>()?;
+        Ok(Rules { class_names, class, kin, labelling })
+    }
+
+    /// The detections in each image.
+    pub(super) fn detections(&self, results: &ResultFiles, rules: &Rules) -> Result<Vec<Vec<Detection>>> {
+        let mut detections = vec![Vec::new(); self.images.len()];
+        let mut sources = vec![None; self.images.len()];
+        for (number, file) in results.0.iter().enumerate() {
+            let what = "a COCO results file, which is a list of {image_id, category_id, bbox, score}";
+            let found: Vec<Found> = read_json(file, what)?;
+            let places = self.places(file, found.iter().map(|it| (&it.image_id, &it.category_id)))?;
+            for (Found { image_id, bbox, score, .. }, (image, class)) in found.iter().zip(places) {
+                if !(0.0..=1.0).contains(score) {
+                    return Err(Error::input(file, format!("scores must be from 0 to 1, but one is {score}")));
+                }
+                if *sources[image].get_or_insert(number) != number {
+                    let problem = format!("an earlier file covers image {image_id} too; score one detector at a time");
+                    return Err(Error::input(file, problem));
+                }
+                detections[image].push(Detection { class, score: *score as f32, bounds: bbox.bounds() });
+            }
+        }
+        if !detections.iter().flatten().any(|detection| detection.class == rules.class) {
+            let (Category { id, name }, labels) = (&self.categories[rules.class], self.path.display());
+            return Err(results.error(format!(
+                "no result has the category id {id}, which is `{name}` in {labels}; check the numbering, or if the \
+                 detector found none, add one such result with a score of 0"
+            )));
+        }
+        Ok(detections)
+    }
+
+    /// Scores results on any set, with its images grouped by their folders.
+    pub fn score(&self, mut config: PhotosConfig, results: &ResultFiles) -> Result<PhotoResults> {
+        let rules = self.rules(&config.detector, config.photos.labelling)?;
+        let detections = self.detections(results, &rules)?;
+        let labelled = self.targets.iter().zip(&detections);
+        let labelled: Vec<_> = labelled.map(|(targets, detections)| LabelledImage { targets, detections }).collect();
+        let all_classes = coco_ap(&labelled).filter(|_| rules.labelling == Labelling::Complete);
+        let photo = |(image, labelled): (&Image, &LabelledImage)| {
+            let targets = labelled.targets.iter().filter(|target| target.class == rules.class).copied().collect();
+            Photo::new(&image.file_name, targets, rules.kept(*labelled))
+        };
+        let photos = self.images.iter().zip(&labelled).map(photo).collect();
+
+        config.detector = DetectorConfig { name: results.name(), ..config.detector };
+        config.sha256 = hash_files(&[&results.0[..], std::slice::from_ref(&self.path)].concat())?;
+        let mut scored = PhotoResults::new("COCO results", &config, rules, photos)?;
+        scored.all_classes = all_classes.map(|it| AllClasses { ap50: it.ap50, ap: it.ap });
+        Ok(scored)
+    }
+}
+
+/// The first few items, and how many more there are.
+fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
+    let more = items.len().saturating_sub(LISTED);
+    let first = Vec::from_iter(items.take(LISTED).map(|item| item.to_string())).join(", ");
+    if more == 0 { first } else { format!("{first} and {more} more") }
+}
