@@ -192,7 +192,7 @@ fn results_are_scored_against_any_annotations_and_unknown_ids_are_named() {
     let folder = Folder::new();
     let bbox = [10, 10, 40, 20];
     let images = json!([{"id": "a", "file_name": "10m/a.jpg"}, {"id": "b", "file_name": "5m/b.jpg"}]);
-    let annotations = ["a", "b"].map(|image| json!({"image_id": image, "category_id": 7, "bbox": bbox}));
+    let annotations = ["a", "b"].map(|image| json!({"image_id": image, "category_id": 7.0, "bbox": bbox}));
     let categories = json!([{"id": 7, "name": "Car"}, {"id": 9, "name": "truck"}]);
     folder.write("labels.json", json!({"images": images, "annotations": annotations, "categories": categories}));
     let found = |image: &str, category: u8, score: f32| json!({"image_id": image, "category_id": category, "bbox": bbox, "score": score});

@@ -25,7 +25,7 @@ const MAX_JSON_MIB: u64 = 2048;
 
 /// A number in COCO itself, and text in some tools' exports.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(untagged, expecting = "an id must be a whole number or text")]
+#[serde(untagged, try_from = "Value")]
 pub(super) enum Id {
     Number(i64),
     Text(String),
@@ -90,6 +90,17 @@ pub(super) struct Bbox([f64; 4]);
 impl Id {
     pub fn of(number: usize) -> Self {
         Self::Number(number as i64)
+    }
+}
+
+impl TryFrom<Value> for Id {
+    type Error = String;
+
+    /// Ids that passed through a tensor are written as `3.0`.
+    fn try_from(value: Value) -> std::result::Result<Self, String> {
+        let whole = value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64);
+        let id = value.as_i64().or(whole).map(Self::Number).or(value.as_str().map(|text| Self::Text(text.into())));
+        id.ok_or_else(|| format!("an id must be a whole number or text, not {value}"))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use camouflage_metrics::{Detection, LabelledImage, Labelling, Rules, Run, Summary, Target};
+use camouflage_render::write_whole;
 use serde::{Deserialize, Serialize};
 
 use crate::exhibit::{COMMAND, check_seed, current_folder};
@@ -147,8 +148,7 @@ impl PhotoResults {
     /// Writes `config.toml` and `photos.json`.
     pub fn record(&self, folder: &RunFolder) -> Result<()> {
         folder.write(RunFolder::CONFIG, &self.config)?;
-        let json = serde_json::to_vec(self).map_err(|error| Error::write(&folder.path().join(Self::FILE), error))?;
-        folder.write(Self::FILE, json)
+        Ok(write_whole(&folder.path().join(Self::FILE), |out| Ok(serde_json::to_writer(out, self)?))?)
     }
 }
 
