@@ -1,10 +1,11 @@
 //! Making finished textures in a model's atlas.
 
 use candle_core::Tensor;
+use nalgebra::Matrix3;
 
 use crate::atlas::{self, Texels};
 use crate::model::AtlasOrigin;
-use crate::{Grid, Mask, Model, Picture, Result, Rgb, Size, Uv, Vector};
+use crate::{Grid, Mask, Model, PaintedSample, Picture, Result, Rgb, Size, Uv, Vector, Vertex};
 
 /// A smaller texture takes several samples a texel, as if it had this many texels a side.
 const SAMPLED_SIDE: usize = 2048;
@@ -24,6 +25,34 @@ impl Model {
         };
         atlas::bleed(&mut baked, &mask, unused);
         baked.into_tensor()
+    }
+
+    /// The point of the surface under each texel of the [paint mask](Model::paint_mask), in ascending order.
+    ///
+    /// Each sample's `pixel` is its texel, and it has full gain and coverage. So a black [`Frame`](crate::Frame) of
+    /// them turns colours on the surface into a texture.
+    pub fn texel_samples(&self, size: Size) -> Result<Vec<PaintedSample>> {
+        let mask = self.paint_mask(size)?;
+        let mut points = Grid::filled(size, None);
+        atlas::fill(&mut points, self.painted_triangles(), |face, weights| Some((face, weights)));
+        let sample = |(texel, point): (usize, &Option<(usize, Vector)>)| {
+            let (face, weights) = point.filter(|_| mask.cells()[texel])?;
+            let corners = self.mesh.faces[face].pick(&self.mesh.vertices);
+            let blend = |part: fn(Vertex) -> Vector| Matrix3::from_columns(&corners.map(part)) * weights;
+            Some(PaintedSample {
+                pixel: texel as u32,
+                uv: atlas::blend(corners.map(|corner| corner.uv), weights),
+                face: face as u32,
+                barycentrics: weights.into(),
+                position: blend(|corner| corner.position.coords).into(),
+                normal: blend(|corner| corner.normal).try_normalize(0.0).unwrap_or_else(Vector::y),
+                gain: Rgb::repeat(1.0),
+                coverage: 1.0,
+                clean_colour: self.own_colour(face, weights),
+                ..PaintedSample::default()
+            })
+        };
+        Ok(points.cells().iter().enumerate().filter_map(sample).collect())
     }
 
     /// A [baked](Model::bake) texture of a pattern that is given on the surface. `colour` takes an
