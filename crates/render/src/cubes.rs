@@ -52,15 +52,22 @@ impl Cubes {
 
     /// The trilinear colour at a point of a face.
     pub fn colour(&self, face: usize, weights: [f32; 3]) -> Rgb {
-        let last = (self.side - 1) as f32;
-        let at = weights.map(|weight| (weight * last).clamp(0.0, last - 0.001));
-        let corner = |corner: usize| {
-            let (cell, share) = (0..3).fold((face, 1.0), |(cell, share), axis| {
-                let (is_upper, past) = (corner >> axis & 1, at[axis].fract());
-                (cell * self.side + at[axis] as usize + is_upper, share * [1.0 - past, past][is_upper])
-            });
-            Rgb::from_column_slice(&self.colours[3 * cell..][..3]) * share
-        };
-        (0..8).map(corner).sum()
+        let cube = &self.colours[3 * face * self.side.pow(3)..];
+        let read = |(cell, share): (usize, f32)| Rgb::from_column_slice(&cube[3 * cell..][..3]) * share;
+        cube_taps(self.side, weights).into_iter().map(read).sum()
     }
+}
+
+/// The cells that a point of a face reads from its colour cube, with their trilinear shares. The cube's
+/// `side` is 2 or more, its axes are the `weights` of the face's corners, and its cells are in row-major order.
+pub fn cube_taps(side: usize, weights: [f32; 3]) -> [(usize, f32); 8] {
+    let last = (side.max(2) - 1) as f32;
+    let at = weights.map(|weight| (weight * last).clamp(0.0, last - 0.001));
+    let (below, past) = (at.map(|at| at as usize), at.map(|at| at - at as usize as f32));
+    std::array::from_fn(|corner| {
+        (0..3).fold((0, 1.0), |(cell, share), axis| {
+            let is_upper = corner >> axis & 1;
+            (cell * side + below[axis] + is_upper, share * [1.0 - past[axis], past[axis]][is_upper])
+        })
+    })
 }

@@ -77,18 +77,23 @@ mod sampling;
 mod shadow;
 mod stamp;
 mod survey;
+mod tiling;
 mod unwrap;
 mod warp;
+mod weather;
 mod whole;
 
 pub use camera::{Camera, Degrees};
+pub use cubes::cube_taps;
 pub use draw::{MAX_SAMPLES_PER_AXIS, Rendering};
 pub use error::{Error, Result};
 pub use face_list::read_face_list;
 pub use frame::{Frame, PaintedSample};
 pub use garment::Cloth;
 pub use grid::{Grid, MAX_SIDE, Mask, Picture, PixelRect, Size};
-pub use images::{ImageHeader, check_image, encode_png, from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png};
+pub use images::{
+    ImageHeader, check_image, encode_png, from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png,
+};
 pub use lighting::Lighting;
 pub use load::{MeshFile, read_mesh, read_obj};
 pub use mesh::{Face, Material, Mesh, Vertex};
@@ -96,7 +101,9 @@ pub use model::Model;
 pub use paint::Paint;
 pub use print::{Distortion, Paper, PrintSheet, Scale};
 pub use sampling::{Filter, Sampling};
+pub use tiling::Tiling;
 pub use warp::Patch;
+pub use weather::{Weather, Weathers};
 pub use whole::{write_new, write_whole};
 
 /// A position in the world, in metres.

@@ -98,8 +98,8 @@ impl Model {
         }
     }
 
-    /// The colour of the clean object at a point of a face.
-    pub(crate) fn own_colour(&self, face: usize, weights: Vector) -> Rgb {
+    /// The colour of the clean object at the point of a face that has these weights of its corners.
+    pub fn own_colour(&self, face: usize, weights: Vector) -> Rgb {
         let face = &self.mesh.faces[face];
         self.mesh.materials[face.material as usize].colour_at(atlas::blend(self.own_uvs(face), weights))
     }
@@ -111,7 +111,7 @@ impl Model {
     }
 
     /// Each painted face's index, and its corners in the paint's texture.
-    pub(crate) fn painted_triangles(&self) -> impl Iterator<Item = (usize, [Uv; 3])> + Clone {
+    pub fn painted_triangles(&self) -> impl Iterator<Item = (usize, [Uv; 3])> + Clone {
         self.region.indices().map(|index| (index, self.mesh.uvs(&self.mesh.faces[index])))
     }
 }

@@ -6,7 +6,7 @@ use candle_core::{Shape, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::affine::{self, AffineMap};
-use crate::{PaintedSample, Result, Rgb, Size, Uv};
+use crate::{Error, PaintedSample, Result, Rgb, Size, Uv};
 
 /// The most probes along one side of a footprint. It bounds the cost of a surface seen edge-on.
 const MAX_PROBES_PER_SIDE: usize = 32;
@@ -59,6 +59,25 @@ impl Sampling {
                 Filter::Nearest => weights.push(texture.nearest(sample.uv), 1.0),
                 Filter::Bilinear => weights.push_bilinear(sample.uv, 1.0),
                 Filter::Area => weights.push_area(sample),
+            }
+            weights.starts.push(weights.taps.len());
+        }
+        Ok(Self(Arc::new(weights)))
+    }
+
+    /// A sampling of your own: for each sample, the texels that it reads, as `row * width + column`, with their
+    /// shares. The texture can be any list of colours, laid out as one row.
+    pub fn from_taps<Taps>(samples: impl IntoIterator<Item = Taps>, texture: Size) -> Result<Self>
+    where
+        Taps: IntoIterator<Item = (usize, f32)>,
+    {
+        let (mut weights, texels) = (Weights { texture, taps: Vec::new(), starts: vec![0] }, texture.area());
+        for taps in samples {
+            for (texel, share) in taps {
+                if texel >= texels.min(u32::MAX as usize) {
+                    return Err(Error::Argument(format!("a sample reads texel {texel}, but there are only {texels}")));
+                }
+                weights.push(texel, share);
             }
             weights.starts.push(weights.taps.len());
         }
