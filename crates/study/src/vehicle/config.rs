@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::check_steps;
 use crate::settings::{self, FORMAT_VERSION, within};
-use crate::{DetectorConfig, EvaluationConfig, Kind, Loss, PROGRAM_VERSION, Result, Start};
+use crate::{DetectorConfig, EvaluationConfig, Kind, Loss, Method, PROGRAM_VERSION, Result, Start};
 
 /// Every setting of a vehicle run. A file may leave out any of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainingConfig {
-    /// What is done to the views' gradients.
+    /// The pattern, the loss, and what is done to the views' gradients.
     pub method: Method,
     /// Training views in all. 0 skips training.
     pub views: usize,
@@ -62,20 +62,6 @@ pub struct TrainingConfig {
     pub filter: Filter,
     /// Samples along each side of a training view's pixel. With 1, a texture learns to rely on aliasing.
     pub samples_per_axis: usize,
-}
-
-/// The vehicle paper's method, and the other rows of its ablation (table 6).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
-    /// NGC, then LPGD.
-    Paper,
-    /// The mean, without calibration.
-    Adam,
-    /// NGC, then the mean.
-    Ngc,
-    /// LPGD, without calibration.
-    Lpgd,
 }
 
 impl Default for Config {

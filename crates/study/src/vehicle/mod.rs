@@ -1,24 +1,24 @@
 //! A whole vehicle run: from a [`Config`] to a filled [`RunFolder`].
 
 mod config;
+mod method;
 
 use camouflage_data::{Scene, VehicleScene};
 use camouflage_detect::Detector;
 use camouflage_metrics::Rules;
-use camouflage_render::{Size, read_rgb8, to_rgb8};
+use camouflage_render::{read_rgb8, to_rgb8};
 
-pub use self::config::{Config, Method, TrainingConfig};
+pub use self::config::{Config, TrainingConfig};
+pub use self::method::Method;
 use crate::run::Record;
-use crate::{
-    Combination, Evaluation, FreeTexels, Hide, Lpgd, Mean, Ngc, Normalized, OnProgress, Outcome, PROGRAM_VERSION,
-    Recipe, Result, RunFolder, Schedule, Trainer, Uncalibrated,
-};
+use crate::{Evaluation, OnProgress, Outcome, PROGRAM_VERSION, Recipe, Result, RunFolder, Schedule, Trainer};
 
 /// A car, a detector and settings that were found to fit together.
 pub struct VehicleStudy<'a> {
     config: Config,
     scene: &'a VehicleScene,
     detector: &'a dyn Detector,
+    others: Vec<&'a dyn Detector>,
     rules: Rules,
 }
 
@@ -29,28 +29,7 @@ impl<'a> VehicleStudy<'a> {
         config.evaluation.check_scene(scene, config.training.views)?;
         let rules = config.detector.rules(detector, scene.labelling())?;
         let config = Config { program_version: PROGRAM_VERSION.into(), ..config.clone() };
-        Ok(Self { config, scene, detector, rules })
-    }
-
-    /// The parts that the settings choose, untrained. Replace any of them to try an idea of your own.
-    pub fn recipe(&self) -> Result<Recipe> {
-        let TrainingConfig { method, texture_size, radius, start, filter, loss, margin, min_iou, normalize, .. } =
-            self.config.training;
-        let size = Size::square(texture_size);
-        let classes = [&[self.rules.class], &self.rules.kin[..]].concat();
-        let combination: Box<dyn Combination> = match method {
-            Method::Paper | Method::Lpgd => Box::new(Lpgd),
-            Method::Adam | Method::Ngc => Box::new(Mean),
-        };
-        Ok(Recipe {
-            pattern: Box::new(FreeTexels::new(self.scene, size, filter, start, self.config.seed)?),
-            objective: Box::new(Hide { classes, min_iou, margin, loss }),
-            calibration: match method {
-                Method::Paper | Method::Ngc => Box::new(Ngc::new(&self.scene.paint_mask(size)?, radius)?),
-                Method::Adam | Method::Lpgd => Box::new(Uncalibrated),
-            },
-            combination: if normalize { Box::new(Normalized(combination)) } else { combination },
-        })
+        Ok(Self { config, scene, detector, others: Vec::new(), rules })
     }
 
     /// The training loop alone, with no files and no evaluation.
@@ -65,7 +44,8 @@ impl<'a> VehicleStudy<'a> {
             samples_per_axis,
             ..Schedule::default()
         };
-        Trainer::new(self.scene, self.detector, recipe, schedule)
+        self.config.detector.check_others(&self.others)?;
+        Ok(Trainer::new(self.scene, self.detector, recipe, schedule)?.also_against(&self.others))
     }
 
     /// Trains, from the folder's checkpoint if it has one, then exports the model and scores it.
