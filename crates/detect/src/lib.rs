@@ -42,5 +42,6 @@ pub use detector::{Detector, Predictions};
 pub use error::{Error, Result};
 pub use hub::Download;
 pub use load::{DEFAULT_DETECTOR, Loaded, Options, SIZES, load};
+pub use models::classifier::Classifier;
 pub use saliency::{Saliency, saliency};
 pub use source::Companion;

@@ -6,7 +6,7 @@ use camouflage_graph::{Activation, Value};
 
 use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
-use super::resnet::ResNet;
+use super::resnet::{ResNet, with_usual_names};
 use crate::checkpoint::Arrays;
 use crate::framing::{Fit, Framing, Placement};
 use crate::layers::{EPSILON, Layers};
@@ -96,33 +96,9 @@ pub(super) fn recognises(arrays: &Arrays) -> bool {
     arrays.contains_key(TRANSFORMERS.queries)
 }
 
-/// What timm and torchvision call a weight of transformers' own ResNet.
-fn usual_name(name: &str) -> Option<String> {
-    let parts = Vec::from_iter(name.strip_prefix(BACKBONE)?.split('.').skip(1));
-    let (place, is_norm, weight) = match &parts[..] {
-        [place @ .., "convolution", weight] => (place, false, weight),
-        [place @ .., "normalization", weight] => (place, true, weight),
-        _ => return None,
-    };
-    let kind = if is_norm { "bn" } else { "conv" };
-    let next = |number: &str| number.parse::<u8>().ok().map(|number| usize::from(number) + 1);
-    let layer = match *place {
-        ["embedder", "embedder"] => format!("{kind}1"),
-        ["encoder", "stages", stage, "layers", block, "layer", step] => {
-            format!("layer{}.{block}.{kind}{}", next(stage)?, next(step)?)
-        }
-        ["encoder", "stages", stage, "layers", block, "shortcut"] => {
-            format!("layer{}.{block}.downsample.{}", next(stage)?, u8::from(is_norm))
-        }
-        _ => return None,
-    };
-    Some(format!("{BACKBONE}.{layer}.{weight}"))
-}
-
 pub(super) fn load(source: &Source, arrays: Arrays, options: &Options) -> Result<Recognised> {
     let config = Config::read(source)?;
-    let arrays = arrays.into_iter().map(|(name, array)| (usual_name(&name).unwrap_or(name), array));
-    let weights = Weights::new(source.path(), arrays.collect());
+    let weights = Weights::new(source.path(), with_usual_names(arrays, BACKBONE));
     let strides_first = config.backbone_config["downsample_in_bottleneck"] == true;
     let framing = Framing::imagenet(options.size.unwrap_or(USUAL_SIZE), Fit::Pad { multiple: Some(1), centred: false });
     let conventions = Conventions {
@@ -230,21 +206,4 @@ fn sine_positions([rows, columns]: [usize; 2], channels: usize) -> Vec<f32> {
     let (row_codes, column_codes) = (codes(rows), codes(columns));
     let cells = row_codes.iter().flat_map(|row| column_codes.iter().flat_map(move |column| row.iter().chain(column)));
     cells.copied().collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_resnet_of_transformers_gets_the_usual_names() {
-        for (own, usual) in [
-            ("embedder.embedder.convolution.weight", "conv1.weight"),
-            ("encoder.stages.2.layers.5.layer.1.normalization.running_var", "layer3.5.bn2.running_var"),
-            ("encoder.stages.0.layers.0.shortcut.normalization.bias", "layer1.0.downsample.1.bias"),
-        ] {
-            assert_eq!(usual_name(&format!("{BACKBONE}.{own}")), Some(format!("{BACKBONE}.{usual}")));
-            assert_eq!(usual_name(&format!("{BACKBONE}.{usual}")), None);
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! The architectures, and how to tell which one a file holds.
 
 mod anchors;
+pub(crate) mod classifier;
 mod darknet;
 mod detr;
 mod fpn;

@@ -3,6 +3,7 @@
 use camouflage_graph::{Activation, Sliding, Value};
 
 use crate::Result;
+use crate::checkpoint::Arrays;
 use crate::layers::{EPSILON, Layers};
 use crate::weights::BatchNorm;
 
@@ -56,5 +57,50 @@ impl ResNet {
     fn conv_norm(self, layers: &mut Layers, x: Value, block: &str, names: [&str; 2], stride: usize) -> Result<Value> {
         let [conv, norm] = names.map(|name| format!("{block}.{name}"));
         layers.conv(x, &conv, Some(BatchNorm { name: &norm, epsilon: self.epsilon }), stride)
+    }
+}
+
+/// Renames the weights of transformers' own ResNet at `prefix`, and leaves all others.
+pub(super) fn with_usual_names(arrays: Arrays, prefix: &str) -> Arrays {
+    arrays.into_iter().map(|(name, array)| (usual_name(&name, prefix).unwrap_or(name), array)).collect()
+}
+
+/// What timm and torchvision call a weight of transformers' own ResNet.
+fn usual_name(name: &str, prefix: &str) -> Option<String> {
+    let parts = Vec::from_iter(name.strip_prefix(prefix)?.split('.').skip(1));
+    let (place, is_norm, weight) = match &parts[..] {
+        [place @ .., "convolution", weight] => (place, false, weight),
+        [place @ .., "normalization", weight] => (place, true, weight),
+        _ => return None,
+    };
+    let kind = if is_norm { "bn" } else { "conv" };
+    let next = |number: &str| number.parse::<u8>().ok().map(|number| usize::from(number) + 1);
+    let layer = match *place {
+        ["embedder", "embedder"] => format!("{kind}1"),
+        ["encoder", "stages", stage, "layers", block, "layer", step] => {
+            format!("layer{}.{block}.{kind}{}", next(stage)?, next(step)?)
+        }
+        ["encoder", "stages", stage, "layers", block, "shortcut"] => {
+            format!("layer{}.{block}.downsample.{}", next(stage)?, u8::from(is_norm))
+        }
+        _ => return None,
+    };
+    Some(format!("{prefix}.{layer}.{weight}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_resnet_of_transformers_gets_the_usual_names() {
+        for (own, usual) in [
+            ("embedder.embedder.convolution.weight", "conv1.weight"),
+            ("encoder.stages.2.layers.5.layer.1.normalization.running_var", "layer3.5.bn2.running_var"),
+            ("encoder.stages.0.layers.0.shortcut.normalization.bias", "layer1.0.downsample.1.bias"),
+        ] {
+            assert_eq!(usual_name(&format!("net.{own}"), "net"), Some(format!("net.{usual}")));
+            assert_eq!(usual_name(&format!("net.{usual}"), "net"), None);
+        }
     }
 }
