@@ -46,6 +46,7 @@ mod nms;
 mod ranking;
 mod results;
 mod rules;
+mod study;
 mod summary;
 mod view;
 
@@ -57,5 +58,6 @@ pub use error::Error;
 pub use nms::non_maximum_suppression;
 pub use results::{FORMAT_VERSION, HardEdged, LossPoint, Results, Run};
 pub use rules::{FOUND_IOU, FOUND_SCORE, Labelling, Rules, SCORE_FLOOR, Sighting};
+pub use study::{Estimate, Measure, OverSeeds, Reported, ReportedRow, StudyCell, StudyResults, StudyRow, StudyTable};
 pub use summary::{ApDrop, Measures, RatesAtThreshold, Summary};
 pub use view::{ByTexture, Pose, Texture, View};

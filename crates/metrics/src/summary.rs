@@ -91,8 +91,8 @@ pub(crate) fn rates_by_threshold(views: &[&View], texture: Texture, rules: &Rule
 
 /// The measures of one pattern, or their mean over several, on all views and on each resample of them.
 pub(crate) struct Scored {
-    whole: Measures<f64>,
-    resampled: Vec<Measures<f64>>,
+    pub whole: Measures<f64>,
+    pub resampled: Vec<Measures<f64>>,
     views: usize,
     targets: usize,
 }
