@@ -39,6 +39,7 @@ mod scene;
 mod street;
 mod vehicle;
 
+pub use camouflage_render::{Weather, Weathers};
 pub use carla::{CarlaFolder, Mismatch};
 pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part};
 pub use error::{Error, Result};

@@ -1,11 +1,11 @@
 //! A car on a road, seen from all around.
 
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use camouflage_metrics::PixelBox;
 use camouflage_render::{
-    Camera, Degrees, Mask, Mesh, MeshFile, Model, Paint, Size, read_face_list, read_mask, read_mesh,
+    Camera, Degrees, Mask, Mesh, MeshFile, Model, Paint, Size, Weathers, read_face_list, read_mask, read_mesh,
 };
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,6 @@ use crate::street::Street;
 use crate::{Axis, Error, Pose, Result, Scene, Split, View, ViewId, car};
 
 const FIELD_OF_VIEW: Degrees = Degrees(60.0);
-const IMAGE_SIDES: RangeInclusive<usize> = 32..=2048;
 
 /// The user's own car and surroundings. The default is the built-in car in generated streets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +41,8 @@ pub struct VehicleOptions {
     pub camera_scale: Option<f64>,
     /// How many metres the car's centre lies above that data set's vehicle origin. By default [`Self::CAMERA_HEIGHT`].
     pub camera_height: Option<f64>,
+    /// The weathers that the views take in turn. By default, daylight from clear to overcast.
+    pub weather: Option<Weathers>,
 }
 
 impl VehicleOptions {
@@ -118,10 +119,11 @@ impl VehicleOptions {
 /// pairs evenly. Training views lie anywhere in the same range. Each view has its own azimuth, street and light.
 ///
 /// With a CARLA data set, each view is one of its frames with the car drawn over it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct VehicleScene {
-    model: Model,
-    surroundings: Surroundings,
+    model: Arc<Model>,
+    surroundings: Arc<Surroundings>,
+    weather: Option<Weathers>,
     side: usize,
     notes: Vec<String>,
 }
@@ -138,10 +140,7 @@ impl VehicleScene {
     ///
     /// Fails with [`Error::Mismatch`] if the mesh does not line up with the masks of a CARLA data set.
     pub fn new(options: &VehicleOptions, side: usize) -> Result<Self> {
-        if !IMAGE_SIDES.contains(&side) {
-            let (least, most) = IMAGE_SIDES.into_inner();
-            return Err(Error::Setting(format!("the image size must be from {least} to {most} pixels, not {side}")));
-        }
+        crate::scene::check_side(side)?;
         let (model, mut notes) = options.model()?;
         let surroundings = match &options.data {
             Some(folder) => {
@@ -153,7 +152,18 @@ impl VehicleScene {
             }
             None => Surroundings::Streets(options.backgrounds.as_deref().map(Photos::open).transpose()?),
         };
-        Ok(Self { model, surroundings, side, notes })
+        Ok(Self {
+            model: model.into(),
+            surroundings: surroundings.into(),
+            weather: options.weather.clone(),
+            side,
+            notes,
+        })
+    }
+
+    /// The same poses and streets in other weathers. It shares this scene's car and files.
+    pub fn with_weather(&self, weather: Option<Weathers>) -> Self {
+        Self { weather, ..self.clone() }
     }
 
     /// The car, in metres with y up. It bakes and exports textures.
@@ -172,7 +182,7 @@ impl VehicleScene {
     }
 
     fn carla(&self) -> Option<&Carla> {
-        if let Surroundings::Carla(carla) = &self.surroundings { Some(carla) } else { None }
+        if let Surroundings::Carla(carla) = &*self.surroundings { Some(carla) } else { None }
     }
 
     fn street_view(&self, photos: Option<&Photos>, id: ViewId, samples_per_axis: usize) -> Result<View> {
@@ -195,7 +205,7 @@ impl VehicleScene {
 
 impl Scene for VehicleScene {
     fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
-        match &self.surroundings {
+        match &*self.surroundings {
             Surroundings::Streets(photos) => self.street_view(photos.as_ref(), id, samples_per_axis),
             Surroundings::Carla(carla) => carla.view(&self.model, id, Size::square(self.side), samples_per_axis),
         }

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use camouflage_data::{Scene, Split};
-use camouflage_detect::{Companion, DEFAULT_DETECTOR, Detector};
+use camouflage_detect::{Companion, DEFAULT_DETECTOR, Detector, Loaded};
 use camouflage_metrics::{Labelling, Rules};
 use serde::{Deserialize, Serialize};
 
 use crate::settings::within;
-use crate::{Error, Evaluation, Result};
+use crate::{Defense, Error, Evaluation, Result};
 
 /// The `[detector]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,35 @@ pub struct DetectorConfig {
     pub class: String,
     /// Other classes as which the object still counts as found.
     pub kin: Vec<String>,
+    /// What is done to each image before any detector sees it.
+    pub defense: Option<Defense>,
+    /// Further detectors to train against. Only the first is evaluated.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<OtherDetector>,
+}
+
+/// A `[[detector.also]]` table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OtherDetector {
+    /// As [`DetectorConfig::name`].
+    pub name: String,
+    /// As [`DetectorConfig::sha256`].
+    pub sha256: Option<String>,
+    /// As [`DetectorConfig::companions_sha256`].
+    pub companions_sha256: Option<Vec<String>>,
+}
+
+impl OtherDetector {
+    /// One whose files are not pinned yet.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), sha256: None, companions_sha256: None }
+    }
+
+    pub(crate) fn pin(&mut self, loaded: &Loaded) -> Result<()> {
+        pin_weights("detector.also.sha256", &mut self.sha256, &self.name, &loaded.sha256)?;
+        pin_companions("detector.also.companions_sha256", &mut self.companions_sha256, &loaded.companions)
+    }
 }
 
 /// The `[evaluation]` table.
@@ -48,6 +77,8 @@ impl Default for DetectorConfig {
             size: 320,
             class: "car".into(),
             kin,
+            defense: None,
+            also: Vec::new(),
         }
     }
 }
@@ -61,29 +92,12 @@ impl Default for EvaluationConfig {
 impl DetectorConfig {
     /// Records the hash of the weights that were loaded, or fails if others were recorded before.
     pub fn pin(&mut self, sha256: &str) -> Result<()> {
-        match self.sha256.get_or_insert_with(|| sha256.to_owned()) {
-            pinned if pinned.eq_ignore_ascii_case(sha256) => Ok(()),
-            pinned => {
-                let expected = format!("that of the weights of {}, {sha256}", self.name);
-                Err(Error::setting("detector.sha256", expected, pinned))
-            }
-        }
+        pin_weights("detector.sha256", &mut self.sha256, &self.name, sha256)
     }
 
     /// Like [`Self::pin`], for the model's other files.
     pub fn pin_companions(&mut self, companions: &[Companion]) -> Result<()> {
-        let found: Vec<_> = companions.iter().map(|file| file.sha256.clone()).collect();
-        match self.companions_sha256.get_or_insert_with(|| found.clone()) {
-            pinned if *pinned == found => Ok(()),
-            pinned => {
-                let files: Vec<_> = companions.iter().map(|file| &file.path).collect();
-                Err(Error::setting(
-                    "detector.companions_sha256",
-                    format!("those of {files:?}, {found:?}"),
-                    format!("{pinned:?}"),
-                ))
-            }
-        }
+        pin_companions("detector.companions_sha256", &mut self.companions_sha256, companions)
     }
 
     /// What to look for, by the detector's own classes.
@@ -100,9 +114,29 @@ impl DetectorConfig {
     }
 
     pub(crate) fn anchor_path(&mut self, folder: &Path) {
-        let weights = folder.join(&self.name);
-        if self.name != DEFAULT_DETECTOR && weights.exists() {
-            self.name = weights.display().to_string();
+        for name in self.also.iter_mut().map(|other| &mut other.name).chain([&mut self.name]) {
+            let weights = folder.join(&name);
+            if name != DEFAULT_DETECTOR && weights.exists() {
+                *name = weights.display().to_string();
+            }
+        }
+    }
+}
+
+fn pin_weights(key: &'static str, pin: &mut Option<String>, name: &str, sha256: &str) -> Result<()> {
+    match pin.get_or_insert_with(|| sha256.to_owned()) {
+        pinned if pinned.eq_ignore_ascii_case(sha256) => Ok(()),
+        pinned => Err(Error::setting(key, format!("that of the weights of {name}, {sha256}"), pinned)),
+    }
+}
+
+fn pin_companions(key: &'static str, pin: &mut Option<Vec<String>>, companions: &[Companion]) -> Result<()> {
+    let found: Vec<_> = companions.iter().map(|file| file.sha256.clone()).collect();
+    match pin.get_or_insert_with(|| found.clone()) {
+        pinned if *pinned == found => Ok(()),
+        pinned => {
+            let files: Vec<_> = companions.iter().map(|file| &file.path).collect();
+            Err(Error::setting(key, format!("those of {files:?}, {found:?}"), format!("{pinned:?}")))
         }
     }
 }

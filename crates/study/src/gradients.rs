@@ -27,7 +27,8 @@ pub trait Calibration: Send + Sync {
 
 /// Merges the calibrated gradients of a batch.
 pub trait Combination: Send + Sync {
-    /// The gradient for the optimiser. `batch` is in the order of the views, and never empty.
+    /// The gradient for the optimiser. `batch` is in the order of the views, and never empty. With several
+    /// detectors, each view has an entry for each.
     fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor>;
 }
 
@@ -91,14 +92,18 @@ pub struct Normalized(pub Box<dyn Combination>);
 impl Combination for Normalized {
     fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
         let normalize = |view: &ViewGradient| {
-            let values = view.gradient.flatten_all()?.to_vec1::<f32>()?;
-            let length = values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
             let wanted = -(-f64::from(view.loss)).exp_m1();
-            let factor = if length > 1e-30 { wanted.max(0.0) / length } else { 0.0 };
-            Ok(ViewGradient { gradient: (&view.gradient * factor)?, ..view.clone() })
+            Ok(ViewGradient { gradient: with_length(&view.gradient, wanted.max(0.0))?, ..view.clone() })
         };
         self.0.combine(&batch.par_iter().map(normalize).collect::<Result<Vec<_>>>()?)
     }
+}
+
+/// The gradient scaled to this length, unless it is zero.
+pub(crate) fn with_length(gradient: &Tensor, wanted: f64) -> Result<Tensor> {
+    let values = gradient.flatten_all()?.to_vec1::<f32>()?;
+    let length = values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+    Ok((gradient * if length > 1e-30 { wanted / length } else { 0.0 })?)
 }
 
 fn gradients(batch: &[ViewGradient]) -> Vec<Tensor> {

@@ -9,6 +9,8 @@ use candle_core::backprop::GradStore;
 use candle_core::{Context, Device, Tensor};
 use candle_nn::Optimizer;
 
+use crate::ensemble::Renumbered;
+use crate::gradients::with_length;
 use crate::parallel::map_views;
 use crate::{
     Adam, AdamConfig, Calibration, Combination, Error, Objective, Observation, Pattern, Result, ViewGradient, finite,
@@ -79,6 +81,7 @@ impl Schedule {
 pub struct Trainer<'a> {
     scene: &'a dyn Scene,
     detector: &'a dyn Detector,
+    others: Vec<Renumbered<'a>>,
     recipe: Recipe,
     schedule: Schedule,
     optimiser: Adam,
@@ -94,7 +97,17 @@ impl<'a> Trainer<'a> {
         let config = AdamConfig { learning_rate: schedule.learning_rate, bounds: recipe.pattern.bounds() };
         let optimiser =
             Adam::new(vec![recipe.pattern.parameters().clone()], config)?.with_weight_decay(schedule.weight_decay);
-        Ok(Self { scene, detector, recipe, schedule, optimiser, losses: Vec::new() })
+        Ok(Self { scene, detector, others: Vec::new(), recipe, schedule, optimiser, losses: Vec::new() })
+    }
+
+    /// Shows each view to these detectors too. The objective sees their classes under the first detector's
+    /// numbers, matched by name.
+    ///
+    /// The combination then gets a gradient for each view and detector. Each has a length of 1, since the
+    /// detectors' own differ by orders of magnitude and the longest would drown the rest.
+    pub fn also_against(mut self, others: &[&'a dyn Detector]) -> Self {
+        self.others.extend(others.iter().map(|&other| Renumbered::new(other, self.detector.classes())));
+        self
     }
 
     /// Trains on the next batch, or returns `None` once the schedule's views are used up.
@@ -105,8 +118,7 @@ impl<'a> Trainer<'a> {
         if count == 0 {
             return Ok(None);
         }
-        self.recipe.pattern.anneal(first);
-        let batch = map_views(count, |offset| self.view_gradient(first + offset))?;
+        let batch = map_views(count, |offset| self.view_gradients(first + offset))?.concat();
         let gradient = self.recipe.combination.combine(&batch)?;
         finite::check(&gradient, "the gradient", first)?;
 
@@ -115,7 +127,7 @@ impl<'a> Trainer<'a> {
         self.optimiser.set_learning_rate(self.schedule.learning_rate_at(first));
         self.optimiser.step(&gradients)?;
 
-        let loss = batch.iter().map(|view| view.loss).sum::<f32>() / count as f32;
+        let loss = batch.iter().map(|view| view.loss).sum::<f32>() / batch.len() as f32;
         self.losses.push(LossPoint { views: first + count, loss });
         Ok(self.losses.last().copied())
     }
@@ -140,7 +152,8 @@ impl<'a> Trainer<'a> {
         self.schedule
     }
 
-    fn view_gradient(&self, index: usize) -> Result<ViewGradient> {
+    /// One for each detector, from one rendering.
+    fn view_gradients(&self, index: usize) -> Result<Vec<ViewGradient>> {
         let Recipe { pattern, objective, calibration, .. } = &self.recipe;
         let id = ViewId { seed: self.schedule.seed, split: Split::Train, index };
         let view = self.scene.view(id, self.schedule.samples_per_axis)?;
@@ -151,15 +164,20 @@ impl<'a> Trainer<'a> {
             .frame
             .painted_rect()
             .map_or(Region::EMPTY, |rect| Region::new(rect.top..rect.bottom, rect.left..rect.right));
-        let predictions = &self.detector.predict(image, Some(painted))?;
-        finite::check_predictions(predictions, index)?;
-        let parameters = pattern.parameters();
-        let loss = objective.loss(&Observation { predictions, targets: &view.targets, image, parameters })?;
-        finite::check(&loss, "the loss", index)?;
+        let against = |detector: &dyn Detector| {
+            let predictions = &detector.predict(image, Some(painted))?;
+            finite::check_predictions(predictions, index)?;
+            let parameters = pattern.parameters();
+            let loss = objective.loss(&Observation { predictions, targets: &view.targets, image, parameters })?;
+            finite::check(&loss, "the loss", index)?;
 
-        let gradient = colouring.gradient(parameters, loss.backward()?)?;
-        let raw = ViewGradient { gradient, loss: loss.to_scalar()?, pose: view.pose };
-        Ok(ViewGradient { gradient: calibration.calibrate(&raw, &view, &colouring)?, ..raw })
+            let gradient = colouring.gradient(parameters, loss.backward()?)?;
+            let raw = ViewGradient { gradient, loss: loss.to_scalar()?, pose: view.pose };
+            let gradient = calibration.calibrate(&raw, &view, &colouring)?;
+            let gradient = if self.others.is_empty() { gradient } else { with_length(&gradient, 1.0)? };
+            Ok(ViewGradient { gradient, ..raw })
+        };
+        std::iter::once(against(self.detector)).chain(self.others.iter().map(|other| against(other))).collect()
     }
 
     /// All that later steps depend on. Views need no state: each follows from the seed and its index.

@@ -93,7 +93,8 @@ impl ExhibitConfig {
             program_version: PROGRAM_VERSION.into(),
             command: COMMAND.into(),
             seed,
-            detector,
+            // Nothing is trained here.
+            detector: DetectorConfig { also: Vec::new(), ..detector },
             scene,
             paint: PaintFiles::default(),
             // A run may have left its evaluation for later.

@@ -3,6 +3,7 @@
 mod cells;
 mod config;
 mod objectives;
+mod textures;
 
 use camouflage_data::{PeopleScene, Scene};
 use camouflage_detect::Detector;
@@ -12,7 +13,7 @@ use camouflage_voronoi::{Edges, Pattern as Diagram};
 use image::RgbImage;
 
 pub use self::cells::VoronoiCells;
-use self::cells::knob;
+
 pub use self::config::{PatternConfig, VoronoiConfig, VoronoiMethod, VoronoiTraining};
 pub use self::objectives::{PrintablePatch, TopLogit};
 use crate::run::Record;
@@ -21,16 +22,12 @@ use crate::{
     Schedule, Start, Textures, Trainer, Uncalibrated,
 };
 
-/// The paper compares each pattern with this many untrained ones.
-const CONTROLS: u64 = 3;
-/// The side of the hard-edged picture. Finer than any view, so that its steps do not show.
-const HARD_EDGED_SIDE: usize = 1024;
-
 /// People, a detector and settings that were found to fit together.
 pub struct VoronoiStudy<'a> {
     config: VoronoiConfig,
     scene: &'a PeopleScene,
     detector: &'a dyn Detector,
+    others: Vec<&'a dyn Detector>,
     rules: Rules,
 }
 
@@ -40,7 +37,13 @@ impl<'a> VoronoiStudy<'a> {
         config.check()?;
         config.evaluation.check_scene(scene, config.training.views)?;
         let rules = config.detector.rules(detector, scene.labelling())?;
-        Ok(Self { config: config.complete(scene.placement()), scene, detector, rules })
+        Ok(Self { config: config.complete(scene.placement()), scene, detector, others: Vec::new(), rules })
+    }
+
+    /// Trains against these detectors too: see [`Trainer::also_against`]. Only the first is evaluated.
+    pub fn also_against(self, others: &[&'a dyn Detector]) -> Result<Self> {
+        self.config.detector.check_others(others)?;
+        Ok(Self { others: others.to_vec(), ..self })
     }
 
     /// The parts that the settings choose, untrained. Replace any of them to try an idea of your own.
@@ -48,21 +51,15 @@ impl<'a> VoronoiStudy<'a> {
         let classes = [&[self.rules.class], &self.rules.kin[..]].concat();
         let method = self.config.training.method;
         Ok(Recipe {
-            pattern: self.pattern(0)?,
+            pattern: self.pattern()?,
             objective: match method {
-                VoronoiMethod::Recolour if knob("TOP", 0.0) > 0.0 => Box::new(TopLogit { classes }),
-                VoronoiMethod::Recolour => Box::new(Hide {
-                    classes,
-                    min_iou: knob("IOU", 0.3) as f32,
-                    margin: knob("MARGIN", 2.0) as f32,
-                    loss: Loss::All,
-                }),
+                VoronoiMethod::Recolour => Box::new(Hide { classes, min_iou: 0.3, margin: 2.0, loss: Loss::All }),
                 VoronoiMethod::Paper => Box::new(TopLogit { classes }),
                 VoronoiMethod::Pixels => Box::new(PrintablePatch(TopLogit { classes })),
             },
             calibration: Box::new(Uncalibrated),
             combination: match method {
-                VoronoiMethod::Recolour if knob("NORM", 1.0) > 0.0 => Box::new(Normalized(Box::new(Mean))),
+                VoronoiMethod::Recolour => Box::new(Normalized(Box::new(Mean))),
                 _ => Box::new(Mean),
             },
         })
@@ -81,7 +78,8 @@ impl<'a> VoronoiStudy<'a> {
             weight_decay: training.weight_decay.unwrap_or_default(),
             samples_per_axis: 1,
         };
-        Trainer::new(self.scene, self.detector, recipe, schedule)
+        self.config.detector.check_others(&self.others)?;
+        Ok(Trainer::new(self.scene, self.detector, recipe, schedule)?.also_against(&self.others))
     }
 
     /// Trains, from the folder's checkpoint if it has one, then exports the pattern and scores it.
@@ -90,9 +88,10 @@ impl<'a> VoronoiStudy<'a> {
         let mut trainer = self.trainer(recipe)?;
         record.train(&mut trainer, on_progress)?;
 
-        let textures = self.textures(to_rgb8(&trainer.pattern().bake()?)?, trainer.pattern().diagram()?.as_ref())?;
+        let diagram = trainer.pattern().diagram()?;
+        let textures = self.textures(to_rgb8(&trainer.pattern().bake()?)?, diagram.as_ref())?;
         folder.write(RunFolder::TEXTURE, encode_png(&textures.optimized)?)?;
-        if let Some((diagram, hard_edged)) = trainer.pattern().diagram()?.zip(textures.hard_edged.as_ref()) {
+        if let Some((diagram, hard_edged)) = diagram.zip(textures.hard_edged.as_ref()) {
             folder.write(RunFolder::PATTERN, diagram.to_json())?;
             folder.write(
                 RunFolder::PATTERN_SVG,
@@ -106,10 +105,7 @@ impl<'a> VoronoiStudy<'a> {
 
     /// What an evaluation shows: a texture, its diagram with hard edges, and the controls that the settings choose.
     pub fn textures(&self, optimized: RgbImage, diagram: Option<&Diagram>) -> Result<Textures> {
-        let controls = (0..CONTROLS).map(|number| Ok(to_rgb8(&self.pattern(number)?.control()?)?));
-        let side = HARD_EDGED_SIDE.max(self.config.pattern.texture_size);
-        let hard_edged = diagram.map(|diagram| diagram.hard_image(side, side)).transpose()?;
-        Ok(Textures { controls: controls.collect::<Result<_>>()?, optimized, hard_edged })
+        Textures::on_people(self.scene, optimized, diagram, self.config.seed)
     }
 
     /// The views that the settings choose for scoring.
@@ -117,15 +113,14 @@ impl<'a> VoronoiStudy<'a> {
         self.config.evaluation.of(self.scene, self.detector, &self.rules, self.config.seed)
     }
 
-    /// The untrained pattern of this number. The first is where training starts.
-    fn pattern(&self, number: u64) -> Result<Box<dyn Pattern>> {
+    fn pattern(&self) -> Result<Box<dyn Pattern>> {
         let PatternConfig { palette, seeds, temperature, texture_size, edges } = self.config.pattern.clone();
-        let (size, seed) = (Size::square(texture_size), self.config.seed.wrapping_mul(CONTROLS).wrapping_add(number));
+        let (size, seed) = (Size::square(texture_size), textures::pattern_seed(self.config.seed, 0));
         let start =
             || Diagram::random(seeds.unwrap_or_default(), palette, temperature, edges.unwrap_or(Edges::Open), seed);
         Ok(match self.config.training.method {
-            VoronoiMethod::Recolour => Box::new(VoronoiCells::new(start()?, size, true)?),
-            VoronoiMethod::Paper => Box::new(VoronoiCells::new(start()?, size, false)?),
+            VoronoiMethod::Recolour => Box::new(VoronoiCells::recolouring(start()?, size)?),
+            VoronoiMethod::Paper => Box::new(VoronoiCells::moving(start()?, size)?),
             VoronoiMethod::Pixels => Box::new(FreeTexels::new(self.scene, size, Filter::Area, Start::Grey, seed)?),
         })
     }
