@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use camouflage_data::{PeopleOptions, Placement};
+use camouflage_data::{PeopleOptions, PeopleScene, Placement};
 
 use crate::flags::{choice, help, set};
 
@@ -37,4 +37,11 @@ impl PeopleFlags {
         scene.shading |= self.shading;
         set(&mut scene.backgrounds, self.backgrounds);
     }
+}
+
+/// Opens the scene and shows what was assumed or left out.
+pub fn open(options: &PeopleOptions, class: &str, side: usize) -> anyhow::Result<PeopleScene> {
+    let scene = PeopleScene::new(options, class, side)?;
+    scene.notes().iter().for_each(|note| eprintln!("{note}"));
+    Ok(scene)
 }

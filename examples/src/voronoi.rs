@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use camouflage_data::{PeopleScene, sample_pixels};
+use camouflage_data::sample_pixels;
 use camouflage_study::{Error, Kind, VoronoiConfig, VoronoiMethod, VoronoiStudy};
 use camouflage_voronoi::Palette;
 
 use crate::flags::{choice, help, set};
-use crate::people::PeopleFlags;
+use crate::people::{self, PeopleFlags};
 use crate::run::{Budget, Folders, Settings, Shared, Subject, load_detector};
 
 static DEFAULT: LazyLock<VoronoiConfig> = LazyLock::new(VoronoiConfig::default);
@@ -75,7 +75,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
 
     // The quick checks come before the download.
     config.check()?;
-    let scene = PeopleScene::new(&config.scene, &config.detector.class, config.detector.size)?;
+    let scene = people::open(&config.scene, &config.detector.class, config.detector.size)?;
     let detector = load_detector(&mut config.detector)?;
     let study = VoronoiStudy::new(&config, &scene, &*detector)?;
     let recipe = study.recipe()?;

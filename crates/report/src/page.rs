@@ -55,7 +55,9 @@ fn evaluation(results: &Results) -> Result<Option<Value>, Error> {
     let posed = axes.into_iter().filter(|(.., groups)| !groups.is_empty());
     let breakdowns = posed.map(|(name, unit, groups)| breakdown(name, unit, groups));
     Ok(Some(context! {
-        rows => Serde(table::rows(summary)),
+        rows => Serde(table::all_rows(summary, results)),
+        gain => table::gain(results),
+        hard_edged => results.hard_edged.is_some(),
         weak_baseline => table::weak_baseline(summary),
         views => summary.clean.views,
         targets => summary.clean.targets,

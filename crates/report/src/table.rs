@@ -1,6 +1,6 @@
 //! The summary table, as cells for the page and as text for a terminal.
 
-use camouflage_metrics::{ByTexture, Measures, Results, Summary, Texture};
+use camouflage_metrics::{ApDrop, ByTexture, Measures, Results, Summary, Texture};
 use serde::Serialize;
 
 use crate::words::{class_and_kin, class_name, percent, percent_range, texture_name};
@@ -34,13 +34,39 @@ struct Cell {
     interval: String,
 }
 
-pub(crate) fn rows(summary: &ByTexture<Summary>) -> [Row; 3] {
-    Texture::ALL.map(|texture| {
-        let Summary { measures, intervals, views, .. } = summary[texture];
+impl Row {
+    fn new(texture: &'static str, summary: Summary) -> Self {
+        let Summary { measures, intervals, views, .. } = summary;
         let cell = |(value, interval)| Cell { value: percent(value), interval: percent_range(interval) };
-        let cells = columns(measures).into_iter().zip(columns(intervals)).map(cell).collect();
-        Row { texture: texture_name(texture), cells, views }
-    })
+        Self { texture, cells: columns(measures).into_iter().zip(columns(intervals)).map(cell).collect(), views }
+    }
+}
+
+pub(crate) fn rows(summary: &ByTexture<Summary>) -> [Row; 3] {
+    Texture::ALL.map(|texture| Row::new(texture_name(texture), summary[texture]))
+}
+
+/// The rows of the whole evaluation: those of `summary`, and the hard-edged pattern's.
+pub(crate) fn all_rows(summary: &ByTexture<Summary>, results: &Results) -> Vec<Row> {
+    let hard_edged = results.hard_edged.map(|hard_edged| Row::new("hard-edged", hard_edged.summary));
+    rows(summary).into_iter().chain(hard_edged).collect()
+}
+
+/// The Voronoi paper's result, in a sentence or two. `None` for a run with one control.
+pub(crate) fn gain(results: &Results) -> Option<String> {
+    let points = |drop: ApDrop| {
+        format!("{} points ({} to {})", percent(drop.value), percent(drop.interval.low), percent(drop.interval.high))
+    };
+    let drop = points(results.ap_drop.filter(|_| !results.controls.is_empty())?);
+    let hard_edged = results.hard_edged.map(|it| format!(", and by {} with hard edges", points(it.ap_drop)));
+    let each: Vec<_> = results.controls.iter().map(|control| percent(control.measures.ap)).collect();
+    Some(format!(
+        "AP@[.5:.95] falls below the control's by {drop}{}.\n\
+         The control is the mean of {} untrained patterns, with APs of {}.",
+        hard_edged.unwrap_or_default(),
+        each.len(),
+        each.join(", "),
+    ))
 }
 
 /// The clean, control and optimised rows as aligned plain text, with a key below and no final newline.
@@ -49,15 +75,16 @@ pub fn text_table(results: &Results) -> String {
         return NO_EVALUATION.to_owned();
     };
     let mut grid = vec![[&["texture"], &HEADINGS[..], &["views"]].concat().into_iter().map(String::from).collect()];
-    for row in rows(summary) {
+    for row in all_rows(summary, results) {
         let cells = row.cells.iter().map(|cell| format!("{:>5} ({})", cell.value, cell.interval));
         grid.push([row.texture.to_owned()].into_iter().chain(cells).chain([row.views.to_string()]).collect());
     }
     format!(
-        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.{}",
+        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.{}{}",
         align(&grid),
         class_name(&results.rules, results.rules.class),
         class_and_kin(&results.rules),
+        gain(results).map(|gain| format!("\n{gain}")).unwrap_or_default(),
         weak_baseline(summary).map(|warning| format!("\n{warning}")).unwrap_or_default(),
     )
 }

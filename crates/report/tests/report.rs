@@ -153,3 +153,19 @@ fn a_class_without_a_name_gets_its_number() {
 fn a_sample_of_a_missing_view_is_an_error() {
     assert!(matches!(html_page(&plain_results(), &pictures(4)), Err(Error::UnknownView { view: 4, views: 4 })));
 }
+
+#[test]
+fn several_controls_and_a_hard_edged_pattern_are_shown_with_their_difference() {
+    let Results { run, rules, losses, mut views, .. } = plain_results();
+    for view in &mut views {
+        view.more_controls = vec![view.detections.clean.clone()];
+        view.hard_edged = Some(view.detections.clean.clone());
+    }
+    let results = Results::new(run, rules, losses, views).unwrap();
+    for text in [text_table(&results), html_page(&results, &Pictures::default()).unwrap()] {
+        let drop = "by 50.0 points (50.0 to 50.0), and by -50.0 points (-50.0 to -50.0) with hard edges";
+        for expected in ["hard-edged", drop, "2 untrained patterns, with APs of 0.0, 100.0"] {
+            assert!(text.contains(expected), "{expected}: {text}");
+        }
+    }
+}

@@ -1,8 +1,10 @@
 //! The folder that holds a run.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+
+use camouflage_render::write_whole;
 
 use crate::{Error, Result};
 
@@ -98,15 +100,7 @@ impl RunFolder {
 
     /// Writes a file in it, whole or not at all: an old file stays until the new one is on the disk.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-        let (path, partial) = (self.0.join(name), self.0.join(format!("{name}.partial")));
-        let written = File::create(&partial)
-            .and_then(|mut file| file.write_all(contents.as_ref()).and_then(|()| file.sync_all()))
-            .and_then(|()| fs::rename(&partial, &path));
-        written.map_err(|error| {
-            // The first error is the one to report.
-            let _ = fs::remove_file(&partial);
-            Error::write(&path, error)
-        })
+        Ok(write_whole(&self.0.join(name), |file| file.write_all(contents.as_ref()))?)
     }
 }
 
@@ -136,17 +130,5 @@ mod tests {
         assert_eq!(read("earlier-001/results.json").unwrap(), "measured");
         assert_eq!(["earlier-001/texture.png", "texture.png"].map(|name| read(name).unwrap()), ["trained"; 2]);
         assert_eq!(["results.json", "earlier-002/texture.png"].map(read), [None, None]);
-    }
-
-    #[test]
-    fn a_failed_write_leaves_the_old_file() {
-        let root = tempfile::tempdir().unwrap();
-        let folder = RunFolder::create(root.path()).unwrap();
-        folder.write("file", "old").unwrap();
-        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
-
-        fs::create_dir(root.path().join("file.partial")).unwrap();
-        assert!(matches!(folder.write("file", "new"), Err(Error::Write { .. })));
-        assert_eq!(fs::read_to_string(root.path().join("file")).unwrap(), "old");
     }
 }

@@ -25,9 +25,6 @@ pub trait Pattern: Send + Sync {
     /// The UV image of an untrained pattern of the same kind, which the trained one has to beat.
     fn control(&self) -> Result<Tensor>;
 
-    /// Called before each step, for a pattern that changes how it colours as training goes on.
-    fn anneal(&mut self, _views_done: usize) {}
-
     /// The pattern as Voronoi cells, if it is made of them.
     fn diagram(&self) -> Result<Option<camouflage_voronoi::Pattern>> {
         Ok(None)

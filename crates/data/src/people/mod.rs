@@ -53,7 +53,7 @@ pub struct PeopleOptions {
 
 impl Default for PeopleOptions {
     fn default() -> Self {
-        Self { data: None, garments: Vec::new(), placement: None, tile_m: 0.85, shading: false, backgrounds: None }
+        Self { data: None, garments: Vec::new(), placement: None, tile_m: 0.4, shading: false, backgrounds: None }
     }
 }
 
@@ -102,6 +102,11 @@ impl PeopleScene {
         }
         let backgrounds = backgrounds.as_deref().map(Photos::open).transpose()?;
         Ok(Self { dataset, backgrounds, placement, tile_m, shading, side })
+    }
+
+    /// Lines for the user on what the data set's reader assumed or left out.
+    pub fn notes(&self) -> Vec<String> {
+        self.dataset.as_ref().map(|dataset| dataset.notes().to_vec()).unwrap_or_default()
     }
 
     /// Where the pattern goes.

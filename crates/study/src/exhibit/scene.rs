@@ -1,16 +1,13 @@
 //! What a car or a person wears: a file's paint, and the controls of its kind.
 
 use camouflage_data::{PeopleScene, Scene, VehicleScene};
-use camouflage_detect::{Detector, Predictions, Region};
+
 use camouflage_render::{Filter, Size, read_rgb8, to_rgb8};
 use camouflage_voronoi::Pattern as Diagram;
-use candle_core::Tensor;
+
 use image::RgbImage;
 
-use crate::{
-    Error, FreeTexels, PaintFiles, Pattern, PatternConfig, Result, Start, Textures, TrainingConfig, VoronoiConfig,
-    VoronoiMethod, VoronoiStudy,
-};
+use crate::{Error, FreeTexels, PaintFiles, Pattern, PatternConfig, Result, Start, Textures, TrainingConfig};
 
 /// The size to which a car's texture is resampled if it is not in the model's atlas.
 const RESAMPLED: Size = Size::square(2048);
@@ -84,35 +81,7 @@ impl AnyScene {
                 let blocks = FreeTexels::new(&**car, size, Filter::Area, Start::Grey, seed)?.control()?;
                 Ok(Textures { controls: vec![to_rgb8(&car.model().bake(&blocks)?)?], optimized, hard_edged: None })
             }
-            Self::People(people) => {
-                let mut config = VoronoiConfig { seed, ..VoronoiConfig::default() };
-                (config.training.views, config.evaluation.views) = (0, 0);
-                config.pattern.texture_size = size.width.max(size.height).max(2);
-                match diagram {
-                    Some(diagram) => {
-                        config.pattern.palette = diagram.palette().clone();
-                        config.pattern.seeds = Some(diagram.seeds().len().max(2));
-                        config.pattern.temperature = diagram.temperature();
-                        config.pattern.edges = Some(diagram.edges());
-                    }
-                    None => config.training.method = VoronoiMethod::Pixels,
-                }
-                let absent = Absent([config.detector.class.clone()]);
-                VoronoiStudy::new(&config, people, &absent)?.textures(optimized, diagram)
-            }
+            Self::People(people) => Textures::on_people(&**people, optimized, diagram, seed),
         }
-    }
-}
-
-/// The detector of a study that only makes textures.
-struct Absent([String; 1]);
-
-impl Detector for Absent {
-    fn classes(&self) -> &[String] {
-        &self.0
-    }
-
-    fn predict(&self, _: &Tensor, _: Option<Region>) -> camouflage_detect::Result<Predictions> {
-        Err(camouflage_detect::Error::UnknownDetector(String::new()))
     }
 }

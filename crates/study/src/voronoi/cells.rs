@@ -4,71 +4,70 @@ use std::ops::RangeInclusive;
 
 use camouflage_render::{Filter, Frame, Sampling, Size};
 use camouflage_voronoi::{Pattern as Diagram, Softmin};
-use candle_core::{D, DType, Device, Tensor, Var};
+use candle_core::{DType, Device, Tensor, Var};
+use candle_nn::encoding::one_hot;
 use candle_nn::ops::softmax;
 
 use crate::{Colouring, Pattern, Result};
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().map_or(default, |text| text.parse().unwrap())
-}
+/// How far a cell prefers its first colour to the others, at the start. One step can overturn that.
+const FIRST_LEAD: f64 = 0.1;
+/// The scale of the preferences in the softmax that stands in for the choice in the backward pass.
+const SHARPNESS: f64 = 3.0;
 
-/// A Voronoi diagram whose seeds are optimised, and if asked, which of the palette's colours each cell takes.
+/// A Voronoi diagram, drawn into a texture by equations 1 and 2.
 pub struct VoronoiCells {
     start: Diagram,
-    size: Size,
+    softmin: Softmin,
     parameters: Var,
-    recolour: bool,
-    views: usize,
+    recolours: bool,
 }
 
 impl VoronoiCells {
-    /// x
-    pub fn new(start: Diagram, size: Size, recolour: bool) -> Result<Self> {
-        size.check("the texture")?;
-        let parameters = match recolour {
-            false => seeds(&start)?,
-            true => {
-                let chosen = one_hot(start.colours(), start.palette().colours().len())?;
-                Tensor::cat(&[seeds(&start)?.zeros_like()?, (chosen * knob("LEAD", 0.1))?], 1)?
-            }
-        };
-        Ok(Self { start, size, parameters: Var::from_tensor(&parameters.contiguous()?)?, recolour, views: 0 })
+    /// As in the paper, the (seeds, 2) parameters are the seeds, and each keeps its colour.
+    pub fn moving(start: Diagram, texture: Size) -> Result<Self> {
+        let parameters = seeds(&start)?;
+        Self::new(start, texture, &parameters, false)
     }
 
-    fn seeds(&self, parameters: &Tensor) -> candle_core::Result<Tensor> {
-        match self.recolour {
-            false => Ok(parameters.clone()),
-            true => {
-                let reach = knob("REACH", 1.0) / (self.start.seeds().len() as f64).sqrt();
-                seeds(&self.start)? + parameters.narrow(1, 0, 2)? * reach
-            }
+    /// Each cell also chooses its colour from the palette.
+    ///
+    /// The (seeds, 2 + colours) parameters lie between -1 and 1. Two give the seed's distance from its start, in
+    /// mean spacings of the seeds. The rest are its preferences, of which the highest wins outright. So every view
+    /// shows only the palette's colours, and the gradient passes straight through the choice to their softmax.
+    pub fn recolouring(start: Diagram, texture: Size) -> Result<Self> {
+        let preferences = (choices(&start)? * FIRST_LEAD)?;
+        let parameters = Tensor::cat(&[seeds(&start)?.zeros_like()?, preferences], 1)?;
+        Self::new(start, texture, &parameters, true)
+    }
+
+    fn new(start: Diagram, texture: Size, parameters: &Tensor, recolours: bool) -> Result<Self> {
+        texture.check("the texture")?;
+        let Size { width, height } = texture;
+        let softmin = Softmin { width, height, temperature: start.temperature(), edges: start.edges() };
+        Ok(Self { start, softmin, parameters: Var::from_tensor(&parameters.contiguous()?)?, recolours })
+    }
+
+    /// The (seeds, 2) places, and the (seeds, colours) choices as rows with a single 1.
+    fn cells(&self, parameters: &Tensor) -> candle_core::Result<(Tensor, Tensor)> {
+        if !self.recolours {
+            return Ok((parameters.clone(), choices(&self.start)?));
         }
+        let (count, colours) = (self.start.seeds().len(), self.start.palette().colours().len());
+        let places = (seeds(&self.start)? + parameters.narrow(1, 0, 2)? / (count as f64).sqrt())?;
+        let preferences = parameters.narrow(1, 2, colours)?.contiguous()?;
+        let chosen = one_hot(preferences.detach().argmax(1)?, colours, 1f32, 0f32)?;
+        let soft = softmax(&(preferences * SHARPNESS)?, 1)?;
+        Ok((places, (chosen + (&soft - soft.detach())?)?))
     }
 
-    fn preferences(&self, parameters: &Tensor) -> candle_core::Result<Tensor> {
-        parameters.narrow(1, 2, self.start.palette().colours().len())?.contiguous()
-    }
-
-    fn choices(&self) -> candle_core::Result<Vec<usize>> {
-        if !self.recolour {
-            return Ok(self.start.colours().to_vec());
-        }
-        let best = self.preferences(&self.parameters.detach())?.argmax(1)?.to_vec1::<u32>()?;
-        Ok(best.into_iter().map(|colour| colour as usize).collect())
-    }
-
-    fn texture(&self, seeds: &Tensor, shares: &Tensor) -> Result<Tensor> {
+    fn draw(&self, (places, choices): (Tensor, Tensor)) -> Result<Tensor> {
         let palette = self.start.palette().colours();
         let palette = Tensor::from_slice(palette.as_flattened(), (palette.len(), 3), &Device::Cpu)?;
-        let colours = shares.matmul(&(palette.to_dtype(DType::F32)? / 255.0)?)?;
-        let Size { width, height } = self.size;
-        let softmin = Softmin { width, height, temperature: self.start.temperature(), edges: self.start.edges() };
-        Ok(softmin.render(seeds, &colours)?)
-    }
-
-    fn shares(&self, choices: &[usize]) -> candle_core::Result<Tensor> {
-        one_hot(choices, self.start.palette().colours().len())
+        let palette = (palette.to_dtype(DType::F32)? / 255.0)?;
+        // Not `matmul`, which would wake a thread pool for a few thousand products.
+        let colours = choices.unsqueeze(2)?.broadcast_mul(&palette)?.sum(1)?;
+        Ok(self.softmin.render(&places, &colours)?)
     }
 }
 
@@ -78,44 +77,28 @@ impl Pattern for VoronoiCells {
     }
 
     fn bounds(&self) -> RangeInclusive<f32> {
-        if self.recolour { -1.0..=1.0 } else { f32::MIN..=f32::MAX }
-    }
-
-    fn anneal(&mut self, views_done: usize) {
-        self.views = views_done;
+        if self.recolours { -1.0..=1.0 } else { f32::MIN..=f32::MAX }
     }
 
     fn colour(&self, frame: &Frame) -> Result<Colouring> {
-        let mut shares = self.shares(&self.choices()?)?;
-        if self.recolour {
-            let preferences = self.preferences(&self.parameters)?;
-            let soft = softmax(&(&preferences * knob("BETA", 3.0))?, D::Minus1)?;
-            let hardness = ((self.views as f64 + 1e-6) / knob("ANNEAL", 1e-9)).min(1.0);
-            let value = (&soft + ((shares - &soft)? * hardness)?)?.detach();
-            let through = if knob("LINEAR", 0.0) > 0.0 {
-                preferences.broadcast_sub(&preferences.mean_keepdim(1)?)?
-            } else {
-                soft
-            };
-            shares = (value + (&through - through.detach())?)?;
-        }
-        let texture = self.texture(&self.seeds(&self.parameters)?, &shares)?;
-        Ok(Colouring::new(Sampling::new(frame.samples(), self.size, Filter::Area)?.sample(&texture)?))
+        let texture = self.draw(self.cells(&self.parameters)?)?;
+        Ok(Colouring::new(Sampling::new(frame.samples(), Size::of(&texture)?, Filter::Area)?.sample(&texture)?))
     }
 
     fn bake(&self) -> Result<Tensor> {
-        self.texture(&self.seeds(&self.parameters.detach())?, &self.shares(&self.choices()?)?)
+        self.draw(self.cells(&self.parameters.detach())?)
     }
 
     fn control(&self) -> Result<Tensor> {
-        self.texture(&seeds(&self.start)?, &self.shares(self.start.colours())?)
+        self.draw((seeds(&self.start)?, choices(&self.start)?))
     }
 
     fn diagram(&self) -> Result<Option<Diagram>> {
-        let seeds = self.seeds(&self.parameters.detach())?.flatten_all()?.to_vec1()?;
-        let (palette, temperature, edges) =
-            (self.start.palette().clone(), self.start.temperature(), self.start.edges());
-        Ok(Some(Diagram::new(seeds.as_chunks().0.to_vec(), self.choices()?, palette, temperature, edges)?))
+        let (places, choices) = self.cells(&self.parameters.detach())?;
+        let places = places.flatten_all()?.to_vec1()?.as_chunks().0.to_vec();
+        let colours = choices.argmax(1)?.to_vec1::<u32>()?.into_iter().map(|colour| colour as usize).collect();
+        let Softmin { temperature, edges, .. } = self.softmin;
+        Ok(Some(Diagram::new(places, colours, self.start.palette().clone(), temperature, edges)?))
     }
 }
 
@@ -123,7 +106,7 @@ fn seeds(diagram: &Diagram) -> candle_core::Result<Tensor> {
     Tensor::from_slice(diagram.seeds().as_flattened(), (diagram.seeds().len(), 2), &Device::Cpu)
 }
 
-fn one_hot(choices: &[usize], colours: usize) -> candle_core::Result<Tensor> {
-    let choices = Tensor::from_iter(choices.iter().map(|&colour| colour as u32), &Device::Cpu)?;
-    candle_nn::encoding::one_hot(choices, colours, 1f32, 0f32)
+fn choices(diagram: &Diagram) -> candle_core::Result<Tensor> {
+    let colours = Tensor::from_iter(diagram.colours().iter().map(|&colour| colour as u32), &Device::Cpu)?;
+    one_hot(colours, diagram.palette().colours().len(), 1f32, 0f32)
 }

@@ -5,3 +5,4 @@ mod config;
 mod fixture;
 mod run;
 mod training;
+mod voronoi;

@@ -1,0 +1,87 @@
+//! The scenes of the Voronoi paper, on the built-in figures and the sample data sets.
+
+use std::path::{Path, PathBuf};
+
+use camouflage_data::*;
+use camouflage_metrics::Labelling;
+use camouflage_render::Picture;
+
+const SIDE: usize = 96;
+
+fn sample(layout: &str) -> Option<PathBuf> {
+    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets/samples").join(layout))
+}
+
+fn scene(options: PeopleOptions) -> PeopleScene {
+    PeopleScene::new(&options, "person", SIDE).unwrap()
+}
+
+fn id(index: usize) -> ViewId {
+    ViewId { seed: 4, split: Split::Train, index }
+}
+
+fn clean(view: &View) -> Picture {
+    Picture::from_tensor(&view.frame.clean_image().unwrap()).unwrap()
+}
+
+#[test]
+fn tiles_cover_the_garments_at_a_scale_that_follows_the_person() {
+    let scene = scene(PeopleOptions { tile_m: 0.85, ..PeopleOptions::default() });
+    let mut offsets = Vec::new();
+    for index in 0..6 {
+        let (view, photo) = (scene.view(id(index), 1).unwrap(), Figures::photo(id(index), SIDE).unwrap());
+        let covered: f32 = view.frame.samples().iter().map(|sample| sample.coverage).sum();
+        assert!((covered - photo.masks.unwrap().garments.cells().iter().sum::<f32>()).abs() < 0.01);
+        let first = view.frame.samples()[0];
+        assert!((first.footprint[1].y * view.targets[0].height() - 2.0).abs() < 1e-4);
+        offsets.push(first.uv.x - first.footprint[0].x * (first.pixel as usize % SIDE) as f32);
+    }
+    assert!(offsets.windows(2).all(|pair| (pair[0] - pair[1]).abs() > 1e-3), "{offsets:?}");
+}
+
+#[test]
+fn a_patch_takes_its_share_of_the_box_and_needs_no_clipping() {
+    let scene = scene(PeopleOptions { placement: Some(Placement::Patch), ..PeopleOptions::default() });
+    for index in 0..20 {
+        let View { frame, targets, .. } = scene.view(id(index), 3).unwrap();
+        let side = frame.samples().iter().map(|sample| sample.coverage).sum::<f32>().sqrt();
+        // Perspective takes up to a fifth of the side.
+        assert!((0.48..0.9).contains(&(side / targets[0].width().min(targets[0].height()))));
+        for level in [0f32, 1.0] {
+            let colours = candle_core::Tensor::full(level, (frame.samples().len(), 3), &candle_core::Device::Cpu);
+            let image = Picture::from_tensor(&frame.composite(&colours.unwrap()).unwrap()).unwrap();
+            assert!(image.cells().as_flattened().iter().all(|value| (-1e-5..=1.00001).contains(value)));
+        }
+    }
+}
+
+#[test]
+fn another_background_changes_the_surroundings_and_not_the_paint() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["a.png", "b.png", "c.png"] {
+        image::RgbImage::from_pixel(20, 30, [255, 0, 255].into()).save(folder.path().join(name)).unwrap();
+    }
+    let moved = scene(PeopleOptions { backgrounds: Some(folder.path().into()), ..PeopleOptions::default() });
+    let (before, after) = (scene(PeopleOptions::default()).view(id(1), 1).unwrap(), moved.view(id(1), 1).unwrap());
+    assert_eq!((clean(&after)[(0, 0)], &after.targets), ([1.0, 0.0, 1.0], &before.targets));
+    assert_eq!(after.frame.samples()[0].uv, before.frame.samples()[0].uv);
+}
+
+#[test]
+fn a_set_without_masks_takes_patches_only() {
+    let boxes = PeopleOptions { data: sample("coco"), ..PeopleOptions::default() };
+    let patched = scene(boxes.clone());
+    assert_eq!((patched.placement(), patched.labelling()), (Placement::Patch, Labelling::Complete));
+    assert!(!patched.view(id(0), 1).unwrap().frame.samples().is_empty());
+
+    for (options, expected) in [
+        (PeopleOptions { placement: Some(Placement::Garment), ..boxes.clone() }, "no masks"),
+        (PeopleOptions { backgrounds: sample("coco"), ..boxes.clone() }, "no masks"),
+        (PeopleOptions { shading: true, ..boxes }, "--shading"),
+        (PeopleOptions { tile_m: f32::NAN, ..PeopleOptions::default() }, "a tile must be"),
+        (PeopleOptions { garments: vec!["coat".into()], ..PeopleOptions::default() }, "--data"),
+    ] {
+        let message = PeopleScene::new(&options, "person", SIDE).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}

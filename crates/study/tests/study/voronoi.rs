@@ -1,0 +1,154 @@
+//! Voronoi runs on the built-in figures.
+
+use std::fs;
+use std::ops::ControlFlow::Continue;
+use std::path::Path;
+
+use camouflage_data::{PeopleScene, Placement, Scene, Split, ViewId};
+use camouflage_render::{Size, read_rgb8};
+use camouflage_study::*;
+use camouflage_voronoi::{Edges, Palette, Pattern as Diagram};
+use candle_core::{Device::Cpu, Tensor};
+use tempfile::tempdir;
+
+use crate::fixture::{SIDE, Tiny, values};
+
+fn config(method: VoronoiMethod, views: usize) -> VoronoiConfig {
+    let mut config = VoronoiConfig::default();
+    (config.detector.size, config.detector.class, config.evaluation.views) = (SIDE, "car".into(), 2);
+    (config.pattern.seeds, config.pattern.texture_size, config.pattern.temperature) = (Some(24), 32, 0.01);
+    (config.training.method, config.training.views) = (method, views);
+    config
+}
+
+fn scene(config: &VoronoiConfig) -> PeopleScene {
+    PeopleScene::new(&config.scene, "person", SIDE).unwrap()
+}
+
+fn run(config: &VoronoiConfig, folder: &Path) -> Result<Outcome> {
+    let (scene, detector) = (scene(config), Tiny::new());
+    let study = VoronoiStudy::new(config, &scene, &detector)?;
+    study.run(study.recipe()?, &RunFolder::resume(folder), &|_| Continue(()))
+}
+
+fn read(text: &str) -> Result<VoronoiConfig> {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("run.toml"), text).unwrap();
+    VoronoiConfig::read(&folder.path().join("run.toml"))
+}
+
+/// The tiny detector's car is red, so the least red colour hides best.
+#[test]
+fn recolouring_picks_the_best_colour_and_the_papers_method_keeps_them() {
+    let trained = |method, views| {
+        let (config, detector) = (config(method, views), Tiny::new());
+        let scene = scene(&config);
+        let study = VoronoiStudy::new(&config, &scene, &detector).unwrap();
+        let recipe = Recipe {
+            objective: Box::new(TopLogit { classes: vec![0] }),
+            combination: Box::new(Mean),
+            ..study.recipe().unwrap()
+        };
+        let mut trainer = study.trainer(recipe).unwrap();
+        while trainer.step().unwrap().is_some() {}
+        trainer.pattern().diagram().unwrap().unwrap()
+    };
+    let start = trained(VoronoiMethod::Paper, 0);
+    assert_eq!(trained(VoronoiMethod::Recolour, 0), start);
+    assert_eq!(trained(VoronoiMethod::Recolour, 48).colours(), [0; 24]);
+    let moved = trained(VoronoiMethod::Paper, 12);
+    assert!(moved.colours() == start.colours() && moved.seeds() != start.seeds());
+}
+
+#[test]
+fn the_seeds_gradient_through_a_view_matches_finite_differences() {
+    let frame =
+        scene(&VoronoiConfig::default()).view(ViewId { seed: 0, split: Split::Train, index: 0 }, 1).unwrap().frame;
+    let start = || Diagram::random(6, Palette::default(), 0.05, Edges::Seamless, 1).unwrap();
+    for make in [VoronoiCells::moving, VoronoiCells::recolouring] {
+        let cells = make(start(), Size::square(32)).unwrap();
+        let loss = || frame.composite(cells.colour(&frame).unwrap().colours()).unwrap();
+        let weights = Tensor::from_iter((0..SIDE * SIDE * 3).map(|at| (at as f32).sin()), &Cpu).unwrap();
+        let loss = || {
+            (loss().flatten_all().unwrap() * &weights)
+                .unwrap()
+                .to_dtype(candle_core::DType::F64)
+                .unwrap()
+                .sum_all()
+                .unwrap()
+        };
+        let gradient = values(loss().backward().unwrap().get(cells.parameters()).unwrap());
+        let (at, columns) = (values(cells.parameters()), cells.parameters().dims()[1]);
+        let largest = gradient.iter().fold(0f32, |most, value| most.max(value.abs()));
+        for entry in (0..at.len()).filter(|entry| entry % columns < 2) {
+            let moved = |step: f32| {
+                let mut moved = at.clone();
+                moved[entry] += step;
+                cells.parameters().set(&Tensor::from_vec(moved, (6, columns), &Cpu).unwrap()).unwrap();
+                loss().to_scalar::<f64>().unwrap() as f32
+            };
+            let slope = (moved(5e-4) - moved(-5e-4)) / 1e-3;
+            assert!(largest > 0.1 && (slope - gradient[entry]).abs() < 0.02 * largest, "{slope} {gradient:?}");
+        }
+    }
+}
+
+#[test]
+fn a_run_exports_the_pattern_that_it_scores() {
+    let folder = tempdir().unwrap();
+    let results = run(&config(VoronoiMethod::Recolour, 8), folder.path()).unwrap().results;
+    assert!(results.controls.len() == 3 && results.hard_edged.is_some() && results.ap_drop.is_some());
+    let view = &results.views[0];
+    assert!(view.more_controls[0] != view.more_controls[1] && view.more_controls[0] != view.detections.control);
+
+    let diagram = Diagram::read(&folder.path().join(RunFolder::PATTERN)).unwrap();
+    let picture = |name| read_rgb8(&folder.path().join(name)).unwrap();
+    assert!(picture(RunFolder::TEXTURE) == diagram.soft_image(32, 32).unwrap());
+    assert!(picture(RunFolder::PATTERN_PNG) == diagram.hard_image(1024, 1024).unwrap());
+    assert!(fs::read_to_string(folder.path().join(RunFolder::PATTERN_SVG)).unwrap().contains("width=\"400mm\""));
+}
+
+#[test]
+fn every_method_resumes_to_the_result_of_an_unbroken_run() {
+    for method in [VoronoiMethod::Recolour, VoronoiMethod::Paper, VoronoiMethod::Pixels] {
+        let (unbroken, extended) = (tempdir().unwrap(), tempdir().unwrap());
+        run(&config(method, 6), extended.path()).unwrap();
+        let mut longer = VoronoiConfig::read(&extended.path().join(RunFolder::CONFIG)).unwrap();
+        longer.training.views = 12;
+        let results = [&unbroken, &extended].map(|folder| run(&longer, folder.path()).unwrap().results);
+        assert!(results[0] == results[1] && results[0].losses.len() == 3, "{method:?}");
+        let kept = extended.path().join("earlier-001").join(RunFolder::PATTERN);
+        assert_eq!(kept.exists(), method != VoronoiMethod::Pixels);
+    }
+}
+
+#[test]
+fn the_papers_schedules_follow_the_placement() {
+    for (placement, first, tenth_views) in [(Placement::Patch, 0.01, 250), (Placement::Garment, 0.001, 300)] {
+        let (mut config, detector) = (config(VoronoiMethod::Paper, 1000), Tiny::new());
+        config.scene.placement = Some(placement);
+        let scene = scene(&config);
+        let study = VoronoiStudy::new(&config, &scene, &detector).unwrap();
+        let schedule = study.trainer(study.recipe().unwrap()).unwrap().schedule();
+        let rates = [0, tenth_views - 1, tenth_views, 999].map(|views| schedule.learning_rate_at(views));
+        assert_eq!((rates, schedule.weight_decay), ([first, first, first / 10.0, first / 1000.0], 0.01));
+    }
+}
+
+#[test]
+fn a_partial_file_is_still_about_people_and_mistakes_are_named() {
+    let mut expected = VoronoiConfig::default();
+    expected.detector.size = 64;
+    assert_eq!(read("[detector]\nsize = 64").unwrap(), expected);
+    for (text, expected) in [
+        ("detector.sise = 1", "unknown field `sise`"),
+        ("pattern.palette = 'mauve'", "mauve"),
+        ("pattern.seeds = 1", "`pattern.seeds`"),
+        ("pattern.temperature = 0", "`pattern.temperature`"),
+        ("training.learning_rate = nan", "`training.learning_rate`"),
+        (&Config::default().to_toml().unwrap(), "are for `camouflage vehicle`"),
+    ] {
+        let message = read(text).and_then(|config| config.check()).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
