@@ -1,6 +1,6 @@
 //! The flags that choose a detector, and its download's progress bar.
 
-use camouflage_detect::{DEFAULT_DETECTOR, Loaded, Options};
+use camouflage_detect::{DEFAULT_DETECTOR, Download, Loaded, Options};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 #[derive(clap::Args)]
@@ -20,10 +20,15 @@ impl DetectorFlags {
 }
 
 pub fn load(name: &str, size: Option<usize>) -> anyhow::Result<Loaded> {
+    let options = size.map_or_else(Options::default, Options::with_size);
+    Ok(camouflage_detect::load(name, &options, &mut show_downloads(name)?)?)
+}
+
+/// Shows a bar for each file that is downloaded for the model of this name.
+pub fn show_downloads(name: &str) -> anyhow::Result<impl FnMut(Download)> {
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
     let mut current: Option<(String, ProgressBar)> = None;
-    let options = size.map_or_else(Options::default, Options::with_size);
-    Ok(camouflage_detect::load(name, &options, &mut |download| {
+    Ok(move |download: Download| {
         current.take_if(|(file, _)| file != download.file);
         let (_, bar) = current.get_or_insert_with(|| {
             eprintln!("Downloading {} for {name}", download.file);
@@ -31,5 +36,5 @@ pub fn load(name: &str, size: Option<usize>) -> anyhow::Result<Loaded> {
             (download.file.to_owned(), bar.with_finish(ProgressFinish::AndClear))
         });
         bar.set_position(download.received);
-    })?)
+    })
 }

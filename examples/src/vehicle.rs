@@ -3,10 +3,12 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use camouflage_detect::{Classifier, Executor};
 use camouflage_study::{Config, Error, Kind, Loss, Method, Start, TrainingConfig, VehicleStudy};
 
 use crate::car::{self, CarFlags};
 use crate::flags::{choice, help, set};
+use crate::loading::show_downloads;
 use crate::run::{Budget, Folders, Settings, Shared, Subject, load_detector};
 
 static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
@@ -32,7 +34,7 @@ pub struct Arguments {
 #[group(conflicts_with = "resume")]
 struct TrainingFlags {
     #[arg(long, help_heading = "Training", value_parser = choice::<Method>)]
-    #[arg(help = help("paper (NGC and LPGD), ngc, lpgd, or adam (neither)", DEFAULT.training.method))]
+    #[arg(help = help("paper (NGC and LPGD), ngc, lpgd, adam (neither), or a rebuilt baseline: fca, rauca, active, dta or das", DEFAULT.training.method))]
     method: Option<Method>,
     #[arg(long, help_heading = "Training", value_name = "TEXELS")]
     #[arg(help = help("The side of the texture", DEFAULT.training.texture_size))]
@@ -70,6 +72,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let scene = car::open(&config.scene, config.detector.size)?;
     let detector = load_detector(&mut config.detector)?;
     let study = VehicleStudy::new(&config, &scene, &*detector)?;
+    if config.training.method == Method::Das {
+        // The recipe would download it in silence.
+        Classifier::resnet_50(&Executor::cpu(), &mut show_downloads("microsoft/resnet-50")?)?;
+    }
     let recipe = study.recipe()?;
     folders.run::<Config>(|folder, on_progress| study.run(recipe, folder, on_progress))
 }

@@ -66,7 +66,7 @@ impl Size {
 
     /// The index of the texel that holds `uv`.
     #[inline]
-    pub(crate) fn nearest(self, uv: Uv) -> usize {
+    pub fn nearest(self, uv: Uv) -> usize {
         let at = self.in_texels(uv);
         self.wrapped_index(floor(at.x), floor(at.y))
     }

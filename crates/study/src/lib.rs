@@ -55,6 +55,7 @@
 //! ```
 
 mod adam;
+mod baselines;
 mod checkpoint;
 mod coco;
 mod config;
@@ -69,6 +70,7 @@ mod gradients;
 mod objective;
 mod parallel;
 mod pattern;
+mod penalties;
 mod photos;
 mod progress;
 mod run;

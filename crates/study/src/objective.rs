@@ -2,6 +2,7 @@
 
 use camouflage_detect::Predictions;
 use camouflage_metrics::PixelBox;
+use camouflage_render::Frame;
 use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,10 @@ pub struct Observation<'a> {
     pub image: &'a Tensor,
     /// The pattern's parameters.
     pub parameters: &'a Tensor,
+    /// What the image was made from, which knows the painted pixels. The loop always gives it.
+    pub frame: Option<&'a Frame>,
+    /// The view's place among the training views.
+    pub index: usize,
 }
 
 impl<'a> Observation<'a> {
@@ -28,7 +33,25 @@ impl<'a> Observation<'a> {
         image: &'a Tensor,
         parameters: &'a Tensor,
     ) -> Self {
-        Self { predictions, targets, image, parameters }
+        Self { predictions, targets, image, parameters, frame: None, index: 0 }
+    }
+
+    /// The mean of `loss(the rows of the predictions on a target, that target)`. A target with none counts as zero.
+    pub(crate) fn mean_over_targets(
+        &self,
+        min_iou: f32,
+        loss: impl Fn(&Tensor, PixelBox) -> candle_core::Result<Tensor>,
+    ) -> Result<Tensor> {
+        let (device, boxes) = (self.predictions.log_odds.device(), self.predictions.pixel_boxes()?);
+        let mut total = Tensor::new(0f32, device)?;
+        for &target in self.targets {
+            let on_target = (0..boxes.len()).filter(|&row| boxes[row].iou(target) >= min_iou);
+            let rows = Tensor::from_iter(on_target.map(|row| row as u32), device)?;
+            if rows.elem_count() > 0 {
+                total = (total + (loss(&rows, target)? / self.targets.len() as f64)?)?;
+            }
+        }
+        Ok(total)
     }
 }
 
@@ -36,6 +59,11 @@ impl<'a> Observation<'a> {
 pub trait Objective: Send + Sync {
     /// The view's loss, an `f32` scalar. A constant is fine, and means that there is nothing to learn.
     fn loss(&self, observation: &Observation) -> Result<Tensor>;
+
+    /// If not, the detector is not run in training, and the observation holds no predictions.
+    fn reads_predictions(&self) -> bool {
+        true
+    }
 }
 
 /// Below this loss a view is won. Its gradient is dropped, which saves the backward pass.
@@ -67,19 +95,10 @@ pub struct Hide {
 
 impl Objective for Hide {
     fn loss(&self, observation: &Observation) -> Result<Tensor> {
-        let Observation { predictions, targets, .. } = observation;
-        let (device, boxes) = (predictions.log_odds.device(), predictions.pixel_boxes()?);
-        let mut total = Tensor::new(0f32, device)?;
-        for target in *targets {
-            let on_target = (0..boxes.len()).filter(|&row| boxes[row].iou(*target) >= self.min_iou);
-            let rows = Tensor::from_iter(on_target.map(|row| row as u32), device)?;
-            if rows.elem_count() > 0 {
-                let loss = self.pooled_softplus(&self.odds(predictions, &rows)?)?;
-                let loss = if loss.to_scalar::<f32>()? < WON { loss.detach() } else { loss };
-                total = (total + (loss / targets.len() as f64)?)?;
-            }
-        }
-        Ok(total)
+        observation.mean_over_targets(self.min_iou, |rows, _| {
+            let loss = self.pooled_softplus(&self.odds(observation.predictions, rows)?)?;
+            Ok(if loss.to_scalar::<f32>()? < WON { loss.detach() } else { loss })
+        })
     }
 }
 
@@ -121,7 +140,7 @@ mod tests {
         let variable = Var::new(&log_odds, &Cpu).unwrap();
         let boxes = Tensor::new(&[10f32, 4.0, 2.0].map(|right| [0.0, 0.0, right, 10.0]), &Cpu).unwrap();
         let predictions = &Predictions::new(variable.as_tensor().clone(), boxes);
-        let observation = Observation { predictions, targets, image: &variable, parameters: &variable };
+        let observation = Observation::new(predictions, targets, &variable, &variable);
         let objective = Hide { classes: vec![0, 2], min_iou: 0.3, margin: 2.0, loss };
         let loss = objective.loss(&observation).unwrap();
         let gradient = loss.backward().unwrap().remove(&variable).unwrap_or(variable.zeros_like().unwrap());

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use camouflage_data::{View, ViewId};
 use camouflage_render::{Frame, Sampling};
 use candle_core::backprop::GradStore;
 use candle_core::{Tensor, Var};
@@ -18,6 +19,12 @@ pub trait Pattern: Send + Sync {
 
     /// Colours the painted samples of a view.
     fn colour(&self, frame: &Frame) -> Result<Colouring>;
+
+    /// What training calls in place of [`Self::colour`], for a pattern that lies differently in each view.
+    /// Any randomness must follow from `id`.
+    fn colour_view(&self, view: &View, _id: ViewId) -> Result<Colouring> {
+        self.colour(&view.frame)
+    }
 
     /// The pattern as a UV image, (height, width, 3).
     fn bake(&self) -> Result<Tensor>;

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use camouflage_data::{Scene, Split, ViewId};
-use camouflage_detect::{Detector, Region};
+use camouflage_detect::{Detector, Predictions, Region};
 use camouflage_metrics::LossPoint;
+use camouflage_render::Frame;
 use candle_core::backprop::GradStore;
-use candle_core::{Context, Device, Tensor};
+use candle_core::{Context, DType, Device, Tensor};
 use candle_nn::Optimizer;
 
 use crate::ensemble::Renumbered;
@@ -80,6 +81,8 @@ impl Schedule {
 /// The result depends on the seed alone, whatever the number of threads.
 pub struct Trainer<'a> {
     scene: &'a dyn Scene,
+    /// Gives the views in place of `scene`.
+    own_scene: Option<Box<dyn Scene>>,
     detector: &'a dyn Detector,
     others: Vec<Renumbered<'a>>,
     recipe: Recipe,
@@ -97,7 +100,16 @@ impl<'a> Trainer<'a> {
         let config = AdamConfig { learning_rate: schedule.learning_rate, bounds: recipe.pattern.bounds() };
         let optimiser =
             Adam::new(vec![recipe.pattern.parameters().clone()], config)?.with_weight_decay(schedule.weight_decay);
-        Ok(Self { scene, detector, others: Vec::new(), recipe, schedule, optimiser, losses: Vec::new() })
+        Ok(Self {
+            scene,
+            own_scene: None,
+            detector,
+            others: Vec::new(),
+            recipe,
+            schedule,
+            optimiser,
+            losses: Vec::new(),
+        })
     }
 
     /// Shows each view to these detectors too. The objective sees their classes under the first detector's
@@ -108,6 +120,11 @@ impl<'a> Trainer<'a> {
     pub fn also_against(mut self, others: &[&'a dyn Detector]) -> Self {
         self.others.extend(others.iter().map(|&other| Renumbered::new(other, self.detector.classes())));
         self
+    }
+
+    /// Trains in a scene that was made for this trainer alone.
+    pub(crate) fn in_scene(self, scene: impl Scene + 'static) -> Self {
+        Self { own_scene: Some(Box::new(scene)), ..self }
     }
 
     /// Trains on the next batch, or returns `None` once the schedule's views are used up.
@@ -156,19 +173,18 @@ impl<'a> Trainer<'a> {
     fn view_gradients(&self, index: usize) -> Result<Vec<ViewGradient>> {
         let Recipe { pattern, objective, calibration, .. } = &self.recipe;
         let id = ViewId { seed: self.schedule.seed, split: Split::Train, index };
-        let view = self.scene.view(id, self.schedule.samples_per_axis)?;
-        let colouring = pattern.colour(&view.frame)?;
+        let view = self.own_scene.as_deref().unwrap_or(self.scene).view(id, self.schedule.samples_per_axis)?;
+        let colouring = pattern.colour_view(&view, id)?;
         let image = &view.frame.composite(colouring.colours())?;
 
-        let painted = view
-            .frame
-            .painted_rect()
-            .map_or(Region::EMPTY, |rect| Region::new(rect.top..rect.bottom, rect.left..rect.right));
         let against = |detector: &dyn Detector| {
-            let predictions = &detector.predict(image, Some(painted))?;
+            let predictions = &match objective.reads_predictions() {
+                true => detector.predict(image, Some(painted_region(&view.frame)))?,
+                false => no_predictions(detector)?,
+            };
             finite::check_predictions(predictions, index)?;
-            let parameters = pattern.parameters();
-            let loss = objective.loss(&Observation { predictions, targets: &view.targets, image, parameters })?;
+            let (targets, parameters, frame) = (&view.targets, pattern.parameters(), Some(&view.frame));
+            let loss = objective.loss(&Observation { predictions, targets, image, parameters, frame, index })?;
             finite::check(&loss, "the loss", index)?;
 
             let gradient = colouring.gradient(parameters, loss.backward()?)?;
@@ -197,4 +213,14 @@ impl<'a> Trainer<'a> {
         self.losses = views.into_iter().zip(losses).map(point).collect();
         self.optimiser.restore(state)
     }
+}
+
+/// Where an image's gradient is needed.
+pub(crate) fn painted_region(frame: &Frame) -> Region {
+    frame.painted_rect().map_or(Region::EMPTY, |rect| Region::new(rect.top..rect.bottom, rect.left..rect.right))
+}
+
+fn no_predictions(detector: &dyn Detector) -> Result<Predictions> {
+    let none = |columns| Tensor::zeros((0, columns), DType::F32, &Device::Cpu);
+    Ok(Predictions::new(none(detector.classes().len())?, none(4)?))
 }

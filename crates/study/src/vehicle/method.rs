@@ -1,10 +1,11 @@
 //! The methods of a vehicle run, each as a choice of parts.
 
-use camouflage_render::Size;
+use camouflage_render::{Size, Weathers};
 use serde::{Deserialize, Serialize};
 
 use super::{TrainingConfig, VehicleStudy};
-use crate::{Combination, Error, FreeTexels, Hide, Lpgd, Mean, Ngc, Normalized, Recipe, Result, Uncalibrated};
+use crate::baselines::Baselines;
+use crate::{Combination, FreeTexels, Hide, Lpgd, Mean, Ngc, Normalized, Recipe, Result, Uncalibrated};
 
 /// The vehicle paper's method, the other rows of its ablation (table 6), and our rebuilds of its baselines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,10 +56,26 @@ impl VehicleStudy<'_> {
             Method::Adam => self.free_texels(false, Box::new(Mean)),
             Method::Ngc => self.free_texels(true, Box::new(Mean)),
             Method::Lpgd => self.free_texels(false, Box::new(Lpgd)),
-            Method::Fca | Method::Rauca | Method::Active | Method::Dta | Method::Das => {
-                Err(Error::Recipe("this baseline is not built yet"))
-            }
+            Method::Fca => self.baselines().fca(),
+            Method::Rauca => self.baselines().rauca(),
+            Method::Active => self.baselines().active(),
+            Method::Dta => self.baselines().dta(),
+            Method::Das => self.baselines().das(),
         }
+    }
+
+    /// The weathers to train in, where the method has its own and the settings name none.
+    pub(super) fn training_weather(&self) -> Option<Weathers> {
+        (self.config.training.method == Method::Rauca && self.config.scene.weather.is_none()).then(Weathers::all)
+    }
+
+    fn baselines(&self) -> Baselines<'_> {
+        Baselines { config: &self.config, scene: self.scene, classes: self.classes() }
+    }
+
+    /// The object's class and its kin.
+    fn classes(&self) -> Vec<usize> {
+        [&[self.rules.class], &self.rules.kin[..]].concat()
     }
 
     /// The paper's pattern and loss, with or without NGC.
@@ -66,10 +83,9 @@ impl VehicleStudy<'_> {
         let TrainingConfig { texture_size, radius, start, filter, loss, margin, min_iou, normalize, .. } =
             self.config.training;
         let size = Size::square(texture_size);
-        let classes = [&[self.rules.class], &self.rules.kin[..]].concat();
         Ok(Recipe {
             pattern: Box::new(FreeTexels::new(self.scene, size, filter, start, self.config.seed)?),
-            objective: Box::new(Hide { classes, min_iou, margin, loss }),
+            objective: Box::new(Hide { classes: self.classes(), min_iou, margin, loss }),
             calibration: match ngc {
                 true => Box::new(Ngc::new(&self.scene.model().paint_mask(size)?, radius)?),
                 false => Box::new(Uncalibrated),

@@ -32,6 +32,12 @@ impl<'a> VehicleStudy<'a> {
         Ok(Self { config, scene, detector, others: Vec::new(), rules })
     }
 
+    /// Trains against these detectors too: see [`Trainer::also_against`]. Only the first is evaluated.
+    pub fn also_against(self, others: &[&'a dyn Detector]) -> Result<Self> {
+        self.config.detector.check_others(others)?;
+        Ok(Self { others: others.to_vec(), ..self })
+    }
+
     /// The training loop alone, with no files and no evaluation.
     pub fn trainer(&self, recipe: Recipe) -> Result<Trainer<'a>> {
         let TrainingConfig { views, batch, learning_rate, halving_views, samples_per_axis, .. } = self.config.training;
@@ -45,7 +51,11 @@ impl<'a> VehicleStudy<'a> {
             ..Schedule::default()
         };
         self.config.detector.check_others(&self.others)?;
-        Ok(Trainer::new(self.scene, self.detector, recipe, schedule)?.also_against(&self.others))
+        let trainer = Trainer::new(self.scene, self.detector, recipe, schedule)?.also_against(&self.others);
+        Ok(match self.training_weather() {
+            Some(weather) => trainer.in_scene(self.scene.with_weather(Some(weather))),
+            None => trainer,
+        })
     }
 
     /// Trains, from the folder's checkpoint if it has one, then exports the model and scores it.

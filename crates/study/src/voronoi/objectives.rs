@@ -3,6 +3,7 @@
 use candle_core::Tensor;
 use candle_nn::ops::sigmoid;
 
+use crate::penalties::{colour_distance, total_variation};
 use crate::{Objective, Observation, Result};
 
 const UNPRINTABLE_WEIGHT: f64 = 0.01;
@@ -46,17 +47,6 @@ impl Objective for PrintablePatch {
     }
 }
 
-/// The summed differences between neighbours, over the number of values.
-fn total_variation(patch: &Tensor) -> candle_core::Result<Tensor> {
-    let along = |axis| {
-        let steps = patch.dim(axis)? - 1;
-        let differences = (patch.narrow(axis, 1, steps)? - patch.narrow(axis, 0, steps)?)?;
-        // Candle's `abs` has a slope of 1 at 0, which would push a flat patch apart.
-        (&differences * differences.detach().sign()?)?.sum_all()
-    };
-    (along(0)? + along(1)?)? / patch.elem_count() as f64
-}
-
 /// Each pixel's distance to the nearest printable colour, summed, over the number of values.
 fn non_printability(patch: &Tensor) -> candle_core::Result<Tensor> {
     let [low, middle, high] = PRINTABLE_LEVELS;
@@ -69,9 +59,7 @@ fn non_printability(patch: &Tensor) -> candle_core::Result<Tensor> {
             high
         }
     };
-    let printed = patch.flatten_all()?.to_vec1()?.into_iter().map(nearest).collect();
-    let squares = (patch - Tensor::from_vec(printed, patch.shape(), patch.device())?)?.sqr()?.sum(2)?;
-    (squares + 1e-6)?.sqrt()?.sum_all()? / patch.elem_count() as f64
+    colour_distance(patch, |colour| colour.map(nearest))
 }
 
 #[cfg(test)]
