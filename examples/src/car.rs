@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::bail;
-use camouflage_data::{Axis, Error, VehicleOptions, VehicleScene};
+use camouflage_data::{Axis, Error, VehicleOptions, VehicleScene, Weathers};
 use image::{ImageFormat, RgbImage};
 
 use crate::flags::{help, set};
@@ -42,6 +42,9 @@ pub struct CarFlags {
     #[arg(long, help_heading = "Scene", value_name = "METRES", allow_negative_numbers = true)]
     #[arg(help = help("The height of the car's centre above that data set's origin", VehicleOptions::CAMERA_HEIGHT))]
     camera_height: Option<f64>,
+    /// noon, sunset, night, fog or rain; a list, which the views take in turn; or all [default: daylight, clear to overcast]
+    #[arg(long, help_heading = "Scene", value_name = "NAME,...")]
+    weather: Option<Weathers>,
 }
 
 impl CarFlags {
@@ -56,6 +59,7 @@ impl CarFlags {
         set(&mut scene.data, self.data);
         set(&mut scene.camera_scale, self.camera_scale);
         set(&mut scene.camera_height, self.camera_height);
+        set(&mut scene.weather, self.weather);
     }
 }
 

@@ -38,6 +38,7 @@ mod resize;
 mod scene;
 mod street;
 mod vehicle;
+mod weather;
 
 pub use camouflage_render::{Weather, Weathers};
 pub use carla::{CarlaFolder, Mismatch};

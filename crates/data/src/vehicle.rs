@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use camouflage_metrics::PixelBox;
 use camouflage_render::{
-    Camera, Degrees, Mask, Mesh, MeshFile, Model, Paint, Size, Weathers, read_face_list, read_mask, read_mesh,
+    Camera, Degrees, Mask, Mesh, MeshFile, Model, Paint, Size, Weather, Weathers, read_face_list, read_mask, read_mesh,
 };
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::carla::Carla;
 use crate::photos::Photos;
 use crate::placement::{Known, LENGTHS_M, stand_on_ground};
 use crate::street::Street;
-use crate::{Axis, Error, Pose, Result, Scene, Split, View, ViewId, car};
+use crate::{Axis, Error, Pose, Result, Scene, Split, View, ViewId, car, weather};
 
 const FIELD_OF_VIEW: Degrees = Degrees(60.0);
 
@@ -166,6 +166,11 @@ impl VehicleScene {
         Self { weather, ..self.clone() }
     }
 
+    /// The weather of the view with this index, in any split.
+    pub fn weather_at(&self, index: usize) -> Option<Weather> {
+        self.weather.as_ref().map(|list| weather::weather_at(list, index))
+    }
+
     /// The car, in metres with y up. It bakes and exports textures.
     pub fn model(&self) -> &Model {
         &self.model
@@ -192,14 +197,19 @@ impl VehicleScene {
         let centre = nalgebra::center(&low, &high);
         let camera = Camera::look_at(centre + pose.offset(), centre, FIELD_OF_VIEW, Size::square(self.side));
 
-        let street = Street::draw(rng);
+        let conditions = self.weather.as_ref().map(|list| weather::conditions(list, id, &camera, &self.model));
+        let street = Street::draw_in(conditions.clone(), rng);
         let background = match photos {
             Some(photos) => street.lay_road_over(photos.draw(id.split, self.side, rng)?, &camera),
             None => street.render(&camera),
         };
         let rendering = self.model.render(&camera, &street.lighting, background, samples_per_axis)?;
         let target = rendering.silhouette.map(|[left, top, right, bottom]| PixelBox { left, top, right, bottom });
-        Ok(View { frame: rendering.frame, targets: target.into_iter().collect(), crowds: Vec::new(), pose: Some(pose) })
+        let frame = match conditions {
+            Some(conditions) => conditions.veil(&rendering.frame)?,
+            None => rendering.frame,
+        };
+        Ok(View { frame, targets: target.into_iter().collect(), crowds: Vec::new(), pose: Some(pose) })
     }
 }
 
@@ -207,7 +217,9 @@ impl Scene for VehicleScene {
     fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
         match &*self.surroundings {
             Surroundings::Streets(photos) => self.street_view(photos.as_ref(), id, samples_per_axis),
-            Surroundings::Carla(carla) => carla.view(&self.model, id, Size::square(self.side), samples_per_axis),
+            Surroundings::Carla(carla) => {
+                carla.view(&self.model, self.weather.as_ref(), id, Size::square(self.side), samples_per_axis)
+            }
         }
     }
 

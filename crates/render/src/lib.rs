@@ -103,7 +103,7 @@ pub use print::{Distortion, Paper, PrintSheet, Scale};
 pub use sampling::{Filter, Sampling};
 pub use tiling::Tiling;
 pub use warp::Patch;
-pub use weather::{Weather, Weathers};
+pub use weather::{Conditions, Weather, Weathers};
 pub use whole::{write_new, write_whole};
 
 /// A position in the world, in metres.

@@ -8,7 +8,7 @@ mod rig;
 use std::path::Path;
 
 use camouflage_metrics::PixelBox;
-use camouflage_render::{Degrees, Lighting, Mask, Mesh, Model, Picture, PixelRect, Rgb, Size};
+use camouflage_render::{Degrees, Lighting, Mask, Mesh, Model, Picture, PixelRect, Rgb, Size, Weathers};
 use rand::Rng;
 
 pub use self::alignment::Mismatch;
@@ -18,7 +18,7 @@ use self::rig::Rig;
 use crate::listing::spread;
 use crate::poses::direction;
 use crate::resize::stretch;
-use crate::{Result, Split, View, ViewId};
+use crate::{Result, Split, View, ViewId, weather};
 
 /// The most frames that are checked on import.
 const CHECKED_FRAMES: usize = 64;
@@ -59,11 +59,24 @@ impl Carla {
         notes
     }
 
-    pub fn view(&self, model: &Model, id: ViewId, size: Size, samples_per_axis: usize) -> Result<View> {
+    pub fn view(
+        &self,
+        model: &Model,
+        weathers: Option<&Weathers>,
+        id: ViewId,
+        size: Size,
+        samples_per_axis: usize,
+    ) -> Result<View> {
         let Frame { image, mask, shot } = Frame::read(self.folder.frame(id)?)?;
         let (camera, photo) = (self.rig.camera(&shot, size), stretch(&image, size));
         let lighting = light_of(&photo, &mut id.rng());
-        let frame = model.render_without_shadow(&camera, &lighting, photo, samples_per_axis)?.frame;
+        let draw = |lighting, photo| model.render_without_shadow(&camera, &lighting, photo, samples_per_axis);
+        let frame = match weathers.map(|list| weather::conditions(list, id, &camera, model)) {
+            Some(weather) => {
+                weather.veil(&draw(weather.light_in_photo(&lighting), weather.over_photo(&photo))?.frame)?
+            }
+            None => draw(lighting, photo)?.frame,
+        };
         let targets = target(&mask, size).into_iter().collect();
         Ok(View { frame, targets, crowds: Vec::new(), pose: Some(shot.pose()) })
     }

@@ -164,6 +164,12 @@ impl Row<'_> {
         self.start + self.step * x as f32
     }
 
+    /// How much water would stand there in rain, from 0 to 1. It gathers in the stains.
+    #[inline]
+    pub fn puddle(&self, x: usize) -> f32 {
+        (0.3 - 4.0 * self.stains.at(x)).clamp(0.0, 1.0)
+    }
+
     #[inline(always)]
     pub fn colour(&self, x: usize) -> Rgb {
         let Ground { dash_colour, dash_period_m, offset, .. } = *self.ground;

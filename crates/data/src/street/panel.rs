@@ -1,10 +1,10 @@
 //! Flat rectangles with a pattern on them, of which buildings, trees and posts are made.
 
-use camouflage_render::{Camera, Lighting, Point, Rgb, Vector};
+use camouflage_render::{Camera, Conditions, Lighting, Point, Rgb, Vector};
 
 use super::canvas::Canvas;
-use super::haze;
 use super::patterns::{Noise, band, stripes, whole};
+use super::{haze, is_night};
 
 /// A rectangle, seen from the side on which `across` points right and `up` up.
 pub struct Panel {
@@ -27,6 +27,8 @@ pub enum Finish {
     Facade(Windows),
     /// A ragged ball of leaves that fills the rectangle.
     Foliage,
+    /// A burning lamp in the middle, with its halo.
+    Lamp,
 }
 
 #[derive(Clone, Copy)]
@@ -37,10 +39,12 @@ pub struct Windows {
 }
 
 const STOREY_M: f32 = 3.0;
+/// A window with a light on behind it.
+const LIT_WINDOW: Rgb = Rgb::new(0.64, 0.5, 0.27);
 
 impl Panel {
     /// Draws the panel behind what is there, unless the camera sees its back.
-    pub fn render(&self, canvas: &mut Canvas, camera: &Camera, lighting: &Lighting) {
+    pub fn render(&self, canvas: &mut Canvas, camera: &Camera, lighting: &Lighting, conditions: Option<&Conditions>) {
         let normal = self.across.cross(&self.up);
         let local = |vector: Vector| Vector::new(vector.dot(&self.across), vector.dot(&self.up), vector.dot(&normal));
         let eye = local(camera.eye() - self.origin);
@@ -53,7 +57,7 @@ impl Panel {
         let distance_m = (corners[0] + (wide + high) / 2.0 - camera.eye()).norm();
         let step = local(camera.ray(1.0, 0.0) - camera.ray(0.0, 0.0));
         let pixel_angle = step.norm();
-        let brush = Brush::new(self, lighting, normal, distance_m, distance_m * pixel_angle);
+        let brush = Brush::new(self, lighting, conditions, normal, distance_m, distance_m * pixel_angle);
         for y in rect.top..rect.bottom {
             let start = local(camera.ray(0.5, y as f32 + 0.5));
             for x in rect.left..rect.right {
@@ -71,7 +75,9 @@ impl Panel {
                     continue;
                 }
                 if let Some((colour, opacity)) = brush.at(s, t, footprint) {
-                    canvas.draw(x, y, colour * brush.clarity + brush.air, opacity);
+                    let colour = colour * brush.clarity + brush.air;
+                    let colour = conditions.map_or(colour, |weather| weather.distant(colour, depth * ray.norm()));
+                    canvas.draw(x, y, colour, opacity);
                 }
             }
         }
@@ -83,6 +89,7 @@ struct Brush<'a> {
     panel: &'a Panel,
     lit: Rgb,
     glass: Rgb,
+    lights_on: bool,
     noise: &'static Noise,
     cells_per_metre: f32,
     clarity: f32,
@@ -90,14 +97,23 @@ struct Brush<'a> {
 }
 
 impl<'a> Brush<'a> {
-    fn new(panel: &'a Panel, lighting: &Lighting, normal: Vector, distance_m: f32, footprint_m: f32) -> Self {
+    fn new(
+        panel: &'a Panel,
+        lighting: &Lighting,
+        conditions: Option<&Conditions>,
+        normal: Vector,
+        distance_m: f32,
+        footprint_m: f32,
+    ) -> Self {
         let (normal, cells_per_metre) = match panel.finish {
             Finish::Foliage => ((normal + Vector::y() * 2.0).normalize(), 130.0 / panel.width_m),
             _ => (normal, 10.0),
         };
         Self {
             panel,
-            lit: panel.colour.component_mul(&lighting.gain(normal, 1.0, 1.0)),
+            lit: panel.colour.component_mul(&lighting.gain(normal, 1.0, 1.0))
+                * conditions.map_or(1.0, Conditions::roadside_light),
+            lights_on: is_night(conditions),
             glass: lighting.sky(0.3) * 0.25,
             noise: Noise::filtered(footprint_m * cells_per_metre),
             cells_per_metre,
@@ -116,6 +132,10 @@ impl<'a> Brush<'a> {
             Finish::Plain => Some((self.lit, outline())),
             Finish::Facade(windows) => {
                 Some((self.facade(windows, s, t, footprint, self.noise.at(noise_x, noise_y)), outline()))
+            }
+            Finish::Lamp => {
+                let from_middle = (2.0 * s / width_m - 1.0).hypot(2.0 * t / height_m - 1.0);
+                Some((self.panel.colour, (1.8 * (1.0 - from_middle).max(0.0).powi(3)).min(1.0)))
             }
             Finish::Foliage => {
                 let (x, y) = (2.0 * s / width_m - 1.0, 2.0 * t / height_m - 1.0);
@@ -143,6 +163,8 @@ impl<'a> Brush<'a> {
             row * stripes(s - (windows.spacing_m - windows.width_m) / 2.0, windows.spacing_m, windows.width_m, wide);
         // Blinds and reflections make each window different.
         let which = whole(s / windows.spacing_m).wrapping_mul(73) ^ whole(t / STOREY_M).wrapping_mul(151);
-        wall.lerp(&(self.glass * (0.6 + 0.15 * which.rem_euclid(7) as f32)), pane)
+        let lit = self.lights_on && which.wrapping_add(self.panel.variant as i32).rem_euclid(11) < 3;
+        let glass = if lit { LIT_WINDOW } else { self.glass };
+        wall.lerp(&(glass * (0.6 + 0.15 * which.rem_euclid(7) as f32)), pane)
     }
 }

@@ -12,6 +12,9 @@ use super::vary;
 const STREET_HALF_LENGTH_M: f32 = 110.0;
 /// Nothing stands this close to the line from the camera to the car, so the car is never hidden.
 const CLEARANCE_M: f32 = 2.5;
+/// The colour of a burning street lamp, and the width of its halo.
+const LAMP: Rgb = Rgb::new(1.0, 0.9, 0.68);
+const HALO_M: f32 = 2.6;
 
 const WALLS: [[f32; 3]; 6] = [
     [0.62, 0.38, 0.3],
@@ -65,7 +68,7 @@ impl Prop {
     }
 
     /// The prop's panels, the foremost first. Plants and posts turn to face the camera.
-    fn panels(&self, eye: Point) -> Vec<Panel> {
+    fn panels(&self, eye: Point, lamps_on: bool) -> Vec<Panel> {
         let panel = |centre: Point, across: Vector, up: Vector, [width_m, height_m]: [f32; 2], finish: Finish| Panel {
             origin: centre - (across * width_m + up * height_m) / 2.0,
             across,
@@ -99,7 +102,11 @@ impl Prop {
                 vec![crown(0.62, 0.85), Panel { colour: Rgb::new(0.27, 0.22, 0.17), ..trunk }]
             }
             Kind::Bush => vec![crown(0.35, 1.0)],
-            Kind::Post => vec![panel(at_height(0.5), across, up, [size.x, size.y], Finish::Plain)],
+            Kind::Post => {
+                let lamp = Panel { colour: LAMP, ..panel(at_height(1.0), across, up, [HALO_M; 2], Finish::Lamp) };
+                let post = panel(at_height(0.5), across, up, [size.x, size.y], Finish::Plain);
+                lamps_on.then_some(lamp).into_iter().chain([post]).collect()
+            }
         }
     }
 }
@@ -161,8 +168,8 @@ fn buildings(sign: f32, frontage_m: f32, rng: &mut impl Rng) -> Vec<Prop> {
 }
 
 /// The panels of the props that leave the car in full view, from near to far.
-pub fn panels(props: &[Prop], eye: Point) -> impl Iterator<Item = Panel> {
+pub fn panels(props: &[Prop], eye: Point, lamps_on: bool) -> impl Iterator<Item = Panel> {
     let mut standing: Vec<_> = props.iter().filter(|prop| !prop.blocks_view(eye)).collect();
     standing.sort_by(|a, b| a.distance_m(eye).total_cmp(&b.distance_m(eye)));
-    standing.into_iter().flat_map(move |prop| prop.panels(eye))
+    standing.into_iter().flat_map(move |prop| prop.panels(eye, lamps_on))
 }

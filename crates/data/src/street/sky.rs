@@ -1,6 +1,6 @@
 //! The sky and the light that comes from it, from clear to overcast.
 
-use camouflage_render::{Camera, Degrees, Lighting, Rgb};
+use camouflage_render::{Camera, Conditions, Degrees, Lighting, Rgb, Weather};
 use nalgebra::Vector2;
 use rand::Rng;
 
@@ -37,6 +37,19 @@ impl Sky {
         };
         let cloud_offset = [(); 2].map(|()| rng.random_range(0.0..NOISE_SIDE as f32));
         (Self { overcast, cloud_colour: Rgb::repeat(0.93 * displayed), cloud_offset }, lighting)
+    }
+
+    /// The same clouds, as thick and as bright as the weather has them.
+    pub fn in_weather(self, conditions: &Conditions) -> Self {
+        let horizon = conditions.lighting.horizon;
+        let (overcast, cloud_colour) = match conditions.weather {
+            Weather::Noon => (0.0, Rgb::repeat(0.97)),
+            Weather::Sunset => (0.15, Rgb::new(0.9, 0.5, 0.42)),
+            Weather::Night => (0.1, horizon),
+            Weather::Fog => (1.0, horizon),
+            Weather::Rain => (0.6, horizon * 0.6),
+        };
+        Self { overcast, cloud_colour, ..self }
     }
 
     /// The colour of each column, in a row of pixels that lies above the horizon.

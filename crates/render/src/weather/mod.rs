@@ -1,10 +1,14 @@
 //! The five weathers of table 3 of the NGC and LPGD paper.
 
+mod conditions;
+mod rain;
+
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::conditions::Conditions;
 use crate::{Error, Result};
 
 /// The light and the air of a view.
