@@ -1,19 +1,8 @@
 //! The names of COCO's classes, spelt one way, so that detectors can be compared by name.
 
-/// By category number. Most detectors leave out the unused numbers, and have 80 classes.
-#[rustfmt::skip]
-const COCO: [&str; 91] = [
-    UNUSED, "person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light",
-    "fire hydrant", UNUSED, "stop sign", "parking meter", "bench", "bird", "cat", "dog", "horse", "sheep", "cow",
-    "elephant", "bear", "zebra", "giraffe", UNUSED, "backpack", "umbrella", UNUSED, UNUSED, "handbag", "tie",
-    "suitcase", "frisbee", "skis", "snowboard", "sports ball", "kite", "baseball bat", "baseball glove", "skateboard",
-    "surfboard", "tennis racket", "bottle", UNUSED, "wine glass", "cup", "fork", "knife", "spoon", "bowl", "banana",
-    "apple", "sandwich", "orange", "broccoli", "carrot", "hot dog", "pizza", "donut", "cake", "chair", "couch",
-    "potted plant", "bed", UNUSED, "dining table", UNUSED, UNUSED, "toilet", UNUSED, "tv", "laptop", "mouse", "remote",
-    "keyboard", "cell phone", "microwave", "oven", "toaster", "sink", "refrigerator", UNUSED, "book", "clock", "vase",
-    "scissors", "teddy bear", "hair drier", "toothbrush",
-];
+use camouflage_metrics::{COCO_CATEGORIES, coco_classes};
 
+/// The name of a class whose category number COCO does not use.
 const UNUSED: &str = "N/A";
 
 /// Darknet names some of COCO's classes as PASCAL VOC does.
@@ -28,10 +17,10 @@ const VOC_SPELLINGS: [(&str, &str); 6] = [
 
 /// COCO's names, for a detector with 80 classes, or 91, or 90 that start at category 1.
 pub(crate) fn coco(count: usize) -> Option<Vec<String>> {
-    let names = COCO.iter().map(|&name| name.to_owned());
+    let names = COCO_CATEGORIES.iter().map(|&name| if name.is_empty() { UNUSED } else { name }.to_owned());
     match count {
-        80 => Some(names.filter(|name| name != UNUSED).collect()),
-        90 | 91 => Some(names.skip(COCO.len() - count).collect()),
+        80 => Some(coco_classes().map(str::to_owned).collect()),
+        90 | 91 => Some(names.skip(COCO_CATEGORIES.len() - count).collect()),
         _ => None,
     }
 }

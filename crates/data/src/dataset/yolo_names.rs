@@ -3,17 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
+use camouflage_metrics::coco_classes;
 use serde_json::Value;
 
 use super::folder::{Folder, is_one_of, places_of, read_names, read_text, same_name};
 use crate::{Error, Result};
-
-const COCO: &str = "person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,stop sign,\
-    parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,backpack,umbrella,handbag,tie,suitcase,\
-    frisbee,skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,surfboard,tennis racket,bottle,\
-    wine glass,cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,chair,\
-    couch,potted plant,bed,dining table,toilet,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,\
-    refrigerator,book,clock,vase,scissors,teddy bear,hair drier,toothbrush";
 
 /// One list of class names.
 pub(super) struct Names {
@@ -82,7 +76,7 @@ impl<'a> NamesByFolder<'a> {
         }
         if lists.is_empty() {
             let source = "COCO's list of 80 (assumed without a data.yaml or classes.txt)";
-            lists.push(Names::new(source.into(), COCO.split(',').map(str::to_owned).enumerate().collect(), class));
+            lists.push(Names::new(source.into(), coco_classes().map(str::to_owned).enumerate().collect(), class));
         }
         if lists.iter().all(|names| names.wanted.is_empty()) {
             places_of(class, &Vec::from_iter(lists[0].by_number.values().cloned()), &lists[0].source)?;

@@ -1,18 +1,12 @@
 //! Category ids. They are COCO's own, so that a detector that was trained on it needs no mapping.
 
-use super::format::{Category, Id};
+use camouflage_metrics::COCO_CATEGORIES;
 
-/// By id, from 0. Unused ids are empty.
-const COCO: &str = ",person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,,stop sign,\
-    parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,,backpack,umbrella,,,handbag,tie,\
-    suitcase,frisbee,skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,surfboard,tennis racket,\
-    bottle,,wine glass,cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,\
-    chair,couch,potted plant,bed,,dining table,,,toilet,,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,\
-    toaster,sink,refrigerator,,book,clock,vase,scissors,teddy bear,hair drier,toothbrush";
+use super::format::{Category, Id};
 
 /// COCO's 80 categories, then those of `names` that are not among them, from id 91.
 pub(super) fn including<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<Category> {
-    let mut all: Vec<_> = COCO.split(',').collect();
+    let mut all = COCO_CATEGORIES.to_vec();
     for name in names {
         if !all.iter().any(|known| known.eq_ignore_ascii_case(name)) {
             all.push(name);
