@@ -48,6 +48,5 @@ fn real_cars_come_back() {
     }
     let paint_mask = Some(cars.join("audi-etron-rauca-e2e/mask.png"));
     let masked = VehicleOptions { paint_mask, ..car("audi-etron-rauca-e2e/pytorch3d_Etron.obj") };
-    let (largest, mean) = difference_after_export(masked);
-    assert!(mean < 1e-4, "up to {largest}, and {mean} on average");
+    assert_eq!(difference_after_export(masked), (0.0, 0.0));
 }

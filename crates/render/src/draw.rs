@@ -244,7 +244,9 @@ impl<'a> Pass<'a> {
                     ..blank
                 });
             } else {
-                sum += gain.component_mul(&clean_colour);
+                let unpainted = self.subject.model.and_then(|model| model.unpainted.as_ref());
+                let colour = unpainted.map_or(clean_colour, |mesh| mesh.colour_at(face.index as usize, weights));
+                sum += gain.component_mul(&colour);
             }
         }
         sum

@@ -7,16 +7,18 @@ use candle_core::Tensor;
 use image::RgbImage;
 
 use crate::model::AtlasOrigin;
-use crate::obj::write::{self, PAINT_MASK, PAINT_TEXTURE};
-use crate::{Model, Paint, Result, images, obj, read_mask, stamp, to_rgb8, write_whole};
+use crate::obj::write::{self, PAINT_MASK, PAINT_TEXTURE, UNPAINTED_MESH};
+use crate::paint::Region;
+use crate::{Error, Mesh, Model, Paint, Result, images, obj, read_mask, stamp, to_rgb8, write_whole};
 
 impl Model {
     /// The name of the mesh that [`Model::export`] writes.
     pub const EXPORTED_MESH: &str = "model.obj";
 
     /// Writes `model.obj`, `model.mtl` and the [baked](Model::bake) `texture.png` into an existing
-    /// folder, with a `material-N.png` for each texture that unpainted faces use and `paint-mask.png`
-    /// if a mask limits the paint. Each file is written whole or not at all, and replaces an older one.
+    /// folder, with a `material-N.png` for each texture that unpainted faces use. If a mask limits the paint,
+    /// it adds `paint-mask.png`, and `unpainted.obj` for the colours outside the mask. Each file is
+    /// written whole or not at all, and replaces an older one.
     pub fn export(&self, folder: &Path, texture: &Tensor) -> Result<()> {
         let (path, baked) = (folder.join(PAINT_TEXTURE), to_rgb8(&self.bake(texture)?)?);
         match self.origin {
@@ -27,8 +29,19 @@ impl Model {
             let grey = |x: u32, y: u32| [if mask[(x as usize, y as usize)] { u8::MAX } else { 0 }; 3].into();
             let image = RgbImage::from_fn(mask.size().width as u32, mask.size().height as u32, grey);
             images::save(&folder.join(PAINT_MASK), &image)?;
+            let nowhere = Region { faces: vec![false; self.mesh.faces.len()], mask: None };
+            write::write_obj(&folder.join(UNPAINTED_MESH), "unpainted", &self.unpainted_mesh(), &nowhere)?;
         }
-        write::write_obj(&folder.join(Self::EXPORTED_MESH), &self.mesh, &self.region)
+        write::write_obj(&folder.join(Self::EXPORTED_MESH), "material", &self.mesh, &self.region)
+    }
+
+    /// The mesh with the UVs and the materials that it had before any run.
+    fn unpainted_mesh(&self) -> Mesh {
+        let mut mesh = self.unpainted.as_ref().unwrap_or(&self.mesh).clone();
+        if let (None, AtlasOrigin::Unwrapped { own_uvs }) = (&self.unpainted, &self.origin) {
+            mesh.vertices.iter_mut().zip(own_uvs).for_each(|(vertex, &uv)| vertex.uv = uv);
+        }
+        mesh
     }
 
     /// The model that [`Model::export`] wrote, with its place, paint region and atlas. Its own colours
@@ -39,6 +52,12 @@ impl Model {
         let mut model = Self::new(mesh, Paint { mask, ..Paint::default() })?;
         if matches!(model.origin, AtlasOrigin::Mesh) {
             model.origin = AtlasOrigin::Export;
+        }
+        if is_masked {
+            let path = path.with_file_name(UNPAINTED_MESH);
+            let same_faces = |(mesh, _): &(Mesh, bool)| mesh.faces.len() == model.mesh.faces.len();
+            let stranger = || Error::read(&path, "it was not exported with this model; use that of its run");
+            model.unpainted = Some(obj::read_export(&path)?.filter(same_faces).ok_or_else(stranger)?.0);
         }
         Ok(Some(model))
     }

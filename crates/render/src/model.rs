@@ -18,6 +18,8 @@ pub struct Model {
     pub(crate) region: Region,
     pub(crate) sky: SkyOcclusion,
     pub(crate) origin: AtlasOrigin,
+    /// For an export with a mask, the same faces as they were before the run. They show outside the mask.
+    pub(crate) unpainted: Option<Mesh>,
     bounds: (Point, Point),
     /// The UV length of a metre on the painted surface, on average.
     uv_per_metre: f32,
@@ -59,7 +61,7 @@ impl Model {
         let uv_area: f32 = region.painted(&mesh).map(|face| atlas::area(mesh.uvs(face))).sum();
         let bounds = mesh.bounds();
         let sky = SkyOcclusion::new(&mesh, bounds);
-        Ok(Self { mesh, region, sky, origin, bounds, uv_per_metre: (uv_area / surface).sqrt(), notes })
+        Ok(Self { mesh, region, sky, origin, unpainted: None, bounds, uv_per_metre: (uv_area / surface).sqrt(), notes })
     }
 
     /// The mesh, with its faces in their first order. The painted ones have the UVs of the paint's

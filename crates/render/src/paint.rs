@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::atlas::{self, Texels};
 use crate::obj::write::PAINTED_PREFIX;
-use crate::{Face, Mask, Mesh, Result, Size, Uv, Vector};
+use crate::{Face, Mask, Mesh, Result, Rgb, Size, Uv, Vector};
 
 /// Words by which a material's name marks it as the body, the most telling first.
 const BODY_WORDS: [&str; 3] = ["paint", "body", "exterior"];
@@ -170,6 +170,12 @@ impl Mesh {
 
     pub(crate) fn area(&self, face: &Face) -> f64 {
         self.area_vector(face).norm().into()
+    }
+
+    /// The colour at the point of a face that has these weights of its corners.
+    pub(crate) fn colour_at(&self, face: usize, weights: Vector) -> Rgb {
+        let face = &self.faces[face];
+        self.materials[face.material as usize].colour_at(atlas::blend(self.uvs(face), weights))
     }
 
     pub(crate) fn uvs(&self, face: &Face) -> [Uv; 3] {

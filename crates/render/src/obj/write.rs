@@ -12,13 +12,14 @@ use crate::{Face, Material, Mesh, Result, Vertex, images, write_whole};
 pub(crate) const PAINT_TEXTURE: &str = "texture.png";
 /// The file that limits the paint on those faces, if [`MASKED`] is the second line.
 pub(crate) const PAINT_MASK: &str = "paint-mask.png";
+/// The mesh before it was painted, whose colours show where that mask leaves a painted face bare.
+pub(crate) const UNPAINTED_MESH: &str = "unpainted.obj";
 /// What the names of the painted materials start with, and no others.
 pub(crate) const PAINTED_PREFIX: &str = "painted_";
 /// The first line, up to the format's version.
 pub(super) const HEADER: &str = "# Metres, Y up. Exported by camouflage in format ";
 pub(super) const VERSION: &str = "1";
 pub(super) const MASKED: &str = "# The paint is limited to paint-mask.png";
-const LIBRARY: &str = "model.mtl";
 const MAX_NAME_CHARACTERS: usize = 80;
 
 /// A material's index and whether it is painted. One that is only partly painted is written as two.
@@ -31,8 +32,8 @@ struct Look<'a> {
     texture: Option<String>,
 }
 
-/// Writes the mesh, and beside it its materials and the textures of its unpainted faces.
-pub(crate) fn write_obj(path: &Path, mesh: &Mesh, region: &Region) -> Result<()> {
+/// Writes the mesh, and beside it its materials and the textures of its unpainted faces, as `{textures}-N.png`.
+pub(crate) fn write_obj(path: &Path, textures: &str, mesh: &Mesh, region: &Region) -> Result<()> {
     let key = |(face, &painted): (&Face, &bool)| (face.material, painted);
     let keys: Vec<Key> = mesh.faces.iter().zip(&region.faces).map(key).collect();
     let (mut looks, mut names, mut files) = (BTreeMap::new(), HashSet::new(), HashMap::new());
@@ -44,7 +45,7 @@ pub(crate) fn write_obj(path: &Path, mesh: &Mesh, region: &Region) -> Result<()>
         let texture = match &material.texture {
             _ if painted => Some(PAINT_TEXTURE.into()),
             Some(image) => {
-                Some(files.entry(Arc::as_ptr(image)).or_insert((format!("material-{index}.png"), image)).0.clone())
+                Some(files.entry(Arc::as_ptr(image)).or_insert((format!("{textures}-{index}.png"), image)).0.clone())
             }
             None => None,
         };
@@ -57,12 +58,14 @@ pub(crate) fn write_obj(path: &Path, mesh: &Mesh, region: &Region) -> Result<()>
     for (file, image) in files.values() {
         images::save(&path.with_file_name(file), image)?;
     }
-    write_whole(&path.with_file_name(LIBRARY), |out| looks.values().try_for_each(|look| write_material(out, look)))?;
+    let library = path.with_extension("mtl");
+    write_whole(&library, |out| looks.values().try_for_each(|look| write_material(out, look)))?;
     write_whole(path, |out| {
         writeln!(out, "{HEADER}{VERSION}")?;
         if region.mask.is_some() {
             writeln!(out, "{MASKED}")?;
         }
+        writeln!(out, "mtllib {}", library.file_name().unwrap_or_default().display())?;
         write_geometry(out, mesh, &keys, &looks)
     })
 }
@@ -84,7 +87,6 @@ fn write_material(out: &mut impl Write, Look { name, material, texture }: &Look)
 }
 
 fn write_geometry(out: &mut impl Write, mesh: &Mesh, keys: &[Key], looks: &BTreeMap<Key, Look>) -> io::Result<()> {
-    writeln!(out, "mtllib {LIBRARY}")?;
     for Vertex { position, normal, uv } in &mesh.vertices {
         writeln!(out, "v {} {} {}", position.x, position.y, position.z)?;
         // In f32, flipping v would round it.

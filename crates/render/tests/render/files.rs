@@ -34,6 +34,31 @@ fn an_exported_model_reads_back_and_looks_the_same() {
 }
 
 #[test]
+fn what_a_mask_leaves_bare_comes_back_bit_for_bit() {
+    // The second region overlaps itself, and so gets a new atlas.
+    for materials in [vec!["body".to_owned()], vec!["body".to_owned(), "decal".to_owned()]] {
+        let rng = &mut rng(3);
+        let mut mesh = panels(&[("body", [0.0, 1.0]), ("decal", [0.0, 1.0]), ("trim", [0.0, 0.0])]);
+        for material in &mut mesh.materials[..2] {
+            material.texture = Some(to_rgb8(&random_tensor(&[64, 64, 3], rng)).unwrap().into());
+        }
+        let mask = Some(Mask::from_fn(Size::square(16), |x, y| x + y < 12));
+        let mut model = Model::new(mesh, Paint { materials, mask, faces: None }).unwrap();
+        let texture = random_tensor(&[8, 8, 3], rng);
+        let camera = camera_at([-0.6, 0.7, 1.5]);
+        let image = |model: &Model| paint(&render(model, &camera, 2).frame, &texture, Filter::Bilinear);
+        let before = image(&model);
+        // An export of an export keeps them too.
+        for _ in 0..2 {
+            let folder = tempdir().unwrap();
+            model.export(folder.path(), &texture).unwrap();
+            model = Model::open_export(&folder.path().join("model.obj")).unwrap().unwrap();
+            assert_eq!(largest_difference(&before, &image(&model)), 0.0);
+        }
+    }
+}
+
+#[test]
 fn a_png_holds_a_texture_to_within_half_a_level() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("texture.png");
