@@ -21,6 +21,9 @@ fn it_counts_the_photos_and_draws_them_in_a_new_file() {
     for line in ["photos      5", "  validation  1", "garments    clothes", "picture     label-pngs-2.png"] {
         assert!(text.lines().any(|printed| printed == line), "{text}");
     }
+    for (out, code) in [("label-pngs-1.png", 1), ("sheet.jpg", 2)] {
+        assert_eq!(inspect(folder.path(), "label-pngs", &["--out", out]).status.code(), Some(code));
+    }
     assert_eq!(fs::read_to_string(taken).unwrap(), "the user's");
     let sheet = image::open(folder.path().join("label-pngs-2.png")).unwrap().into_rgb8();
     assert!(sheet.pixels().filter(|pixel| pixel.0 == [0, 255, 0]).count() > 1000);

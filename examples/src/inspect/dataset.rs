@@ -1,13 +1,12 @@
 //! What was read from a data set, in words and as a contact sheet.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
 use camouflage_data::{Dataset, DatasetOptions, LabelledPhoto, Part, Split};
 use camouflage_metrics::{Labelling, PixelBox};
-use image::{ImageFormat, Rgb, RgbImage, imageops};
+use camouflage_render::{encode_png, write_new};
+use image::{Rgb, RgbImage, imageops};
 
 const SPLITS: [(Split, &str); 3] = [(Split::Train, "train"), (Split::Validation, "validation"), (Split::Test, "test")];
 const COLUMNS: usize = 6;
@@ -37,6 +36,7 @@ pub fn recognises(path: &Path) -> bool {
 }
 
 pub fn show(path: &Path, Flags { class, garments }: Flags, out: Option<PathBuf>) -> anyhow::Result<()> {
+    let out = super::picture_path(out, path)?;
     let dataset = Dataset::open(path, &DatasetOptions { class: class.clone(), garments })?;
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "layout      {dataset}")?;
@@ -60,10 +60,8 @@ pub fn show(path: &Path, Flags { class, garments }: Flags, out: Option<PathBuf>)
     for note in dataset.notes() {
         writeln!(stdout, "note        {note}")?;
     }
-    let sheet = contact_sheet(&dataset)?;
-    let out = super::picture_path(out, path);
-    let file = File::create(&out).map_err(|error| anyhow!("cannot write {}: {error}", out.display()))?;
-    sheet.write_to(&mut BufWriter::new(file), ImageFormat::Png).context("cannot write the contact sheet")?;
+    let sheet = encode_png(&contact_sheet(&dataset)?)?;
+    write_new(&out, |file| file.write_all(&sheet))?;
     writeln!(stdout, "picture     {}", out.display())?;
     writeln!(stdout, "            a row for each split; objects green, crowds yellow, garments pink, bodies blue")?;
     Ok(())

@@ -18,10 +18,7 @@ pub fn recognises(path: &Path) -> bool {
 
 pub fn show(path: &Path, car: CarFlags, out: Option<PathBuf>) -> anyhow::Result<()> {
     let options = mesh_options(path, car)?;
-    let out = super::picture_path(out, path);
-    if !out.extension().is_some_and(|end| end.eq_ignore_ascii_case("png")) {
-        return Err(Error::Setting(format!("--out must end in .png, unlike {}", out.display())).into());
-    }
+    let out = super::picture_path(out, path)?;
     let mut stdout = std::io::stdout().lock();
     match VehicleScene::new(&options, VIEW_SIDE) {
         Ok(scene) => {
