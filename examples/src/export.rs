@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use camouflage_render::{encode_png, write_new};
+use camouflage_study::RunFolder;
 use camouflage_voronoi::{MAX_SIDE, Palette, Pattern};
 use image::RgbImage;
 
@@ -16,7 +17,8 @@ const DEFAULT_SIDE_MM: f64 = 500.0;
 #[derive(clap::Args)]
 #[command(after_help = "Example: camouflage export pattern.json --out cloth.svg --side-mm 400 --tiles 3")]
 pub struct Arguments {
-    /// A run's pattern.json
+    /// A Voronoi run's folder, or its pattern.json
+    #[arg(value_name = "RUN_FOLDER|FILE")]
     pattern: PathBuf,
     /// FILE.png or FILE.svg, which must not exist yet
     #[arg(long, value_name = "FILE")]
@@ -39,7 +41,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { pattern, out, size, soft, side_mm, palette, tiles }: Arguments) -> anyhow::Result<()> {
-    let mut pattern = Pattern::read(&pattern)?;
+    let mut pattern = Pattern::read(&if pattern.is_dir() { pattern.join(RunFolder::PATTERN) } else { pattern })?;
     if let Some(palette) = palette {
         pattern = pattern.with_palette(palette);
     }

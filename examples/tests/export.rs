@@ -35,7 +35,7 @@ fn writes_pictures_and_polygons() {
     let repainted = pattern.with_palette("dune".parse().unwrap());
     assert_eq!(read_rgb8(&folder.path().join("soft.png")).unwrap(), repainted.soft_image(40, 40).unwrap());
 
-    export(&folder, "pattern.json --out cloth.svg --side-mm 120 --tiles 3", 0);
+    export(&folder, ". --out cloth.svg --side-mm 120 --tiles 3", 0);
     assert_eq!(fs::read_to_string(folder.path().join("cloth.svg")).unwrap(), pattern.to_tiled_svg(120.0, 3).unwrap());
 }
 
