@@ -1,82 +1,23 @@
 //! `camouflage evaluate` and `dataset`, as a user runs them, on a small golden model.
 
+mod common;
+
 use std::collections::HashSet;
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use camouflage_metrics::{Labelling, Results};
 use camouflage_study::PhotoResults;
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
-use tempfile::{TempDir, tempdir};
+
+use crate::common::Folder;
 
 const CAR: &str = "--detector darknet.toml --kin truck --size 64 --eval-views 3 --seed 5";
 const PEOPLE: &str = "--detector darknet.toml --size 64 --eval-views 3 --seed 5";
 
-/// A folder that holds the golden case's files.
-struct Folder(TempDir);
-
 impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempdir().unwrap());
-        let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden/darknet-narrow");
-        for file in fs::read_dir(golden).unwrap().map(Result::unwrap) {
-            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
-        }
-        folder
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn new_file(&self, name: &str) -> PathBuf {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        self.path(name)
-    }
-
-    fn write(&self, name: &str, text: impl ToString) {
-        fs::write(self.new_file(name), text.to_string()).unwrap();
-    }
-
-    fn text(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn json(&self, name: &str) -> Value {
-        serde_json::from_str(&self.text(name)).unwrap()
-    }
-
-    fn results(&self, folder: &str) -> Results {
-        Results::from_json(&self.text(&format!("{folder}/results.json"))).unwrap()
-    }
-
-    fn image(&self, name: &str) -> RgbImage {
-        image::open(self.path(name)).unwrap().into_rgb8()
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
-        command.current_dir(self.0.path()).args(arguments.split_whitespace());
-        command
-    }
-
-    /// Runs the command here, checks its exit code, and returns its stdout, or its stderr if it failed.
-    fn run(&self, arguments: &str, code: i32) -> String {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
-        if code == 0 { stdout } else { stderr }
-    }
-
-    fn refuses(&self, arguments: &str, code: i32, expected: &str) {
-        let message = self.run(arguments, code);
-        assert!(message.contains(expected), "{arguments}: {message}");
-        assert!(!self.path("runs").exists(), "{arguments} left a folder behind");
-    }
-
     /// A car's run and its table. It is trained, so that its texture is not the control.
     fn car_run(&self) -> String {
         self.run(&format!("vehicle {CAR} --views 2 --texture-size 64 --start noise --out car"), 0)
@@ -254,6 +195,12 @@ fn photos_are_grouped_by_folder_and_scored_in_their_own_pixels() {
     let page = folder.text("own/darknet/report.html");
     assert!(page.matches("data:image/png").count() == 2 && page.contains("5m&amp;co"));
     assert!(folder.text("own/darknet/config.toml").contains("sha256"));
+
+    // A photo with nothing to find is scored, and takes no place among the pictures.
+    fs::copy(folder.path("picture.png"), folder.path("photos/10m/0-empty.png")).unwrap();
+    folder.run(&format!("{call} --out more"), 0);
+    assert!(folder.text("more/darknet/photos.json").contains("0-empty"));
+    assert!(!folder.text("more/darknet/report.html").contains("0-empty"));
 }
 
 #[test]

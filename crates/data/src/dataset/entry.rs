@@ -68,7 +68,7 @@ impl Entry {
     }
 
     /// Whether it is known to show no object.
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         matches!(&self.labels, Labels::Boxes { objects, .. } if objects.is_empty())
     }
 

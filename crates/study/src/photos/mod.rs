@@ -18,7 +18,7 @@ use crate::exhibit::current_folder;
 use crate::settings::within;
 use crate::{DetectorConfig, OnProgress, Result};
 
-/// The first photos of each group keep their pictures, whatever their scores, up to so many in all.
+/// Each group's first photos with an object keep their pictures, whatever their scores, up to so many in all.
 const PICTURED_IN_GROUP: usize = 3;
 const PICTURED: usize = 30;
 
@@ -99,7 +99,7 @@ impl PhotoSet {
     /// Every group's first photo comes before any group's second.
     fn pictured(&self) -> Vec<usize> {
         let (mut counts, mut ranked) = (HashMap::new(), Vec::new());
-        for (index, entry) in self.dataset.entries().iter().enumerate() {
+        for (index, entry) in self.dataset.entries().iter().enumerate().filter(|(_, entry)| !entry.is_empty()) {
             let count = counts.entry(group_of(&entry.path.to_string_lossy())).or_insert(0);
             ranked.extend((*count < PICTURED_IN_GROUP).then_some((*count, index)));
             *count += 1;
