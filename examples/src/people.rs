@@ -42,6 +42,6 @@ impl PeopleFlags {
 /// Opens the scene and shows what was assumed or left out.
 pub fn open(options: &PeopleOptions, class: &str, side: usize) -> anyhow::Result<PeopleScene> {
     let scene = PeopleScene::new(options, class, side)?;
-    scene.notes().iter().for_each(|note| eprintln!("{note}"));
+    scene.notes().iter().for_each(|note| eprintln!("Note: {note}"));
     Ok(scene)
 }

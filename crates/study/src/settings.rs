@@ -36,7 +36,10 @@ impl Kind {
 
     /// The kind of run that wrote a `config.toml`.
     pub fn of(path: &Path) -> Result<Self> {
-        Ok(parse::<Header>(path)?.kind().unwrap_or(Self::Vehicle))
+        let header: Header = parse(path)?;
+        let command = header.command().unwrap_or(Self::Vehicle.name());
+        let kind = [Self::Vehicle, Self::Voronoi].into_iter().find(|kind| kind.name() == command);
+        kind.ok_or_else(|| belongs_to(path, command))
     }
 }
 
@@ -45,13 +48,13 @@ impl Kind {
 struct Header {
     format_version: Option<u64>,
     program_version: Option<String>,
-    command: Option<Kind>,
+    command: Option<String>,
 }
 
 impl Header {
     /// A vehicle run writes no `command`. A file that no run wrote may be for any.
-    fn kind(&self) -> Option<Kind> {
-        self.command.or(self.program_version.as_ref().map(|_| Kind::Vehicle))
+    fn command(&self) -> Option<&str> {
+        self.command.as_deref().or(self.program_version.as_ref().map(|_| Kind::Vehicle.name()))
     }
 }
 
@@ -63,8 +66,8 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path, kind: Kind) -> Result<(T, P
         let problem = format!("its `format_version` is {found}, and this program reads {FORMAT_VERSION}");
         return Err(unusable(path, problem));
     }
-    if let Some(other) = header.kind().filter(|&found| found != kind) {
-        return Err(unusable(path, format!("these settings are for `camouflage {}`", other.name())));
+    if let Some(other) = header.command().filter(|&found| found != kind.name()) {
+        return Err(belongs_to(path, other));
     }
     let mut folder = absolute(path).map_err(|error| unusable(path, error))?;
     folder.pop();
@@ -74,6 +77,10 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path, kind: Kind) -> Result<(T, P
 fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let text = std::fs::read_to_string(path).map_err(|error| unusable(path, error))?;
     toml::from_str(&text).map_err(|error| unusable(path, error))
+}
+
+fn belongs_to(path: &Path, command: &str) -> Error {
+    unusable(path, format!("these settings are for `camouflage {command}`"))
 }
 
 fn unusable(path: &Path, problem: impl ToString) -> Error {
