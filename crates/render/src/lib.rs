@@ -104,7 +104,7 @@ pub use sampling::{Filter, Sampling};
 pub use tiling::Tiling;
 pub use warp::Patch;
 pub use weather::{Conditions, Weather, Weathers};
-pub use whole::{write_new, write_whole};
+pub use whole::{remove_drafts, write_new, write_whole};
 
 /// A position in the world, in metres.
 pub type Point = nalgebra::Point3<f32>;

@@ -1,12 +1,15 @@
 //! Writing a file whole or not at all.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
+
+/// The start and the end of a draft's name.
+const DRAFT: [&str; 2] = [".camouflage-", ".partial"];
 
 /// Writes a file through `write`. An old file of that name stays until the new one is whole and on the disk.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
@@ -23,11 +26,22 @@ pub fn write_new(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::R
     })
 }
 
+/// Removes the half-written files that a killed program left in a folder.
+pub fn remove_drafts(folder: &Path) -> Result<()> {
+    let is_draft = |name: &str| name.starts_with(DRAFT[0]) && name.ends_with(DRAFT[1]);
+    let remove = || {
+        let mut drafts = fs::read_dir(folder)?.flatten().filter(|file| is_draft(&file.file_name().to_string_lossy()));
+        drafts.try_for_each(|draft| fs::remove_file(draft.path()))
+    };
+    remove().map_err(|error| Error::write(folder, error))
+}
+
 /// The contents in a temporary file beside `path`, which vanishes if it is dropped.
 fn draft(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> io::Result<NamedTempFile> {
     // Opened as any other file is, so that it gets the usual permissions and not a temporary file's.
     let draft = tempfile::Builder::new()
-        .suffix(".partial")
+        .prefix(DRAFT[0])
+        .suffix(DRAFT[1])
         .make_in(path.parent().unwrap_or(path), |name| File::create_new(name))?;
     let mut out = BufWriter::new(draft.as_file());
     write(&mut out)?;
@@ -39,8 +53,6 @@ fn draft(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]

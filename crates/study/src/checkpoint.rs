@@ -59,7 +59,7 @@ impl Checkpoint<'_> {
         let mut state = trainer.state()?;
         state.insert("format_version".into(), Tensor::new(FORMAT_VERSION, &Device::Cpu)?);
         state.insert("settings".into(), Tensor::new(self.settings.as_bytes(), &Device::Cpu)?);
-        // Candle's own `save` would leave a file of a random name behind if the run were killed.
+        // Candle's own `save` would leave a file that a resumed run could not tell for its own, if it were killed.
         let bytes = safetensors::serialize(state, None).map_err(candle_core::Error::from)?;
         self.folder.write(RunFolder::CHECKPOINT, bytes)
     }

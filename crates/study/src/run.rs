@@ -1,6 +1,7 @@
 //! What every run does with its folder: resume, train, and record the results.
 
 use camouflage_metrics::{ByTexture, Results, Rules, Run};
+use camouflage_render::remove_drafts;
 use image::RgbImage;
 
 use crate::checkpoint::Checkpoint;
@@ -34,6 +35,7 @@ impl Record<'_> {
         let bound: String = bound.map(|(key, value)| format!("{key} = {value}\n")).collect();
         let checkpoint = Checkpoint { folder: self.folder, settings: format!("seed = {}\n{bound}", self.seed) };
         checkpoint.restore(trainer)?;
+        remove_drafts(self.folder.path())?;
         self.folder.keep_finished_run()?;
         self.folder.write(RunFolder::CONFIG, &self.config)?;
         checkpoint.train(trainer, on_progress)
