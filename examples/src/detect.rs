@@ -4,8 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use camouflage_render::read_image;
+use camouflage_study::{Defended, Defense};
 
 use crate::loading::DetectorFlags;
+use crate::run::defense;
 
 /// List the objects that a detector finds in images
 #[derive(clap::Args)]
@@ -13,6 +15,8 @@ use crate::loading::DetectorFlags;
 pub struct Arguments {
     #[command(flatten)]
     detector: DetectorFlags,
+    #[arg(long, value_name = "NAME[:STRENGTH]", help = defense::HELP)]
+    defense: Option<Defense>,
     /// The lowest score to list, from 0 to 1
     #[arg(long, default_value_t = 0.25, value_parser = fraction)]
     min_score: f32,
@@ -37,7 +41,10 @@ struct Found<'a> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let detector = arguments.detector.load()?.detector;
+    let mut detector = arguments.detector.load()?.detector;
+    if let Some(defense) = arguments.defense {
+        detector = Box::new(Defended::new(detector, defense));
+    }
     let (mut all, mut stdout) = (Vec::new(), std::io::stdout().lock());
     for path in &arguments.images {
         let detections = detector.detect(&read_image(path)?, arguments.min_score)?;

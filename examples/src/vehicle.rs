@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use camouflage_data::VehicleScene;
 use camouflage_detect::{Classifier, Executor};
-use camouflage_study::{Config, Error, Kind, Loss, Method, Start, TrainingConfig, VehicleStudy};
+use camouflage_study::{Config, Detectors, Error, Kind, Loss, Method, Start, TrainingConfig, VehicleStudy};
 
 use crate::car::{self, CarFlags};
 use crate::flags::{choice, help, set};
 use crate::loading::show_downloads;
-use crate::run::{Budget, Folders, Settings, Shared, Subject, load_detector};
+use crate::run::{Budget, Folders, Prepared, Settings, Shared, Subject, load_detectors};
 
 static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
 
@@ -70,14 +71,12 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     // The quick checks come before the download.
     config.check()?;
     let scene = car::open(&config.scene, config.detector.size)?;
-    let detector = load_detector(&mut config.detector)?;
-    let study = VehicleStudy::new(&config, &scene, &*detector)?;
+    let detectors = load_detectors(&mut config.detector)?;
     if config.training.method == Method::Das {
         // The recipe would download it in silence.
         Classifier::resnet_50(&Executor::cpu(), &mut show_downloads("microsoft/resnet-50")?)?;
     }
-    let recipe = study.recipe()?;
-    folders.run::<Config>(|folder, on_progress| study.run(recipe, folder, on_progress))
+    folders.run(config, &scene, &detectors)
 }
 
 impl TrainingFlags {
@@ -95,6 +94,7 @@ impl TrainingFlags {
 
 impl Settings for Config {
     const KIND: Kind = Kind::Vehicle;
+    type Scene = VehicleScene;
 
     fn read(path: &Path) -> Result<Self, Error> {
         Self::read(path)
@@ -103,5 +103,11 @@ impl Settings for Config {
     fn shared(&mut self) -> Shared<'_> {
         let Self { program_version, seed, detector, training, evaluation, .. } = self;
         Shared { program_version, seed, detector, views: &mut training.views, evaluation }
+    }
+
+    fn prepare<'a>(&self, scene: &'a VehicleScene, detectors: &'a Detectors) -> Result<Prepared<'a>, Error> {
+        let study = VehicleStudy::new(self, scene, detectors.first())?.also_against(&detectors.others())?;
+        let (recipe, evaluation) = (study.recipe()?, study.evaluation());
+        Ok(Prepared { evaluation, run: Box::new(move |folder, on_progress| study.run(recipe, folder, on_progress)) })
     }
 }

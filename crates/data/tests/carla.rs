@@ -132,6 +132,18 @@ fn the_render_matches_with_roll_from_straight_above_and_whichever_way_the_mesh_f
 }
 
 #[test]
+fn a_weather_changes_the_frame_and_the_car_alike() {
+    let set = DataSet::new(0, 4);
+    let scene = set.open();
+    let night = scene.with_weather(Some(camouflage_data::Weather::Night.into()));
+    let [day, night] = [&scene, &night].map(|scene| view(scene, 0, Split::Test, 0));
+    let gain = |view: &View| view.frame.samples().iter().map(|sample| sample.gain.sum()).sum::<f32>();
+    assert_eq!((&day.targets, day.pose), (&night.targets, night.pose));
+    assert!(gain(&night) < 0.8 * gain(&day));
+    assert!(night.frame.backdrop()[(0, 0)][0] < 0.8 * day.frame.backdrop()[(0, 0)][0]);
+}
+
+#[test]
 fn a_view_is_its_frame_with_the_masks_box_the_cameras_pose_and_no_second_shadow() {
     let scene = DataSet::new(0, 4);
     let (scene, _files) = (scene.open(), scene);

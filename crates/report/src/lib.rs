@@ -19,6 +19,7 @@
 //! ```
 
 mod comparison;
+mod defense;
 mod page;
 mod photos;
 mod pictures;
@@ -27,7 +28,8 @@ mod table;
 mod words;
 
 pub use comparison::detector_table;
-pub use page::html_page;
+pub use defense::DefenseScores;
+pub use page::{html_page, html_page_with_defense};
 pub use photos::{PhotoSample, PhotoScores, photo_page, photo_table};
 pub use pictures::{Pictures, Sample};
 pub use table::text_table;

@@ -7,13 +7,22 @@ use plotters::style::RGBColor;
 
 use crate::pictures::{DRAWN_PER_TARGET, DRAWN_SCORE, Strip, png_url};
 use crate::words::{class_and_kin, class_name, group_name, texture_name};
-use crate::{Error, Pictures, plot, table};
+use crate::{DefenseScores, Error, Pictures, plot, table};
 
 /// The report as one self-contained HTML page. Names and settings from the results stay plain text.
 ///
 /// # Errors
 /// If a sample names a view that `results` does not hold.
 pub fn html_page(results: &Results, pictures: &Pictures) -> Result<String, Error> {
+    html_page_with_defense(results, pictures, None)
+}
+
+/// Like [`html_page`], for results behind a defence, whose table comes first.
+pub fn html_page_with_defense(
+    results: &Results,
+    pictures: &Pictures,
+    defense: Option<&DefenseScores>,
+) -> Result<String, Error> {
     let strips = pictures.samples.iter().map(|sample| Strip::new(sample, results));
     let trained = !results.losses.is_empty();
     let contents = context! {
@@ -24,6 +33,7 @@ pub fn html_page(results: &Results, pictures: &Pictures) -> Result<String, Error
         class_and_kin => class_and_kin(&results.rules),
         headings => Serde(table::HEADINGS),
         evaluation => evaluation(results)?,
+        defense => defense.map(DefenseScores::section),
         no_evaluation => table::NO_EVALUATION,
         strips => Serde(strips.collect::<Result<Vec<_>, _>>()?),
         drawn_score => DRAWN_SCORE.to_string(),

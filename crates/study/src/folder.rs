@@ -25,6 +25,8 @@ impl RunFolder {
     pub const PATTERN_PNG: &str = "pattern.png";
     /// The measurements.
     pub const RESULTS: &str = "results.json";
+    /// The measurements without and with a defence.
+    pub const DEFENSE: &str = "defense.json";
     /// The results as a page, which the command adds.
     pub const REPORT: &str = "report.html";
     /// The state from which training continues.
@@ -81,11 +83,11 @@ impl RunFolder {
         }
         let earlier = Self::create_numbered(&self.0, "earlier")?;
         let patterns = [Self::PATTERN, Self::PATTERN_SVG, Self::PATTERN_PNG];
-        for name in patterns.into_iter().chain([Self::CONFIG, Self::TEXTURE, Self::REPORT, Self::RESULTS]) {
+        for name in patterns.into_iter().chain([Self::CONFIG, Self::TEXTURE, Self::REPORT, Self::DEFENSE, Self::RESULTS]) {
             let (from, to) = (self.0.join(name), earlier.0.join(name));
             let kept = match name {
                 _ if !from.exists() => Ok(()),
-                Self::REPORT | Self::RESULTS => fs::rename(&from, &to),
+                Self::REPORT | Self::DEFENSE | Self::RESULTS => fs::rename(&from, &to),
                 _ => fs::copy(&from, &to).map(drop),
             };
             kept.map_err(|error| Error::write(&to, error))?;

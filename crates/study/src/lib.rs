@@ -84,7 +84,7 @@ mod voronoi;
 pub use adam::{Adam, AdamConfig};
 pub use coco::{CocoSet, ResultFiles, ScoredViews, TrainingSet, write_coco_results};
 pub use config::{DetectorConfig, EvaluationConfig, OtherDetector};
-pub use defense::{Defended, Defense};
+pub use defense::{Defended, Defense, DefenseResults, DefenseRow, Worn};
 pub use ensemble::Detectors;
 pub use error::{Error, Result};
 pub use evaluation::{Evaluated, Evaluation, Textures};

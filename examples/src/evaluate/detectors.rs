@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use camouflage_detect::Detector;
-use camouflage_metrics::Labelling;
-use camouflage_study::{DetectorConfig, RunFolder};
+use camouflage_study::{Defense, DetectorConfig, Detectors, RunFolder};
 
 use crate::flags::set;
-use crate::run::load_detector;
+use crate::run::{defense, load_detectors};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Detector")]
@@ -15,6 +13,9 @@ pub struct DetectorsFlags {
     /// A built-in name, the path of a checkpoint, or hf:owner/repo/file; repeat it for several [default: the run's, or detr-resnet-50]
     #[arg(long = "detector", value_name = "DETECTOR")]
     pub detectors: Vec<String>,
+    #[arg(long, value_name = "NAME[:STRENGTH]")]
+    #[arg(help = format!("{}. Each is scored without it too [default: the run's]", defense::HELP))]
+    pub defense: Option<Defense>,
     /// The longer side of each view and of the network's input [default: the run's, or 320]
     #[arg(long, value_name = "PIXELS")]
     size: Option<usize>,
@@ -29,7 +30,15 @@ pub struct DetectorsFlags {
 /// A loaded detector, whose classes fit its settings.
 pub struct Judge {
     pub settings: DetectorConfig,
-    pub detector: Box<dyn Detector>,
+    pub detector: Detectors,
+}
+
+impl Judge {
+    /// Makes a folder for its results, and returns its name too.
+    pub fn folder(&self, out: &RunFolder) -> anyhow::Result<(String, RunFolder)> {
+        let defense = self.settings.defense.map(|defense| format!("+{defense}").replace(':', "-"));
+        folder_for(self.settings.name.as_ref(), &defense.unwrap_or_default(), out)
+    }
 }
 
 impl DetectorsFlags {
@@ -49,7 +58,8 @@ impl DetectorsFlags {
     }
 
     /// Loads them all now, so that none fails after the others' work. With no flag, that of `settings`.
-    pub fn load(&self, settings: &DetectorConfig) -> anyhow::Result<Vec<Judge>> {
+    /// With a defence, each comes twice: without it, and then with it.
+    pub fn load(&self, settings: &DetectorConfig, defense: Option<Defense>) -> anyhow::Result<Vec<Judge>> {
         let named = |name: &String| DetectorConfig {
             name: name.clone(),
             sha256: None,
@@ -57,19 +67,23 @@ impl DetectorsFlags {
             ..settings.clone()
         };
         let all = self.detectors.iter().map(named).chain(self.detectors.is_empty().then(|| settings.clone()));
-        let load = |mut settings: DetectorConfig| {
-            let detector = load_detector(&mut settings)?;
-            settings.rules(&*detector, Labelling::TargetsOnly)?;
-            Ok(Judge { settings, detector })
-        };
-        all.map(load).collect()
+        let mut judges = Vec::new();
+        for mut settings in all {
+            let detector = load_detectors(&mut settings)?;
+            let defended = defense.is_some().then(|| Judge {
+                settings: DetectorConfig { defense, ..settings.clone() },
+                detector: detector.behind(defense),
+            });
+            judges.extend([Judge { settings, detector }].into_iter().chain(defended));
+        }
+        Ok(judges)
     }
 }
 
 /// Makes a folder for the results of a detector or a file, and returns its name too.
-pub fn folder_for(source: &Path, out: &RunFolder) -> anyhow::Result<(String, RunFolder)> {
+pub fn folder_for(source: &Path, suffix: &str, out: &RunFolder) -> anyhow::Result<(String, RunFolder)> {
     let name_of =
         |part: Option<&std::ffi::OsStr>| part.map_or("detector".into(), |it| it.to_string_lossy().into_owned());
-    let folder = out.subfolder(&name_of(source.file_stem()))?;
+    let folder = out.subfolder(&(name_of(source.file_stem()) + suffix))?;
     Ok((name_of(folder.path().file_name()), folder))
 }

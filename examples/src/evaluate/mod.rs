@@ -11,13 +11,15 @@ use camouflage_data::Split;
 use camouflage_metrics::Labelling;
 use camouflage_render::encode_png;
 use camouflage_report::{detector_table, text_table};
-use camouflage_study::{Exhibit, ExhibitConfig, PaintFiles, RunFolder, SceneOptions, write_coco_results};
+use camouflage_study::{
+    DefenseResults, Exhibit, ExhibitConfig, PaintFiles, RunFolder, SceneOptions, Worn, write_coco_results,
+};
 use camouflage_voronoi::Palette;
 
-use self::detectors::{DetectorsFlags, Judge, folder_for};
+use self::detectors::DetectorsFlags;
 use self::scene::SceneFlags;
 use crate::flags::{choice, set};
-use crate::run::{Display, new_folder, write_report};
+use crate::run::{Display, defense, new_folder, write_report};
 
 const EXAMPLES: &str = "Examples:
   camouflage evaluate runs/vehicle-001 --detector yolov8n.pt --detector detr-resnet-50
@@ -50,13 +52,13 @@ pub struct Arguments {
     photos: Option<PathBuf>,
     /// A COCO results file from any detector, for the exported views or the annotation file that --data names; repeat it for several parts
     #[arg(long, value_name = "FILE.json", requires = "data", conflicts_with_all = OF_SCENES)]
-    #[arg(conflicts_with_all = ["photos", "detectors", "size"])]
+    #[arg(conflicts_with_all = ["photos", "detectors", "size", "defense"])]
     results: Vec<PathBuf>,
     /// targets-only (detections away from the labels are ignored) or complete (they are false) [default: targets-only for --photos, complete for --results]
     #[arg(long, value_parser = |name: &str| choice::<Labelling>(&name.replace('-', "_")))]
     labelling: Option<Labelling>,
     /// Also write the views as a COCO data set, and the detections as COCO results. Only a --detector that is named runs
-    #[arg(long)]
+    #[arg(long, conflicts_with = "defense")]
     export_coco: bool,
 
     /// A new or empty folder, which gets one for each detector [default: runs/evaluate-001, or the next number]
@@ -106,6 +108,13 @@ fn score_in_scene(arguments: Arguments) -> anyhow::Result<()> {
         None if pattern.is_some() || texture.is_none() && scene.means_people() => ExhibitConfig::people(),
         None => ExhibitConfig::car(),
     };
+    // The folder of an earlier evaluation names a defence too, but holds no training.
+    let as_trained = run.is_some_and(|run| run.join(RunFolder::CHECKPOINT).exists())
+        && (texture.is_none() && pattern.is_none() && palette.is_none());
+    let of_run = config.detector.defense.take();
+    let chosen = detectors.defense.or(of_run);
+    let worn = if as_trained && chosen == of_run { Worn::Aware } else { Worn::Unaware };
+    let command = if matches!(config.scene, SceneOptions::Car(_)) { "vehicle" } else { "voronoi" };
     set(&mut config.paint, texture.or(pattern).map(PaintFiles::of));
     set(&mut config.paint.palette, palette);
     set(&mut config.seed, arguments.seed);
@@ -119,7 +128,8 @@ fn score_in_scene(arguments: Arguments) -> anyhow::Result<()> {
     config.check()?;
     let (settings, scene) = (config.detector.clone(), scene::open(&config)?);
     let exhibit = Exhibit::new(config, scene)?;
-    let judges = if export_coco && detectors.detectors.is_empty() { Vec::new() } else { detectors.load(&settings)? };
+    let judges =
+        if export_coco && detectors.detectors.is_empty() { Vec::new() } else { detectors.load(&settings, chosen)? };
 
     let (display, out, mut scored) = (Display::new()?, new_folder(out, "evaluate")?, Vec::new());
     exhibit.save(&out)?;
@@ -128,13 +138,23 @@ fn score_in_scene(arguments: Arguments) -> anyhow::Result<()> {
         exhibit.export_coco(&folder, &|progress| display.show_as("Writing", progress))?;
         eprintln!("COCO data set: {}", folder.path().display());
     }
-    for Judge { settings, detector } in judges {
-        let (name, folder) = folder_for(settings.name.as_ref(), &out)?;
-        let outcome = exhibit.score(&settings, &*detector, &folder, &|progress| display.show(progress))?;
+    for judge in judges {
+        let (name, folder) = judge.folder(&out)?;
+        let outcome =
+            exhibit.score(&judge.settings, judge.detector.first(), &folder, &|progress| display.show(progress))?;
         if export_coco {
             write_coco_results(&outcome.results, &folder.subfolder("coco-results")?)?;
         }
-        write_report(&outcome, Some(encode_png(&exhibit.textures().optimized)?), &folder)?;
+        let compared = judge.settings.defense.zip(scored.last()).and_then(|(defense, (_, without))| {
+            let results = DefenseResults::of_texture(defense, worn, without, &outcome.results)?;
+            Some(defense::record(&results, defense::caveat(defense, worn, command), &folder))
+        });
+        write_report(
+            &outcome,
+            Some(encode_png(&exhibit.textures().optimized)?),
+            compared.transpose()?.as_ref(),
+            &folder,
+        )?;
         scored.push((name, outcome.results));
     }
     let table = match &scored[..] {
@@ -142,7 +162,8 @@ fn score_in_scene(arguments: Arguments) -> anyhow::Result<()> {
         [(_, only)] => text_table(only),
         several => detector_table(&Vec::from_iter(several.iter().map(|(name, results)| (name.as_str(), results)))),
     };
-    Ok(writeln!(stdout(), "{}", table.trim_end())?)
+    let caveat = chosen.map(|defense| format!("\n{}", defense::caveat(defense, worn, command)));
+    Ok(writeln!(stdout(), "{}{}", table.trim_end(), caveat.unwrap_or_default())?)
 }
 
 /// A mesh that a run exported brings its texture along.

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use camouflage_metrics::{LabelledImage, Labelling};
 use camouflage_render::encode_png;
 use camouflage_report::{PhotoSample, PhotoScores, photo_page, photo_table};
-use camouflage_study::{CocoSet, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig, ResultFiles, RunFolder};
+use camouflage_study::{CocoSet, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig, ResultFiles, RunFolder, Worn};
 
-use super::detectors::{Judge, folder_for};
+use super::detectors::folder_for;
 use super::{Arguments, wrong_call};
-use crate::run::{self, Display, new_folder};
+use crate::run::{self, Display, defense, new_folder};
 
 pub fn score_photos(photos: PathBuf, arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { detectors, labelling, seed, out, .. } = arguments;
@@ -18,17 +18,23 @@ pub fn score_photos(photos: PathBuf, arguments: Arguments) -> anyhow::Result<()>
     let labelling = labelling.unwrap_or(Labelling::TargetsOnly);
     let set = PhotoSet::open(PhotosConfig::new(photos, labelling, settings.clone(), seed.unwrap_or(0))?)?;
     set.notes().iter().for_each(|note| eprintln!("Note: {note}"));
-    let judges = detectors.load(&settings)?;
+    let judges = detectors.load(&settings, detectors.defense)?;
 
     let (display, out, mut scored) = (Display::new()?, new_folder(out, "evaluate")?, Vec::new());
-    for Judge { settings, detector } in judges {
-        let outcome = set.score(&settings, &*detector, &|progress| display.show(progress))?;
-        let (name, folder) = folder_for(settings.name.as_ref(), &out)?;
+    for judge in judges {
+        let outcome = set.score(&judge.settings, judge.detector.first(), &|progress| display.show(progress))?;
+        let (name, folder) = judge.folder(&out)?;
         record(&outcome, &folder)?;
         scored.push((name, outcome.results));
     }
     let tables = Vec::from_iter(scored.iter().map(|(name, results)| (name.as_str(), scores(results))));
-    Ok(writeln!(stdout(), "{}", photo_table(&tables))?)
+    writeln!(stdout(), "{}", photo_table(&tables))?;
+    if let Some(defense) = detectors.defense {
+        let command = if settings.class.eq_ignore_ascii_case("person") { "voronoi" } else { "vehicle" };
+        let caveat = defense::caveat(defense, Worn::Unaware, command);
+        writeln!(stdout(), "If the object in the photos was made without the defence in mind: {caveat}")?;
+    }
+    Ok(())
 }
 
 pub fn score_results(labels: &Path, arguments: Arguments) -> anyhow::Result<()> {
@@ -41,15 +47,15 @@ pub fn score_results(labels: &Path, arguments: Arguments) -> anyhow::Result<()> 
         }
         detectors.apply(&mut config.detector);
         let views = set.views(config, &results)?;
-        let (texture_png, (_, folder)) = (views.texture_png(), folder_for(&first, &new_folder(out, "evaluate")?)?);
-        return run::report(&views.record(&folder)?, texture_png, &folder);
+        let (texture_png, (_, folder)) = (views.texture_png(), folder_for(&first, "", &new_folder(out, "evaluate")?)?);
+        return run::report(&views.record(&folder)?, texture_png, None, &folder);
     }
 
     let settings = detectors.without_scene(|name| set.has_category(name));
     let labelling = labelling.unwrap_or(Labelling::Complete);
     let results = set.score(PhotosConfig::new(labels.into(), labelling, settings, seed.unwrap_or(0))?, &results)?;
     let outcome = PhotoOutcome { results, pictures: Default::default() };
-    let (name, folder) = folder_for(&first, &new_folder(out, "evaluate")?)?;
+    let (name, folder) = folder_for(&first, "", &new_folder(out, "evaluate")?)?;
     record(&outcome, &folder)?;
     writeln!(stdout(), "{}", photo_table(&[(&name, scores(&outcome.results))]))?;
     if let Some(all) = outcome.results.all_classes {

@@ -4,8 +4,9 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 
 use camouflage_data::Split;
+use camouflage_study::{Defense, OtherDetector};
 
-use super::{Settings, Shared};
+use super::{Settings, Shared, defense};
 use crate::flags::{choice, help, set};
 
 /// The help text of a shared flag, with the default that it has in the command of `C`.
@@ -50,8 +51,11 @@ pub struct Subject<C: Settings> {
     #[arg(long, value_name = "N", help = with_default!("Fixes the views, the control and so the result", seed))]
     seed: Option<u64>,
     #[arg(long, help_heading = "Detector")]
-    #[arg(help = with_default!("A built-in name, the path of a checkpoint, or hf:owner/repo/file", detector.name))]
-    detector: Option<String>,
+    #[arg(help = with_default!("A built-in name, the path of a checkpoint, or hf:owner/repo/file; repeat it to train against several, and evaluate the first", detector.name))]
+    detector: Vec<String>,
+    #[arg(long, help_heading = "Detector", value_name = "NAME[:STRENGTH]")]
+    #[arg(help = format!("{}. A second texture is then trained without it, for comparison", defense::HELP))]
+    defense: Option<Defense>,
     #[arg(long, help_heading = "Detector", value_name = "PIXELS")]
     #[arg(help = with_default!("The longer side of each view and of the network's input", detector.size))]
     size: Option<usize>,
@@ -78,9 +82,11 @@ impl<C: Settings> Subject<C> {
     pub fn apply(self, config: &mut C) {
         let Shared { seed, detector, .. } = config.shared();
         set(seed, self.seed);
-        if let Some(name) = self.detector {
-            (detector.name, detector.sha256, detector.companions_sha256) = (name, None, None);
+        if let Some((first, others)) = self.detector.split_first() {
+            (detector.name, detector.sha256, detector.companions_sha256) = (first.clone(), None, None);
+            detector.also = others.iter().map(OtherDetector::named).collect();
         }
+        set(&mut detector.defense, self.defense);
         set(&mut detector.size, self.size);
         set(&mut detector.class, self.class);
         set(&mut detector.kin, self.kin.map(|kin| Vec::from_iter(kin.iter().map(|name| name.trim().to_owned()))));

@@ -1,5 +1,6 @@
 //! What the training commands share: their settings' origin, their folder, Ctrl-C and the report.
 
+pub mod defense;
 mod flags;
 mod progress;
 
@@ -7,12 +8,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use camouflage_detect::Detector;
 use camouflage_metrics::ByTexture;
 use camouflage_render::encode_png;
-use camouflage_report::{Pictures, Sample, html_page, text_table};
+use camouflage_report::{DefenseScores, Pictures, Sample, html_page_with_defense, text_table};
 use camouflage_study::{
-    DetectorConfig, Error, EvaluationConfig, Kind, OnProgress, Outcome, PROGRAM_VERSION, RunFolder,
+    DetectorConfig, Detectors, Error, Evaluation, EvaluationConfig, Kind, OnProgress, Outcome, PROGRAM_VERSION,
+    RunFolder,
 };
 use image::RgbImage;
 
@@ -23,10 +24,20 @@ use crate::loading;
 /// The contents of one command's `config.toml`.
 pub trait Settings: Default + Send + Sync + 'static {
     const KIND: Kind;
+    type Scene;
 
     fn read(path: &Path) -> Result<Self, Error>;
     fn shared(&mut self) -> Shared<'_>;
+    fn prepare<'a>(&self, scene: &'a Self::Scene, detectors: &'a Detectors) -> Result<Prepared<'a>, Error>;
 }
+
+/// A study that has passed its checks, and lacks only a folder.
+pub struct Prepared<'a> {
+    pub evaluation: Evaluation<'a>,
+    pub run: Box<RunIn<'a>>,
+}
+
+type RunIn<'a> = dyn FnOnce(&RunFolder, OnProgress) -> Result<Outcome, Error> + 'a;
 
 /// The settings that every run has.
 pub struct Shared<'a> {
@@ -50,23 +61,30 @@ impl Folders {
         Ok(config)
     }
 
-    /// Makes the folder, runs `study` in it, and reports. Call it last, so that a mistake leaves no folder behind.
-    pub fn run<C: Settings>(
-        self,
-        study: impl FnOnce(&RunFolder, OnProgress) -> Result<Outcome, Error>,
-    ) -> anyhow::Result<()> {
+    /// Runs the study and reports. The folder is made last, so that a mistake leaves none behind.
+    pub fn run<C: Settings>(self, mut config: C, scene: &C::Scene, detectors: &Detectors) -> anyhow::Result<()> {
+        let study = config.prepare(scene, detectors)?;
+        let bare = detectors.behind(None);
+        let unaware = match config.shared().detector.defense.take() {
+            Some(defense) => Some((defense, config.prepare(scene, &bare)?)),
+            None => None,
+        };
+
         let display = Display::new()?;
         let folder = match self.resume {
             Some(path) => announce(RunFolder::resume(&path)),
             None => new_folder(self.out, C::KIND.name())?,
         };
-        let reported =
-            study(&folder, &|progress| display.show(progress)).map_err(anyhow::Error::from).and_then(|outcome| {
-                let texture = folder.path().join(RunFolder::TEXTURE);
-                let texture_png =
-                    std::fs::read(&texture).with_context(|| format!("cannot read {}", texture.display()))?;
-                report(&outcome, Some(texture_png), &folder)
-            });
+        let on_progress: OnProgress = &|progress| display.show(progress);
+        let reported = (study.run)(&folder, on_progress).map_err(anyhow::Error::from).and_then(|outcome| {
+            let compared = match unaware {
+                Some((defense, unaware)) => {
+                    defense::compare(defense, (&outcome, study.evaluation), unaware, &folder, on_progress)?
+                }
+                None => None,
+            };
+            report(&outcome, Some(texture_png(&folder)?), compared.as_ref(), &folder)
+        });
         if let Some(Error::Stopped | Error::Write { .. } | Error::Render(camouflage_render::Error::Write { .. })) =
             reported.as_ref().err().and_then(anyhow::Error::downcast_ref)
             && folder.path().join(RunFolder::CONFIG).exists()
@@ -88,28 +106,46 @@ fn announce(folder: RunFolder) -> RunFolder {
     folder
 }
 
-/// Loads the detector that the settings name, and records its files' hashes in them.
-pub fn load_detector(config: &mut DetectorConfig) -> anyhow::Result<Box<dyn Detector>> {
-    let loaded = loading::load(&config.name, Some(config.size))?;
-    config.pin(&loaded.sha256)?;
-    config.pin_companions(&loaded.companions)?;
-    Ok(loaded.detector)
+/// Loads the detectors that the settings name, and records their files' hashes in them.
+pub fn load_detectors(config: &mut DetectorConfig) -> anyhow::Result<Detectors> {
+    let names = [config.name.as_str()].into_iter().chain(config.also.iter().map(|other| other.name.as_str()));
+    let names = Vec::from_iter(names).join(", ");
+    Ok(Detectors::load(config, &mut loading::show_downloads(&names)?)?)
 }
 
-/// Writes `report.html`, and prints the table.
-pub fn report(outcome: &Outcome, texture_png: Option<Vec<u8>>, folder: &RunFolder) -> anyhow::Result<()> {
-    write_report(outcome, texture_png, folder)?;
-    Ok(writeln!(std::io::stdout(), "{}", text_table(&outcome.results).trim_end())?)
+fn texture_png(folder: &RunFolder) -> anyhow::Result<Vec<u8>> {
+    let texture = folder.path().join(RunFolder::TEXTURE);
+    std::fs::read(&texture).with_context(|| format!("cannot read {}", texture.display()))
 }
 
-pub fn write_report(outcome: &Outcome, texture_png: Option<Vec<u8>>, folder: &RunFolder) -> anyhow::Result<()> {
+/// Writes `report.html`, and prints the tables.
+pub fn report(
+    outcome: &Outcome,
+    texture_png: Option<Vec<u8>>,
+    defense: Option<&DefenseScores>,
+    folder: &RunFolder,
+) -> anyhow::Result<()> {
+    write_report(outcome, texture_png, defense, folder)?;
+    let table = text_table(&outcome.results);
+    Ok(match defense {
+        Some(scores) => writeln!(std::io::stdout(), "With {}:\n{table}\n\n{}", scores.defense, scores.text_table()),
+        None => writeln!(std::io::stdout(), "{}", table.trim_end()),
+    }?)
+}
+
+pub fn write_report(
+    outcome: &Outcome,
+    texture_png: Option<Vec<u8>>,
+    defense: Option<&DefenseScores>,
+    folder: &RunFolder,
+) -> anyhow::Result<()> {
     let sample = |(view, images): (usize, &ByTexture<RgbImage>)| {
         let (width_px, height_px) = images.clean.dimensions();
         let pngs = ByTexture::try_from_fn(|texture| encode_png(&images[texture]))?;
         anyhow::Ok(Sample { view, width_px, height_px, pngs })
     };
     let samples = outcome.images.iter().enumerate().map(sample).collect::<Result<_, _>>()?;
-    write_page(html_page(&outcome.results, &Pictures { texture_png, samples })?, folder)
+    write_page(html_page_with_defense(&outcome.results, &Pictures { texture_png, samples }, defense)?, folder)
 }
 
 pub fn write_page(page: String, folder: &RunFolder) -> anyhow::Result<()> {
@@ -120,12 +156,13 @@ pub fn write_page(page: String, folder: &RunFolder) -> anyhow::Result<()> {
 
 /// Whether a setting was at fault, and not a file or the run.
 pub fn is_wrong_call(error: &Error) -> bool {
+    use camouflage_detect::Error::{Size, UnknownClass, UnknownDetector};
     matches!(
         error,
         Error::Setting { .. }
             | Error::Config { .. }
             | Error::FolderInUse(_)
             | Error::Data(camouflage_data::Error::Setting(_))
-            | Error::Detect(camouflage_detect::Error::UnknownClass { .. })
+            | Error::Detect(Size(_) | UnknownClass { .. } | UnknownDetector(_))
     )
 }

@@ -1,6 +1,7 @@
 //! Defences that change an image before a detector sees it.
 
 mod blur;
+mod results;
 
 use std::fmt;
 use std::ops::{Deref, RangeInclusive};
@@ -15,6 +16,7 @@ use image::codecs::jpeg::JpegEncoder;
 use serde::{Deserialize, Serialize};
 
 use self::blur::Blur;
+pub use self::results::{DefenseResults, DefenseRow, Worn};
 use crate::{Error, Result};
 
 /// What is done to each image. It is made from text, and shows as the same text:

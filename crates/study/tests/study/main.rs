@@ -2,6 +2,7 @@
 
 mod adam;
 mod config;
+mod detectors;
 mod fixture;
 mod run;
 mod training;
