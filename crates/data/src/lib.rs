@@ -29,6 +29,7 @@ mod dataset;
 mod error;
 mod figures;
 mod listing;
+mod order;
 mod people;
 mod photo;
 mod photos;

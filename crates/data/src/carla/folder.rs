@@ -3,9 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use rand::seq::SliceRandom;
-
 use crate::listing::{is_image, list_files};
+use crate::order::photo_index;
 use crate::{Error, Result, Split, ViewId};
 
 /// Where DAS keeps `train` and `test`.
@@ -68,23 +67,15 @@ impl CarlaFolder {
         self.splits.iter().flatten()
     }
 
-    /// Each pass over a split shows every frame once, in an order of its own.
+    /// Each pass over a split shows every frame once.
     pub(super) fn frame(&self, id: ViewId) -> Result<&FrameFiles> {
         let frames = &self.splits[id.split as usize];
-        if frames.is_empty() {
-            let reason = match id.split {
-                Split::Train => "it has no frames in train/, so it can serve evaluation only".into(),
-                Split::Validation => format!("validation needs at least {VALIDATION_PART} frames in train/"),
-                Split::Test => "it has no frames in test/; add some, or give --eval-views 0".into(),
-            };
-            return Err(Error::file(&self.path, reason));
-        }
-        let mut rng = ViewId { index: id.index / frames.len(), ..id }.rng();
-        // The first stream belongs to the view that has the pass's number as its index.
-        rng.set_stream(1);
-        let mut order: Vec<_> = frames.iter().collect();
-        order.shuffle(&mut rng);
-        Ok(order[id.index % frames.len()])
+        let reason = || match id.split {
+            Split::Train => "it has no frames in train/, so it can serve evaluation only".into(),
+            Split::Validation => format!("validation needs at least {VALIDATION_PART} frames in train/"),
+            Split::Test => "it has no frames in test/; add some, or give --eval-views 0".into(),
+        };
+        Ok(&frames[photo_index(id, frames.len()).ok_or_else(|| Error::file(&self.path, reason()))?])
     }
 }
 

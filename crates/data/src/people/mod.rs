@@ -1,6 +1,5 @@
 //! People who wear the pattern, or carry it as a patch: the scenes of the Voronoi paper.
 
-mod order;
 mod patches;
 
 use std::ops::RangeInclusive;
@@ -11,6 +10,7 @@ use camouflage_render::{Cloth, Frame, Mask, Size, Uv};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+use crate::order::photo_index;
 use crate::photos::Photos;
 use crate::scene::check_side;
 use crate::{Dataset, DatasetOptions, Error, Figures, LabelledPhoto, Result, Scene, Split, View, ViewId};
@@ -125,7 +125,7 @@ impl PeopleScene {
     fn photo(&self, id: ViewId) -> Result<LabelledPhoto> {
         let Some(dataset) = &self.dataset else { return Figures::photo(id, self.side) };
         let empty = || Error::Setting(format!("the data set has no photo in its {} split", id.split));
-        dataset.photo(id.split, order::photo_index(id, dataset.len(id.split)).ok_or_else(empty)?, self.side)
+        dataset.photo(id.split, photo_index(id, dataset.len(id.split)).ok_or_else(empty)?, self.side)
     }
 }
 
