@@ -23,10 +23,22 @@ struct Labels {
     categories: Vec<Category>,
 }
 
-/// Ids are numbers in COCO itself, and text in some tools' exports.
+/// A number in COCO itself, and text in some tools' exports.
+#[derive(Deserialize, PartialEq, Eq, Hash)]
+#[serde(from = "Value")]
+struct Id(Value);
+
+impl From<Value> for Id {
+    /// Ids that passed through a tensor or a data frame are written as `3.0`.
+    fn from(value: Value) -> Self {
+        let whole = value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0);
+        Self(whole.map_or(value, |number| (number as i64).into()))
+    }
+}
+
 #[derive(Deserialize)]
 struct Image {
-    id: Value,
+    id: Id,
     file_name: String,
     width: Option<f64>,
     height: Option<f64>,
@@ -34,8 +46,8 @@ struct Image {
 
 #[derive(Deserialize)]
 struct Annotation {
-    image_id: Value,
-    category_id: Value,
+    image_id: Id,
+    category_id: Id,
     bbox: [f32; 4],
     #[serde(default)]
     iscrowd: Value,
@@ -43,7 +55,7 @@ struct Annotation {
 
 #[derive(Deserialize)]
 struct Category {
-    id: Value,
+    id: Id,
     name: String,
 }
 
@@ -115,7 +127,7 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
 
 impl Labels {
     /// The class's objects and crowds, by image id.
-    fn boxes(&self, file: &Path, class: &str) -> Result<HashMap<&Value, [Vec<PixelBox>; 2]>> {
+    fn boxes(&self, file: &Path, class: &str) -> Result<HashMap<&Id, [Vec<PixelBox>; 2]>> {
         let names: Vec<_> = self.categories.iter().map(|category| category.name.clone()).collect();
         let places = places_of(class, &names, &file.display())?;
         let ids: HashSet<_> = places.into_iter().map(|place| &self.categories[place].id).collect();
@@ -124,9 +136,12 @@ impl Labels {
             let Annotation { image_id, bbox, iscrowd, .. } = annotation;
             let bounds = PixelBox::from_coco(*bbox);
             if !bounds.is_finite() || bbox[2].min(bbox[3]) < 0.0 {
-                return Err(Error::file(file, format!("{bbox:?} of image {image_id} is not [x, y, width, height]")));
+                return Err(Error::file(
+                    file,
+                    format!("{bbox:?} of image {} is not [x, y, width, height]", image_id.0),
+                ));
             }
-            boxes.entry(image_id).or_default()[usize::from(*iscrowd == 1 || *iscrowd == true)].push(bounds);
+            boxes.entry(image_id).or_default()[usize::from(*iscrowd == 1.0 || *iscrowd == true)].push(bounds);
         }
         Ok(boxes)
     }

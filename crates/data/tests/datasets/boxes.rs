@@ -66,6 +66,19 @@ fn coco_gives_one_class_with_its_crowds_at_the_size_asked_for() {
 }
 
 #[test]
+fn coco_ids_and_flags_may_be_written_as_floats() {
+    let folder = tempdir().unwrap();
+    let floats = coco_labels().replacen(r#""category_id":7"#, r#""category_id":7.0"#, 1);
+    let floats = floats.replace(r#""iscrowd":1"#, r#""iscrowd":1.0"#);
+    assert_eq!(floats.len(), coco_labels().len() + 4);
+    write(folder.path(), "labels.json", floats);
+    photo(folder.path(), "a.jpg", 0);
+    let photo = open(folder.path()).entry_photo(0, 20).unwrap();
+    assert_boxes(&photo.objects, &[[2.0, 1.0, 6.0, 6.0]]);
+    assert_boxes(&photo.crowds, &[[10.0, 0.0, 20.0, 10.0]]);
+}
+
+#[test]
 fn coco_finds_distant_photos_only_where_one_folder_has_them() {
     let folder = tempdir().unwrap();
     let (root, labels) = (folder.path(), folder.path().join("json"));

@@ -136,7 +136,7 @@ impl TryFrom<[f64; 4]> for Bbox {
 
 impl Annotation {
     pub fn target(&self, class: usize) -> Target {
-        Target { class, bounds: self.bbox.bounds(), crowd: self.iscrowd == 1 || self.iscrowd == true }
+        Target { class, bounds: self.bbox.bounds(), crowd: self.iscrowd == 1.0 || self.iscrowd == true }
     }
 }
 
