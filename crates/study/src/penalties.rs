@@ -43,6 +43,10 @@ pub(crate) fn colour_distance(picture: &Tensor, nearest: impl Fn([f32; 3]) -> [f
 /// From each value to the next one along `axis`.
 fn steps(picture: &Tensor, axis: usize) -> Result<Tensor> {
     let count = picture.dim(axis)? - 1;
+    if count == 0 {
+        // Candle cannot sum an empty window of a tensor.
+        return picture.zeros_like();
+    }
     picture.narrow(axis, 1, count)? - picture.narrow(axis, 0, count)?
 }
 

@@ -1,7 +1,7 @@
 //! An ImageNet classifier, for methods that work on its attention instead of on a detector.
 
 use camouflage_graph::Network;
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 
 use super::resnet::{ResNet, with_usual_names};
 use crate::checkpoint::safetensors;
@@ -23,8 +23,8 @@ const SIZE: usize = 224;
 pub struct Classifier {
     /// From an image to the last stage's features.
     networks: Networks<[usize; 2], Network>,
-    /// The last layer's weights, (classes, channels).
-    head: Constant,
+    /// The last layer's weights, (classes, channels), less their mean over the classes.
+    head: Tensor,
 }
 
 impl Classifier {
@@ -36,12 +36,15 @@ impl Classifier {
             return Err(Error::checkpoint(&path, "the cached file is damaged: delete it, and it is downloaded again"));
         }
         let mut weights = Weights::new(&path, with_usual_names(safetensors::read(&path, &bytes)?, BODY.prefix));
-        let head = weights.constant("classifier.1.weight")?;
+        let Constant { dims, values } = weights.constant("classifier.1.weight")?;
+        let head = Tensor::from_slice(&values, dims, &Device::Cpu)?;
+        // These weights put the mean logit near -10, which the softmax ignores but which would leave most maps empty.
+        let head = head.broadcast_sub(&head.mean_keepdim(0)?)?;
         Ok(Self { networks: Networks::new(weights, executor), head })
     }
 
-    /// The (7, 7) Grad-CAM (Selvaraju et al. 2017) of an ImageNet class's logit at the last stage, for a
-    /// (height, width, 3) image. It is differentiable back to the image, in the `painted` region if one is given.
+    /// The (7, 7) Grad-CAM (Selvaraju et al. 2017) at the last stage, of an ImageNet class's logit less the mean
+    /// logit. It is differentiable back to the (height, width, 3) image, in the `painted` region if one is given.
     pub fn grad_cam(&self, image: &Tensor, class: usize, painted: Option<Region>) -> Result<Tensor> {
         let source = image_size(image)?;
         let network = self.networks.get(source, |layers| {
@@ -51,12 +54,10 @@ impl Classifier {
             layers.finish(&[features])
         })?;
         let features = network.forward(std::slice::from_ref(image), &[painted.unwrap_or(Region::ALL)])?.remove(0);
-        let (rows, columns, channels) = features.dims3()?;
+        let (rows, columns, _) = features.dims3()?;
 
         // A logit is linear in the features' mean, so its gradient is the class's weights over the number of cells.
-        let unknown = || candle_core::Error::msg(format!("ImageNet has no class {class}"));
-        let weights = self.head.values.chunks(channels).nth(class).ok_or_else(unknown)?;
-        let slopes = (Tensor::new(weights, features.device())? / (rows * columns) as f64)?;
+        let slopes = (self.head.get(class)?.to_device(features.device())? / (rows * columns) as f64)?;
         Ok(features.broadcast_mul(&slopes)?.sum(2)?.relu()?)
     }
 }

@@ -28,9 +28,10 @@ pub(super) struct Mapping {
     fade: f32,
 }
 
+/// The originals' jitter is not known. A tile that may lie anywhere hides the car less well, so ours is small.
 impl Mapping {
-    pub const DTA: Self = Self { texels: 16, side_m: 2.0, from_camera: true, shift: 0.5, scale: 0.1, fade: 0.0 };
-    pub const ACTIVE: Self = Self { texels: 64, side_m: 2.0, from_camera: false, shift: 0.5, scale: 0.1, fade: 0.1 };
+    pub const DTA: Self = Self { texels: 16, side_m: 2.0, from_camera: true, shift: 0.02, scale: 0.02, fade: 0.0 };
+    pub const ACTIVE: Self = Self { texels: 64, side_m: 2.0, from_camera: false, shift: 0.02, scale: 0.02, fade: 0.1 };
 }
 
 /// A tile whose texels, (side, side, 3), are the parameters. They start random.
