@@ -1,36 +1,9 @@
 //! Several detectors in one table for a terminal.
 
-use camouflage_metrics::{ApDrop, Interval, Measures, Results, Summary, Texture};
+use camouflage_metrics::{ApDrop, Results, Summary, Texture};
 
-use crate::table::{HEADINGS, NO_EVALUATION, weak_baseline};
-use crate::words::{class_and_kin, class_name, percent, percent_range, texture_name};
-
-/// The value and the interval under each of the [`HEADINGS`].
-pub(crate) fn cells(summary: &Summary) -> [(String, String); 4] {
-    let Measures { ap50, ap, found, found_any, .. } = summary.measures;
-    let of = summary.intervals;
-    [(ap50, of.ap50), (ap, of.ap), (found, of.found), (found_any, of.found_any)].map(cell)
-}
-
-fn cell((value, interval): (f64, Interval)) -> (String, String) {
-    (percent(value), percent_range(interval))
-}
-
-pub(crate) fn cell_text((value, interval): (String, String)) -> String {
-    format!("{value:>5} ({interval})")
-}
-
-/// Rows under a line of headings: `before`, the [`HEADINGS`], and `after`. Rows may be short.
-pub(crate) fn aligned(before: &[&str], after: &[&str], mut rows: Vec<Vec<String>>) -> String {
-    rows.insert(0, [before, &HEADINGS[..], after].concat().into_iter().map(String::from).collect());
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
-    let widths: Vec<_> = (0..).map_while(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
-        cells.join("  ").trim_end().to_owned()
-    };
-    Vec::from_iter(rows.iter().map(line)).join("\n")
-}
+use crate::table::{NO_EVALUATION, aligned, cell, cell_text, cells, weak_baseline};
+use crate::words::{class_and_kin, class_name, texture_name};
 
 /// The results of the same textures on several named detectors, as aligned plain text with no final newline.
 pub fn detector_table(detectors: &[(&str, &Results)]) -> String {

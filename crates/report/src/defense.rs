@@ -4,7 +4,7 @@ use camouflage_metrics::Summary;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use crate::comparison::{aligned, cell_text, cells};
+use crate::table::{aligned, cell_text, cells};
 
 /// The rows by which a defence is judged.
 #[derive(Clone, Debug)]

@@ -26,7 +26,6 @@ pub fn html_page_with_defense(
     let strips = pictures.samples.iter().map(|sample| Strip::new(sample, results));
     let trained = !results.losses.is_empty();
     let contents = context! {
-        style => Value::from_safe_string(include_str!("../templates/style.css").to_owned()),
         textures => Texture::ALL.map(legend_entry).to_vec(),
         run => Serde(&results.run),
         class => class_name(&results.rules, results.rules.class),
@@ -42,10 +41,18 @@ pub fn html_page_with_defense(
         texture_url => pictures.texture_png.as_deref().map(png_url),
         loss_plot => trained.then(|| plot::loss(&results.losses)).transpose()?,
     };
+    fill(include_str!("../templates/page.html"), contents)
+}
+
+/// Fills in a template, which may use the frame and the parts that the pages share.
+pub(crate) fn fill(template: &str, contents: Value) -> Result<String, Error> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    // The name's extension turns escaping on.
-    Ok(templates.render_named_str("page.html", include_str!("../templates/page.html"), contents)?)
+    templates.add_global("style", Value::from_safe_string(include_str!("../templates/style.css").to_owned()));
+    // The names' extension turns escaping on.
+    templates.add_template("frame.html", include_str!("../templates/frame.html"))?;
+    templates.add_template("parts.html", include_str!("../templates/parts.html"))?;
+    Ok(templates.render_named_str("page.html", template, contents)?)
 }
 
 fn legend_entry(texture: Texture) -> Value {

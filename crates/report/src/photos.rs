@@ -3,12 +3,12 @@
 use camouflage_metrics::{
     ByTexture, FOUND_IOU, FOUND_SCORE, LabelledImage, Labelling, Results, Rules, Run, SCORE_FLOOR, Summary, View,
 };
+use minijinja::context;
 use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior, Value, context};
 
-use crate::comparison::{aligned, cell_text, cells};
+use crate::page::fill;
 use crate::pictures::{DRAWN_SCORE, Strip};
-use crate::table::HEADINGS;
+use crate::table::{HEADINGS, aligned, cell_text, cells};
 use crate::words::{class_and_kin, class_name};
 use crate::{Error, Sample};
 
@@ -92,7 +92,6 @@ pub fn photo_page(scores: &PhotoScores, samples: Vec<PhotoSample>) -> Result<Str
         Ok(context! { path, strip => Serde(Strip::new(&sample, &results)?) })
     };
     let contents = context! {
-        style => Value::from_safe_string(include_str!("../templates/style.css").to_owned()),
         run => Serde(run),
         class => class_name(rules, rules.class),
         class_and_kin => class_and_kin(rules),
@@ -105,7 +104,5 @@ pub fn photo_page(scores: &PhotoScores, samples: Vec<PhotoSample>) -> Result<Str
         found_iou => FOUND_IOU.to_string(),
         score_floor => SCORE_FLOOR.to_string(),
     };
-    let mut templates = Environment::new();
-    templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    Ok(templates.render_named_str("photos.html", include_str!("../templates/photos.html"), contents)?)
+    fill(include_str!("../templates/photos.html"), contents)
 }

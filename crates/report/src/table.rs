@@ -1,6 +1,6 @@
 //! The summary table, as cells for the page and as text for a terminal.
 
-use camouflage_metrics::{ApDrop, ByTexture, Measures, Results, Summary, Texture};
+use camouflage_metrics::{ApDrop, ByTexture, Interval, Measures, Results, Summary, Texture};
 use serde::Serialize;
 
 use crate::words::{class_and_kin, class_name, percent, percent_range, texture_name};
@@ -16,29 +16,43 @@ pub(crate) fn weak_baseline(summary: &ByTexture<Summary>) -> Option<&'static str
     )
 }
 
-/// The measures under [`HEADINGS`].
-fn columns<T>(measures: Measures<T>) -> [T; 4] {
-    [measures.ap50, measures.ap, measures.found, measures.found_any]
+/// The value and the interval under each of the [`HEADINGS`].
+pub(crate) fn cells(summary: &Summary) -> [(String, String); 4] {
+    let Measures { ap50, ap, found, found_any, .. } = summary.measures;
+    let of = summary.intervals;
+    [(ap50, of.ap50), (ap, of.ap), (found, of.found), (found_any, of.found_any)].map(cell)
+}
+
+pub(crate) fn cell((value, interval): (f64, Interval)) -> (String, String) {
+    (percent(value), percent_range(interval))
+}
+
+pub(crate) fn cell_text((value, interval): (String, String)) -> String {
+    format!("{value:>5} ({interval})")
+}
+
+/// Rows under a line of headings: `before`, the [`HEADINGS`], and `after`. Rows may be short.
+pub(crate) fn aligned(before: &[&str], after: &[&str], mut rows: Vec<Vec<String>>) -> String {
+    rows.insert(0, [before, &HEADINGS[..], after].concat().into_iter().map(String::from).collect());
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    Vec::from_iter(rows.iter().map(line)).join("\n")
 }
 
 #[derive(Serialize)]
 pub(crate) struct Row {
     texture: &'static str,
-    cells: Vec<Cell>,
+    cells: [(String, String); 4],
     views: usize,
-}
-
-#[derive(Serialize)]
-struct Cell {
-    value: String,
-    interval: String,
 }
 
 impl Row {
     fn new(texture: &'static str, summary: Summary) -> Self {
-        let Summary { measures, intervals, views, .. } = summary;
-        let cell = |(value, interval)| Cell { value: percent(value), interval: percent_range(interval) };
-        Self { texture, cells: columns(measures).into_iter().zip(columns(intervals)).map(cell).collect(), views }
+        Self { texture, cells: cells(&summary), views: summary.views }
     }
 }
 
@@ -74,26 +88,15 @@ pub fn text_table(results: &Results) -> String {
     let Some(summary) = &results.summary else {
         return NO_EVALUATION.to_owned();
     };
-    let mut grid = vec![[&["texture"], &HEADINGS[..], &["views"]].concat().into_iter().map(String::from).collect()];
-    for row in all_rows(summary, results) {
-        let cells = row.cells.iter().map(|cell| format!("{:>5} ({})", cell.value, cell.interval));
-        grid.push([row.texture.to_owned()].into_iter().chain(cells).chain([row.views.to_string()]).collect());
-    }
+    let line = |Row { texture, cells, views }| {
+        [texture.to_owned()].into_iter().chain(cells.map(cell_text)).chain([views.to_string()]).collect()
+    };
     format!(
         "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.{}{}",
-        align(&grid),
+        aligned(&["texture"], &["views"], all_rows(summary, results).into_iter().map(line).collect()),
         class_name(&results.rules, results.rules.class),
         class_and_kin(&results.rules),
         gain(results).map(|gain| format!("\n{gain}")).unwrap_or_default(),
         weak_baseline(summary).map(|warning| format!("\n{warning}")).unwrap_or_default(),
     )
-}
-
-fn align(grid: &[Vec<String>]) -> String {
-    let width = |column: usize| grid.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let line = |row: &Vec<String>| {
-        let cells: Vec<_> = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
-        cells.join("  ").trim_end().to_owned()
-    };
-    grid.iter().map(line).collect::<Vec<_>>().join("\n")
 }
