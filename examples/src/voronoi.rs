@@ -7,6 +7,7 @@ use camouflage_data::{PeopleScene, sample_pixels};
 use camouflage_study::{Detectors, Error, Kind, VoronoiConfig, VoronoiMethod, VoronoiStudy};
 use camouflage_voronoi::Palette;
 
+use crate::evaluate::wrong_call;
 use crate::flags::{choice, help, set};
 use crate::people::{self, PeopleFlags};
 use crate::run::{Budget, Folders, Prepared, Settings, Shared, Subject, load_detectors};
@@ -86,9 +87,16 @@ impl PatternFlags {
             config.set_method(method);
         }
         let VoronoiConfig { pattern, training, .. } = config;
+        let has_palette = self.palette.is_some() || self.palette_from.is_some();
+        if training.method == VoronoiMethod::Pixels
+            && (has_palette || self.seeds.is_some() || self.temperature.is_some())
+        {
+            return Err(wrong_call("--method pixels has no cells, so it takes no palette, --seeds or --temperature"));
+        }
         set(&mut pattern.palette, self.palette);
         if let Some(photos) = self.palette_from {
-            pattern.palette = Palette::extract(&sample_pixels(&photos, PALETTE_PIXELS)?, self.colours)?;
+            let pixels = sample_pixels(&photos, PALETTE_PIXELS)?;
+            pattern.palette = Palette::extract(&pixels, self.colours).map_err(|error| wrong_call(error.to_string()))?;
             eprintln!("Palette: {}", pattern.palette);
         }
         set(&mut pattern.seeds, self.seeds);

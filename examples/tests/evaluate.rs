@@ -24,7 +24,8 @@ impl Folder {
     }
 
     fn people_run(&self, name: &str, method: &str) -> String {
-        self.run(&format!("voronoi {PEOPLE} --views 4 --seeds 24 --texture-size 48 --method {method} --out {name}"), 0)
+        let seeds = if method == "pixels" { "" } else { "--seeds 24" };
+        self.run(&format!("voronoi {PEOPLE} --views 4 {seeds} --texture-size 48 --method {method} --out {name}"), 0)
     }
 }
 
