@@ -18,7 +18,7 @@ pub struct PeopleFlags {
     #[arg(long, help_heading = "Scene", value_parser = choice::<Placement>)]
     placement: Option<Placement>,
     #[arg(long, help_heading = "Scene", value_name = "METRES")]
-    #[arg(help = help("The side of a tile on a person who is 1.7 m tall", PeopleOptions::default().tile_m.to_string()))]
+    #[arg(help = help("The side of a tile on the garments of a person who is 1.7 m tall", PeopleOptions::default().tile_m.to_string()))]
     tile: Option<f32>,
     /// Keep the folds and shadows of the clothes
     #[arg(long, help_heading = "Scene")]

@@ -7,11 +7,15 @@ use camouflage_data::VehicleScene;
 use camouflage_detect::{Classifier, Executor};
 use camouflage_study::{Config, Detectors, Error, Kind, Loss, Method, Start, TrainingConfig, VehicleStudy};
 
+use camouflage_voronoi::Palette;
+
 use crate::car::{self, CarFlags};
 use crate::flags::{choice, help, set};
 use crate::loading::show_downloads;
 use crate::run::{Budget, Folders, Prepared, Settings, Shared, Subject, load_detectors};
 
+const METHODS: &str = "layered, voronoi (a tile in a few colours), paper (NGC and LPGD), surface (its NGC on the car), \
+                       ngc, lpgd, adam (neither), or a rebuilt baseline: fca, rauca, active, dta or das";
 static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
 
 /// Train a car's texture against a detector, evaluate it, and write a report
@@ -35,7 +39,7 @@ pub struct Arguments {
 #[group(conflicts_with = "resume")]
 struct TrainingFlags {
     #[arg(long, help_heading = "Training", value_parser = choice::<Method>)]
-    #[arg(help = help("paper (NGC and LPGD), ngc, lpgd, adam (neither), or a rebuilt baseline: fca, rauca, active, dta or das", DEFAULT.training.method))]
+    #[arg(help = help(METHODS, DEFAULT.training.method))]
     method: Option<Method>,
     #[arg(long, help_heading = "Training", value_name = "TEXELS")]
     #[arg(help = help("The side of the texture", DEFAULT.training.texture_size))]
@@ -57,6 +61,9 @@ struct TrainingFlags {
     #[arg(long, help_heading = "Training", value_parser = choice::<Start>)]
     #[arg(help = help("The first texture: grey, noise or blocks", DEFAULT.training.start))]
     start: Option<Start>,
+    #[arg(long, help_heading = "Training", value_name = "NAME|HEX,...")]
+    #[arg(help = help("The colours of --method voronoi", Palette::default()))]
+    palette: Option<Palette>,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
@@ -89,6 +96,7 @@ impl TrainingFlags {
         set(&mut training.loss, self.loss);
         set(&mut training.margin, self.margin);
         set(&mut training.start, self.start);
+        set(&mut training.palette, self.palette);
     }
 }
 

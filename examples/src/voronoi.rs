@@ -68,6 +68,9 @@ struct PatternFlags {
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { folders, budget, subject, people, pattern } = arguments;
     let mut config: VoronoiConfig = folders.settings()?;
+    if folders.resume.is_none() {
+        config.reopen();
+    }
     budget.apply(&mut config);
     subject.apply(&mut config);
     people.apply(&mut config.scene);

@@ -34,6 +34,11 @@ pub(crate) fn cell_text((value, interval): (String, String)) -> String {
 /// Rows under a line of headings: `before`, the [`HEADINGS`], and `after`. Rows may be short.
 pub(crate) fn aligned(before: &[&str], after: &[&str], mut rows: Vec<Vec<String>>) -> String {
     rows.insert(0, [before, &HEADINGS[..], after].concat().into_iter().map(String::from).collect());
+    align(&rows)
+}
+
+/// Each column as wide as its widest cell.
+pub(crate) fn align(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
     let widths: Vec<_> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
@@ -72,10 +77,10 @@ pub(crate) fn gain(results: &Results) -> Option<String> {
         format!("{} points ({} to {})", percent(drop.value), percent(drop.interval.low), percent(drop.interval.high))
     };
     let drop = points(results.ap_drop.filter(|_| !results.controls.is_empty())?);
-    let hard_edged = results.hard_edged.map(|it| format!(", and by {} with hard edges", points(it.ap_drop)));
+    let hard_edged = results.hard_edged.map(|it| format!(", and {} with hard edges", points(it.ap_drop)));
     let each: Vec<_> = results.controls.iter().map(|control| percent(control.measures.ap)).collect();
     Some(format!(
-        "AP@[.5:.95] falls below the control's by {drop}{}.\n\
+        "The drop in AP@[.5:.95] from the control is {drop}{}.\n\
          The control is the mean of {} untrained patterns, with APs of {}.",
         hard_edged.unwrap_or_default(),
         each.len(),

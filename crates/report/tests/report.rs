@@ -163,7 +163,7 @@ fn several_controls_and_a_hard_edged_pattern_are_shown_with_their_difference() {
     }
     let results = Results::new(run, rules, losses, views).unwrap();
     for text in [text_table(&results), html_page(&results, &Pictures::default()).unwrap()] {
-        let drop = "by 50.0 points (50.0 to 50.0), and by -50.0 points (-50.0 to -50.0) with hard edges";
+        let drop = "is 50.0 points (50.0 to 50.0), and -50.0 points (-50.0 to -50.0) with hard edges";
         for expected in ["hard-edged", drop, "2 untrained patterns, with APs of 0.0, 100.0"] {
             assert!(text.contains(expected), "{expected}: {text}");
         }

@@ -6,7 +6,7 @@ use camouflage_render::{Mask, Size};
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
-use crate::{Colouring, Error, Result};
+use crate::{Colouring, Result};
 
 /// What one view asks of the parameters.
 #[derive(Clone, Debug)]
@@ -58,8 +58,7 @@ impl Ngc {
 
 impl Calibration for Ngc {
     fn calibrate(&self, raw: &ViewGradient, _: &View, colouring: &Colouring) -> Result<Tensor> {
-        let unfit = Error::Recipe("NGC needs a pattern whose parameters are a texture");
-        let sampled = Tensor::new(colouring.sampling().ok_or(unfit)?.texels(), &Device::Cpu)?;
+        let sampled = Tensor::new(colouring.sampled_texels()?, &Device::Cpu)?;
         Ok(calibrate_texels(&raw.gradient, &self.trainable, &sampled, self.radius_texels)?)
     }
 }

@@ -9,9 +9,9 @@
 //!
 //! | part | built in |
 //! |---|---|
-//! | [`Pattern`] | [`FreeTexels`], [`VoronoiCells`] |
+//! | [`Pattern`] | [`FreeTexels`], alone or in [`Layer`]s, and [`VoronoiCells`] |
 //! | [`Objective`] | [`Hide`], [`TopLogit`], [`PrintablePatch`] |
-//! | [`Calibration`] | [`Uncalibrated`], [`Ngc`] |
+//! | [`Calibration`] | [`Uncalibrated`], [`Ngc`], [`SurfaceNgc`] |
 //! | [`Combination`] | [`Mean`], [`Lpgd`], and [`Normalized`] before either |
 //!
 //! An [`Evaluation`] then shows the detector the same unseen views of the clean object, an untrained
@@ -61,12 +61,15 @@ mod coco;
 mod config;
 mod defense;
 mod ensemble;
+mod descent;
 mod error;
 mod evaluation;
 mod exhibit;
 mod finite;
 mod folder;
 mod gradients;
+mod grid;
+mod layers;
 mod objective;
 mod parallel;
 mod pattern;
@@ -76,6 +79,7 @@ mod progress;
 mod run;
 mod settings;
 mod shot;
+mod surface;
 mod texels;
 mod trainer;
 mod vehicle;
@@ -91,12 +95,15 @@ pub use evaluation::{Evaluated, Evaluation, Textures};
 pub use exhibit::{AnyScene, Exhibit, ExhibitConfig, PaintFiles, SceneOptions};
 pub use folder::RunFolder;
 pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Normalized, Uncalibrated, ViewGradient};
+pub use layers::Layer;
+pub use grid::{Forecast, Grid, Share, StudyFile, StudyOptions, StudyStage};
 pub use objective::{Hide, Loss, Objective, Observation};
 pub use pattern::{Colouring, Pattern};
 pub use photos::{AllClasses, Photo, PhotoGroup, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig};
 pub use progress::{OnProgress, Progress, Stage};
 pub use run::Outcome;
 pub use settings::{Kind, PROGRAM_VERSION};
+pub use surface::SurfaceNgc;
 pub use texels::{FreeTexels, Start};
 pub use trainer::{Recipe, Schedule, Trainer};
 pub use vehicle::{Config, Method, TrainingConfig, VehicleStudy};

@@ -7,7 +7,7 @@ use camouflage_render::{Frame, Sampling};
 use candle_core::backprop::GradStore;
 use candle_core::{Tensor, Var};
 
-use crate::Result;
+use crate::{Error, Layer, Result};
 
 /// A family of colourings with trainable parameters.
 pub trait Pattern: Send + Sync {
@@ -31,6 +31,12 @@ pub trait Pattern: Send + Sync {
 
     /// The UV image of an untrained pattern of the same kind, which the trained one has to beat.
     fn control(&self) -> Result<Tensor>;
+
+    /// If the parameters are a texture, the layers through which the optimiser is to change it.
+    /// With none, it changes each parameter by itself.
+    fn layers(&self) -> &[Layer] {
+        &[]
+    }
 
     /// The pattern as Voronoi cells, if it is made of them.
     fn diagram(&self) -> Result<Option<camouflage_voronoi::Pattern>> {
@@ -66,6 +72,11 @@ impl Colouring {
     /// How the parameters were read, if they are a texture.
     pub fn sampling(&self) -> Option<&Sampling> {
         self.sampling.as_ref()
+    }
+
+    /// The texels that the view read: NGC's T_U.
+    pub(crate) fn sampled_texels(&self) -> Result<Vec<u32>> {
+        Ok(self.sampling().ok_or(Error::Recipe("NGC needs a pattern whose parameters are a texture"))?.texels())
     }
 
     /// The parameters' gradient: through these colours, and through any other use by the loss.

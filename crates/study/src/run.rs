@@ -41,6 +41,12 @@ impl Record<'_> {
         checkpoint.train(trainer, on_progress)
     }
 
+    /// Writes `pattern.json`, and `pattern.svg` with this printed side.
+    pub fn export(&self, diagram: &camouflage_voronoi::Pattern, side_m: f32) -> Result<()> {
+        self.folder.write(RunFolder::PATTERN, diagram.to_json())?;
+        self.folder.write(RunFolder::PATTERN_SVG, diagram.to_svg((1000.0 * side_m).round().into())?)
+    }
+
     /// Scores the views, and writes `results.json`.
     pub fn finish(&self, title: &str, rules: &Rules, trainer: &Trainer, evaluated: Evaluated) -> Result<Outcome> {
         let run = describe(title, &self.config, self.seed)?;

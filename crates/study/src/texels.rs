@@ -9,7 +9,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::{Colouring, Pattern, Result};
+use crate::{Colouring, Layer, Pattern, Result};
 
 /// The side of a random block on the object.
 const BLOCK_M: f32 = 0.1;
@@ -32,6 +32,7 @@ pub struct FreeTexels {
     filter: Filter,
     block_texels: f32,
     seed: u64,
+    layers: Vec<Layer>,
 }
 
 impl FreeTexels {
@@ -45,7 +46,12 @@ impl FreeTexels {
             Start::Noise => Picture::from_fn(size, |_, _| rng.random()),
             Start::Blocks => blocks(size, block_texels, rng),
         };
-        Ok(Self { texture: Var::from_tensor(&picture.into_tensor()?)?, filter, block_texels, seed })
+        Ok(Self { texture: Var::from_tensor(&picture.into_tensor()?)?, filter, block_texels, seed, layers: Vec::new() })
+    }
+
+    /// The same texture, changed through these layers.
+    pub fn in_layers(self, layers: Vec<Layer>) -> Self {
+        Self { layers, ..self }
     }
 }
 
@@ -61,6 +67,10 @@ impl Pattern for FreeTexels {
     fn colour(&self, frame: &Frame) -> Result<Colouring> {
         let sampling = Sampling::new(frame.samples(), Size::of(&self.texture)?, self.filter)?;
         Colouring::from_texture(&self.texture, sampling)
+    }
+
+    fn layers(&self) -> &[Layer] {
+        &self.layers
     }
 
     fn bake(&self) -> Result<Tensor> {

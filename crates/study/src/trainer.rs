@@ -6,16 +6,14 @@ use camouflage_data::{Scene, Split, ViewId};
 use camouflage_detect::{Detector, Predictions, Region};
 use camouflage_metrics::LossPoint;
 use camouflage_render::Frame;
-use candle_core::backprop::GradStore;
-use candle_core::{Context, DType, Device, Tensor};
-use candle_nn::Optimizer;
 
+use candle_core::{Context, DType, Device, Tensor};
+
+use crate::descent::Descent;
 use crate::ensemble::Renumbered;
 use crate::gradients::with_length;
 use crate::parallel::map_views;
-use crate::{
-    Adam, AdamConfig, Calibration, Combination, Error, Objective, Observation, Pattern, Result, ViewGradient, finite,
-};
+use crate::{Calibration, Combination, Error, Objective, Observation, Pattern, Result, ViewGradient, finite};
 
 /// A method, as a choice of parts.
 pub struct Recipe {
@@ -87,7 +85,7 @@ pub struct Trainer<'a> {
     others: Vec<Renumbered<'a>>,
     recipe: Recipe,
     schedule: Schedule,
-    optimiser: Adam,
+    descent: Descent,
     losses: Vec<LossPoint>,
 }
 
@@ -97,19 +95,8 @@ impl<'a> Trainer<'a> {
         if schedule.batch == 0 {
             return Err(Error::setting("batch", "1 or more", 0));
         }
-        let config = AdamConfig { learning_rate: schedule.learning_rate, bounds: recipe.pattern.bounds() };
-        let optimiser =
-            Adam::new(vec![recipe.pattern.parameters().clone()], config)?.with_weight_decay(schedule.weight_decay);
-        Ok(Self {
-            scene,
-            own_scene: None,
-            detector,
-            others: Vec::new(),
-            recipe,
-            schedule,
-            optimiser,
-            losses: Vec::new(),
-        })
+        let descent = Descent::new(&*recipe.pattern, schedule.weight_decay)?;
+        Ok(Self { scene, own_scene: None, detector, others: Vec::new(), recipe, schedule, descent, losses: Vec::new() })
     }
 
     /// Shows each view to these detectors too. The objective sees their classes under the first detector's
@@ -139,10 +126,7 @@ impl<'a> Trainer<'a> {
         let gradient = self.recipe.combination.combine(&batch)?;
         finite::check(&gradient, "the gradient", first)?;
 
-        let mut gradients = GradStore::default();
-        gradients.insert(self.recipe.pattern.parameters(), gradient);
-        self.optimiser.set_learning_rate(self.schedule.learning_rate_at(first));
-        self.optimiser.step(&gradients)?;
+        self.descent.step(&*self.recipe.pattern, gradient, self.schedule.learning_rate_at(first))?;
 
         let loss = batch.iter().map(|view| view.loss).sum::<f32>() / batch.len() as f32;
         self.losses.push(LossPoint { views: first + count, loss });
@@ -198,7 +182,7 @@ impl<'a> Trainer<'a> {
 
     /// All that later steps depend on. Views need no state: each follows from the seed and its index.
     pub(crate) fn state(&self) -> candle_core::Result<HashMap<String, Tensor>> {
-        let mut state = self.optimiser.state()?;
+        let mut state = self.descent.state(self.pattern())?;
         let views = self.losses.iter().map(|point| point.views as i64);
         let losses = self.losses.iter().map(|point| point.loss);
         state.insert("views".into(), Tensor::from_iter(views, &Device::Cpu)?);
@@ -211,7 +195,7 @@ impl<'a> Trainer<'a> {
         let losses = state.get("losses").context("it has no `losses`")?.to_vec1()?;
         let point = |(views, loss)| LossPoint { views: views as usize, loss };
         self.losses = views.into_iter().zip(losses).map(point).collect();
-        self.optimiser.restore(state)
+        self.descent.restore(&*self.recipe.pattern, state)
     }
 }
 

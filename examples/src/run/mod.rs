@@ -144,7 +144,9 @@ pub fn write_report(
         let pngs = ByTexture::try_from_fn(|texture| encode_png(&images[texture]))?;
         anyhow::Ok(Sample { view, width_px, height_px, pngs })
     };
-    let samples = outcome.images.iter().enumerate().map(sample).collect::<Result<_, _>>()?;
+    // A data set's photos need not hold anything to find.
+    let shown = outcome.images.iter().enumerate().filter(|&(view, _)| !outcome.results.views[view].targets.is_empty());
+    let samples = shown.map(sample).collect::<Result<_, _>>()?;
     write_page(html_page_with_defense(&outcome.results, &Pictures { texture_png, samples }, defense)?, folder)
 }
 

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use camouflage_data::VehicleOptions;
 use camouflage_render::{Filter, MAX_SAMPLES_PER_AXIS, MAX_SIDE};
+use camouflage_voronoi::Palette;
 use serde::{Deserialize, Serialize};
 
 use crate::config::check_steps;
 use crate::settings::{self, FORMAT_VERSION, within};
-use crate::{DetectorConfig, EvaluationConfig, Kind, Loss, Method, PROGRAM_VERSION, Result, Start};
+use crate::{DetectorConfig, Error, EvaluationConfig, Kind, Loss, Method, PROGRAM_VERSION, Result, Start};
 
 /// Every setting of a vehicle run. A file may leave out any of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,10 +59,12 @@ pub struct TrainingConfig {
     pub margin: f32,
     /// See [`Hide::min_iou`](crate::Hide::min_iou).
     pub min_iou: f32,
-    /// How training views read the texture. The paper reads the nearest texel.
+    /// How training views read the texture. The paper reads the nearest texel. [`Method::Layered`] always takes the area.
     pub filter: Filter,
     /// Samples along each side of a training view's pixel. With 1, a texture learns to rely on aliasing.
     pub samples_per_axis: usize,
+    /// The colours of [`Method::Voronoi`], if not the default palette's.
+    pub palette: Option<Palette>,
 }
 
 impl Default for Config {
@@ -81,7 +84,7 @@ impl Default for Config {
 impl Default for TrainingConfig {
     fn default() -> Self {
         Self {
-            method: Method::Paper,
+            method: Method::Layered,
             views: 1200,
             batch: 4,
             learning_rate: 0.1,
@@ -95,6 +98,7 @@ impl Default for TrainingConfig {
             min_iou: 0.3,
             filter: Filter::Nearest,
             samples_per_axis: 2,
+            palette: None,
         }
     }
 }
@@ -122,6 +126,9 @@ impl Config {
         within("training.margin", training.margin, -50.0..=50.0)?;
         within("training.min_iou", training.min_iou, 0.0..=1.0)?;
         within("training.samples_per_axis", training.samples_per_axis, 1..=MAX_SAMPLES_PER_AXIS)?;
+        if let Some(palette) = training.palette.as_ref().filter(|_| training.method != Method::Voronoi) {
+            return Err(Error::setting("training.palette", "left out, unless the method is voronoi", palette));
+        }
         self.evaluation.check()?;
         self.to_toml().map(drop)
     }

@@ -1,16 +1,30 @@
 //! The methods of a vehicle run, each as a choice of parts.
 
-use camouflage_render::{Size, Weathers};
+use camouflage_render::{Filter, Size, Weathers};
+use camouflage_voronoi::{Edges, Pattern as Diagram};
 use serde::{Deserialize, Serialize};
 
+use super::wrap::Wrap;
 use super::{TrainingConfig, VehicleStudy};
 use crate::baselines::Baselines;
-use crate::{Combination, FreeTexels, Hide, Lpgd, Mean, Ngc, Normalized, Recipe, Result, Uncalibrated};
+use crate::{
+    Calibration, Combination, FreeTexels, Hide, Layer, Lpgd, Mean, Ngc, Normalized, Pattern, PatternConfig, Recipe,
+    Result, SurfaceNgc, Uncalibrated, VoronoiCells,
+};
 
-/// The vehicle paper's method, the other rows of its ablation (table 6), and our rebuilds of its baselines.
+/// The cells of a Voronoi tile on a car, which makes them about 6 cm wide.
+const CELLS: usize = 1024;
+
+/// Our own methods, the vehicle paper's, the other rows of its ablation (table 6), and our rebuilds of its baselines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
+    /// Free texels, read through an area filter and changed in [`Layer`]s, with LPGD.
+    Layered,
+    /// A Voronoi tile in a few colours, repeated over the car.
+    Voronoi,
+    /// NGC along the surface, then LPGD.
+    Surface,
     /// NGC, then LPGD.
     Paper,
     /// The mean, without calibration.
@@ -35,6 +49,9 @@ impl Method {
     /// Its name in a table. A rebuild is marked as such.
     pub fn label(self) -> &'static str {
         match self {
+            Self::Layered => "Layered",
+            Self::Voronoi => "Voronoi",
+            Self::Surface => "Surface NGC + LPGD",
             Self::Paper => "NGC + LPGD",
             Self::Adam => "Adam",
             Self::Ngc => "NGC",
@@ -51,11 +68,20 @@ impl Method {
 impl VehicleStudy<'_> {
     /// The parts that the settings choose, untrained. Replace any of them to try an idea of your own.
     pub fn recipe(&self) -> Result<Recipe> {
-        match self.config.training.method {
-            Method::Paper => self.free_texels(true, Box::new(Lpgd)),
-            Method::Adam => self.free_texels(false, Box::new(Mean)),
-            Method::Ngc => self.free_texels(true, Box::new(Mean)),
-            Method::Lpgd => self.free_texels(false, Box::new(Lpgd)),
+        let TrainingConfig { method, texture_size, radius, start, filter, .. } = self.config.training;
+        let (model, size) = (self.scene.model(), Size::square(texture_size));
+        let texels = |filter| FreeTexels::new(self.scene, size, filter, start, self.config.seed);
+        let ngc = || Ngc::new(&model.paint_mask(size)?, radius);
+        match method {
+            Method::Layered => {
+                self.hide(texels(Filter::Area)?.in_layers(Layer::on_car(model, size)?), Uncalibrated, Lpgd)
+            }
+            Method::Voronoi => self.hide(self.voronoi_tile(size)?, Uncalibrated, Mean),
+            Method::Surface => self.hide(texels(filter)?, SurfaceNgc::new(model, size, radius)?, Lpgd),
+            Method::Paper => self.hide(texels(filter)?, ngc()?, Lpgd),
+            Method::Adam => self.hide(texels(filter)?, Uncalibrated, Mean),
+            Method::Ngc => self.hide(texels(filter)?, ngc()?, Mean),
+            Method::Lpgd => self.hide(texels(filter)?, Uncalibrated, Lpgd),
             Method::Fca => self.baselines().fca(),
             Method::Rauca => self.baselines().rauca(),
             Method::Active => self.baselines().active(),
@@ -78,18 +104,27 @@ impl VehicleStudy<'_> {
         [&[self.rules.class], &self.rules.kin[..]].concat()
     }
 
-    /// The paper's pattern and loss, with or without NGC.
-    fn free_texels(&self, ngc: bool, combination: Box<dyn Combination>) -> Result<Recipe> {
-        let TrainingConfig { texture_size, radius, start, filter, loss, margin, min_iou, normalize, .. } =
-            self.config.training;
-        let size = Size::square(texture_size);
+    fn voronoi_tile(&self, texture: Size) -> Result<Wrap> {
+        let PatternConfig { palette, temperature, texture_size, .. } = PatternConfig::default();
+        let palette = self.config.training.palette.clone().unwrap_or(palette);
+        let start = Diagram::random(CELLS, palette, temperature, Edges::Seamless, self.config.seed)?;
+        let tile = Box::new(VoronoiCells::recolouring(start, Size::square(texture_size))?);
+        Ok(Wrap { tile, scene: self.scene.clone(), texture })
+    }
+
+    /// These parts, with the loss that the settings choose.
+    fn hide(
+        &self,
+        pattern: impl Pattern + 'static,
+        calibration: impl Calibration + 'static,
+        combination: impl Combination + 'static,
+    ) -> Result<Recipe> {
+        let TrainingConfig { loss, margin, min_iou, normalize, .. } = self.config.training;
+        let combination: Box<dyn Combination> = Box::new(combination);
         Ok(Recipe {
-            pattern: Box::new(FreeTexels::new(self.scene, size, filter, start, self.config.seed)?),
+            pattern: Box::new(pattern),
             objective: Box::new(Hide { classes: self.classes(), min_iou, margin, loss }),
-            calibration: match ngc {
-                true => Box::new(Ngc::new(&self.scene.model().paint_mask(size)?, radius)?),
-                false => Box::new(Uncalibrated),
-            },
+            calibration: Box::new(calibration),
             combination: if normalize { Box::new(Normalized(combination)) } else { combination },
         })
     }

@@ -2,6 +2,7 @@
 
 mod config;
 mod method;
+mod wrap;
 
 use camouflage_data::{Scene, VehicleScene};
 use camouflage_detect::Detector;
@@ -64,6 +65,9 @@ impl<'a> VehicleStudy<'a> {
         let mut trainer = self.trainer(recipe)?;
         record.train(&mut trainer, on_progress)?;
         self.scene.model().export(folder.path(), &trainer.pattern().bake()?)?;
+        if let Some(diagram) = trainer.pattern().diagram()? {
+            record.export(&diagram, wrap::TILE_M)?;
+        }
 
         // The exported file itself is scored, beside a control that was baked the same way.
         let optimized = read_rgb8(&folder.path().join(RunFolder::TEXTURE))?;

@@ -114,7 +114,7 @@ impl Default for VoronoiTraining {
     fn default() -> Self {
         Self {
             method: VoronoiMethod::Recolour,
-            views: 1200,
+            views: 800,
             batch: 4,
             learning_rate: None,
             halving_views: None,
@@ -155,6 +155,20 @@ impl VoronoiConfig {
         }
     }
 
+    /// Forgets the settings that merely follow from the others, so that they follow again once those change.
+    pub fn reopen(&mut self) {
+        fn forget<T: PartialEq>(setting: &mut Option<T>, implied: Option<T>) {
+            setting.take_if(|value| implied.as_ref() == Some(value));
+        }
+        let Some(placement) = self.scene.placement else { return };
+        let mut open = Self::default();
+        (open.training.method, open.training.views) = (self.training.method, self.training.views);
+        let Self { pattern, training, .. } = open.complete(placement);
+        forget(&mut self.pattern.edges, pattern.edges);
+        forget(&mut self.training.learning_rate, training.learning_rate);
+        forget(&mut self.training.tenth_views, training.tenth_views);
+    }
+
     /// The same settings, with every open one decided.
     pub(crate) fn complete(&self, placement: Placement) -> Self {
         let mut config = Self { program_version: PROGRAM_VERSION.into(), ..self.clone() };
@@ -173,7 +187,10 @@ impl VoronoiConfig {
         pattern.edges.get_or_insert(if placement == Placement::Garment { Edges::Seamless } else { Edges::Open });
         training.learning_rate.get_or_insert(learning_rate);
         training.halving_views.get_or_insert(halving_views);
-        training.tenth_views.get_or_insert(tenth_views);
+        // A run that has not started may yet be resumed to any length.
+        if training.views > 0 {
+            training.tenth_views.get_or_insert(tenth_views);
+        }
         training.weight_decay.get_or_insert(weight_decay);
         config
     }

@@ -92,11 +92,7 @@ impl<'a> VoronoiStudy<'a> {
         let textures = self.textures(to_rgb8(&trainer.pattern().bake()?)?, diagram.as_ref())?;
         folder.write(RunFolder::TEXTURE, encode_png(&textures.optimized)?)?;
         if let Some((diagram, hard_edged)) = diagram.zip(textures.hard_edged.as_ref()) {
-            folder.write(RunFolder::PATTERN, diagram.to_json())?;
-            folder.write(
-                RunFolder::PATTERN_SVG,
-                diagram.to_svg((1000.0 * self.scene.pattern_side_m()).round().into())?,
-            )?;
+            record.export(&diagram, self.scene.pattern_side_m())?;
             folder.write(RunFolder::PATTERN_PNG, encode_png(hard_edged)?)?;
         }
         let evaluated = self.evaluation().compare(&textures, on_progress)?;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use camouflage_data::{VehicleOptions, VehicleScene};
 use camouflage_detect::{Detector, Predictions, Region, Result};
-use camouflage_study::{Config, VehicleStudy};
+use camouflage_study::{Config, Method, VehicleStudy};
 use candle_core::{Device::Cpu, Tensor};
 
 pub const SIDE: usize = 64;
@@ -17,6 +17,7 @@ pub fn config() -> Config {
     let mut config = Config::default();
     (config.detector.size, config.evaluation.views) = (SIDE, 2);
     let training = &mut config.training;
+    training.method = Method::Paper;
     (training.views, training.batch, training.learning_rate) = (12, 4, 0.1);
     (training.texture_size, training.radius, training.min_iou) = (96, 4.0, 0.3);
     config

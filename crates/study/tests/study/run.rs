@@ -151,3 +151,22 @@ fn a_checkpoint_that_does_not_fit_is_refused_and_the_folder_left_alone() {
     fs::write(&path, &fs::read(&path).unwrap()[..2000]).unwrap();
     refused(&config(), "cannot resume from");
 }
+
+#[test]
+fn our_own_methods_learn_and_resume_to_the_result_of_an_unbroken_run() {
+    for method in [Method::Layered, Method::Voronoi, Method::Surface] {
+        let (unbroken, extended) = (tempdir().unwrap(), tempdir().unwrap());
+        let run = |views, folder: &Path| {
+            let mut config = with_views(views);
+            config.training.method = method;
+            run(&config, folder).unwrap();
+            read_image(&folder.join(RunFolder::TEXTURE)).unwrap().mean_all().unwrap().to_scalar::<f32>().unwrap()
+        };
+        // The tiny detector misses dark cars.
+        assert!(run(12, unbroken.path()) < run(0, extended.path()) - 0.005, "{method:?}");
+        run(4, extended.path());
+        run(12, extended.path());
+        assert_same_run(unbroken.path(), extended.path());
+        assert_eq!(unbroken.path().join(RunFolder::PATTERN_SVG).exists(), method == Method::Voronoi);
+    }
+}

@@ -202,3 +202,31 @@ fn the_control_is_saturated_blocks_of_ten_centimetres() {
     let block_m = 7.0 / 8.0 * size.area() as f32 / changes as f32 / SCENE.texels_per_metre(size);
     assert!((0.095..0.105).contains(&block_m), "{block_m}");
 }
+
+#[test]
+fn ngc_along_the_surface_gives_a_texel_only_a_gradient_from_nearby_on_the_car() {
+    use camouflage_data::{Scene, Split, ViewId};
+    use camouflage_render::{Filter, Size};
+
+    let (size, radius) = (Size::square(128), 6.0);
+    let view = SCENE.view(ViewId { seed: 0, split: Split::Train, index: 0 }, 1).unwrap();
+    let colouring =
+        FreeTexels::new(&*SCENE, size, Filter::Nearest, Start::Grey, 0).unwrap().colour(&view.frame).unwrap();
+    // Each texel's gradient is its own number, counted from one.
+    let numbers = (0..size.area() * 3).map(|at| (at / 3 + 1) as f32);
+    let gradient = Tensor::from_iter(numbers, &candle_core::Device::Cpu).unwrap().reshape((128, 128, 3)).unwrap();
+    let raw = ViewGradient { gradient, loss: 1.0, pose: None };
+    let surface = SCENE.model().texel_samples(size).unwrap();
+    let place = |texel: usize| surface.iter().find(|sample| sample.pixel as usize == texel).unwrap().position;
+    let calibrated = SurfaceNgc::new(SCENE.model(), size, radius).unwrap().calibrate(&raw, &view, &colouring).unwrap();
+    let given = values(&calibrated).into_iter().step_by(3).enumerate().filter(|&(_, source)| source > 0.0);
+    let moves: Vec<_> = given.map(|(texel, source)| (texel, source as usize - 1)).collect();
+    assert!(moves.len() > 2 * colouring.sampling().unwrap().texels().len());
+
+    // Two normals can bring points nearer by at most twice the radius, and seldom do.
+    let on_car = |&(to, from): &(usize, usize)| (place(to) - place(from)).norm() * SCENE.texels_per_metre(size);
+    assert!(moves.iter().all(|step| on_car(step) < 2.0 * radius));
+    let in_texture =
+        |&(to, from): &(usize, usize)| (to % 128).abs_diff(from % 128).max((to / 128).abs_diff(from / 128));
+    assert!(moves.iter().any(|step| in_texture(step) as f32 > 2.0 * radius), "no gradient crossed a seam");
+}

@@ -152,3 +152,19 @@ fn a_partial_file_is_still_about_people_and_mistakes_are_named() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn an_old_runs_schedule_follows_a_new_length_unless_it_was_chosen() {
+    let written = |config: &VoronoiConfig| {
+        let folder = tempdir().unwrap();
+        run(config, folder.path()).unwrap();
+        VoronoiConfig::read(&folder.path().join(RunFolder::CONFIG)).unwrap()
+    };
+    assert_eq!(written(&config(VoronoiMethod::Paper, 0)).training.tenth_views, None);
+    let mut old = config(VoronoiMethod::Paper, 10);
+    old.training.learning_rate = Some(0.02);
+    let mut old = written(&old);
+    assert_eq!(old.training.tenth_views, Some(3));
+    old.reopen();
+    assert_eq!((old.training.tenth_views, old.pattern.edges, old.training.learning_rate), (None, None, Some(0.02)));
+}

@@ -1,0 +1,101 @@
+//! Changing a car's texture in layers: several coarser pictures at once, each laid over the surface in its own way.
+
+use camouflage_render::{Filter, Model, PaintedSample, Sampling, Size, Tiling, Uv};
+use candle_core::{DType, Device, Tensor, Var};
+
+use crate::Result;
+
+/// The side of the repeating tile, and its texels along that side.
+const TILE: (f32, usize) = (0.6, 24);
+/// The same for the coarse picture, which is as long as a car.
+const COARSE: (f32, usize) = (5.0, 48);
+/// The shares of a step that the tile, the coarse picture and the detail take.
+const SHARES: [f64; 3] = [0.5, 0.4, 0.5];
+
+/// A small picture whose change is added to some texels of a texture.
+pub struct Layer {
+    /// The texels, as `row * width + column`.
+    texels: Tensor,
+    /// From the picture to those texels.
+    sampling: Sampling,
+    size: Size,
+    share: f64,
+}
+
+impl Layer {
+    /// The layers for a texture of `model`.
+    ///
+    /// One view's gradient is mostly noise at any one texel. A small tile gathers it from every place where it
+    /// repeats, and a coarse picture from a patch on both sides of the car, so each learns from fewer views. There is
+    /// one of each for the sides, the ends and the top. The last layer is the atlas at half the size, for the detail.
+    pub fn on_car(model: &Model, texture: Size) -> Result<Vec<Self>> {
+        let surface = model.texel_samples(texture)?;
+        let mut layers = Vec::new();
+        for ((side_m, side), share) in [TILE, COARSE].into_iter().zip(SHARES) {
+            for axis in 0..3 {
+                let facing = surface.iter().filter(|texel| texel.normal.iamax() == axis);
+                let uv =
+                    |texel: &PaintedSample| Tiling::triplanar(texel.normal, side_m, Uv::zeros()).uv(texel.position);
+                let samples: Vec<_> = facing.map(|texel| PaintedSample { uv: uv(texel), ..*texel }).collect();
+                if !samples.is_empty() {
+                    layers.push(Self::new(&samples, Size::square(side), share)?);
+                }
+            }
+        }
+        let half = Size { width: texture.width.div_ceil(2), height: texture.height.div_ceil(2) };
+        layers.push(Self::new(&surface, half, SHARES[2])?);
+        Ok(layers)
+    }
+
+    /// A picture of this size, which each sample reads at its `uv` for the texel that is its `pixel`.
+    /// `share` scales the layer's steps.
+    pub fn new(samples: &[PaintedSample], size: Size, share: f64) -> Result<Self> {
+        let texels = Tensor::from_iter(samples.iter().map(|sample| sample.pixel), &Device::Cpu)?;
+        Ok(Self { texels, sampling: Sampling::new(samples, size, Filter::Bilinear)?, size, share })
+    }
+
+    /// A picture that changes nothing.
+    pub(crate) fn blank(&self) -> Result<Var> {
+        Ok(Var::zeros((self.size.height, self.size.width, 3), DType::F32, &Device::Cpu)?)
+    }
+
+    /// The picture's gradient, from the texture's as (texels, 3).
+    pub(crate) fn gather(&self, gradient: &Tensor) -> Result<Tensor> {
+        Ok(self.sampling.texture_gradient(&gradient.index_select(&self.texels, 0)?)?)
+    }
+
+    /// The (texels, 3) texture with the layer's share of `picture` added.
+    pub(crate) fn spread(&self, picture: &Tensor, texture: &Tensor) -> Result<Tensor> {
+        Ok(texture.index_add(&self.texels, &self.sampling.sample(&(picture * self.share)?)?, 0)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use camouflage_data::{VehicleOptions, VehicleScene};
+
+    use super::*;
+
+    #[test]
+    fn gathering_is_the_adjoint_of_spreading_and_each_kind_of_layer_covers_the_paint() {
+        let (scene, size) = (VehicleScene::new(&VehicleOptions::default(), 32).unwrap(), Size::square(64));
+        let waves = |count: usize, step: f32| {
+            Tensor::from_iter((0..count).map(|at| (step * at as f32).sin() + 0.2), &Device::Cpu).unwrap()
+        };
+        let dot = |a: &Tensor, b: &Tensor| (a * b).unwrap().sum_all().unwrap().to_scalar::<f32>().unwrap();
+        let gradient = waves(size.area() * 3, 0.7).reshape(((), 3)).unwrap();
+        let black = gradient.zeros_like().unwrap();
+        let mut covered = black.clone();
+        for layer in Layer::on_car(scene.model(), size).unwrap() {
+            let picture = waves(layer.size.area() * 3, 1.3).reshape(layer.blank().unwrap().shape()).unwrap();
+            let forward = dot(&layer.spread(&picture, &black).unwrap(), &gradient);
+            let backward = dot(&layer.gather(&gradient).unwrap(), &picture) * layer.share as f32;
+            assert!((forward / backward - 1.0).abs() < 1e-3, "{forward} against {backward}");
+            covered = layer.spread(&picture.ones_like().unwrap(), &covered).unwrap();
+        }
+        let mask = scene.model().paint_mask(size).unwrap();
+        for (texel, &painted) in covered.to_vec2::<f32>().unwrap().iter().zip(mask.cells()) {
+            assert!((f64::from(texel[0]) - f64::from(painted) * SHARES.iter().sum::<f64>()).abs() < 1e-5);
+        }
+    }
+}
