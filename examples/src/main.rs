@@ -9,6 +9,7 @@ mod flags;
 mod inspect;
 mod loading;
 mod people;
+mod reproduce;
 mod run;
 mod print;
 mod saliency;
@@ -33,6 +34,7 @@ enum Command {
     Voronoi(Box<voronoi::Arguments>),
     Export(export::Arguments),
     Evaluate(Box<evaluate::Arguments>),
+    Reproduce(Box<reproduce::Arguments>),
     Dataset(Box<dataset::Arguments>),
     Detect(detect::Arguments),
     Saliency(saliency::Arguments),
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Command::Voronoi(arguments) => voronoi::run(*arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(*arguments),
+        Command::Reproduce(arguments) => reproduce::run(*arguments),
         Command::Dataset(arguments) => dataset::run(*arguments),
         Command::Detect(arguments) => detect::run(arguments),
         Command::Saliency(arguments) => saliency::run(arguments),

@@ -24,6 +24,7 @@ mod page;
 mod photos;
 mod pictures;
 mod plot;
+mod study;
 mod table;
 mod words;
 
@@ -32,6 +33,7 @@ pub use defense::DefenseScores;
 pub use page::{html_page, html_page_with_defense};
 pub use photos::{PhotoSample, PhotoScores, photo_page, photo_table};
 pub use pictures::{Pictures, Sample};
+pub use study::{study_files, study_text};
 pub use table::text_table;
 
 /// Why a page could not be made.

@@ -15,12 +15,12 @@ const CANVAS: (u32, u32) = (1440, 900);
 const FONT_SIZE: f64 = 50.0;
 /// How many characters of that size fit along the x axis, with gaps between the labels.
 const X_AXIS_CHARACTERS: f64 = 46.0;
-const INK: RGBColor = RGBColor(0x55, 0x5e, 0x6b);
+pub(crate) const INK: RGBColor = RGBColor(0x55, 0x5e, 0x6b);
 const GRID: RGBColor = RGBColor(0xe6, 0xe9, 0xed);
 /// Rates run a little past 0 and 100 %, so that marks on those lines stay whole.
 const RATE_RANGE: Range<f64> = -3.0..103.0;
 
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+pub(crate) type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 /// From the Okabe-Ito palette, which colour-blind readers can tell apart.
 pub(crate) fn colour(texture: Texture) -> RGBColor {
@@ -95,12 +95,12 @@ pub(crate) fn breakdown(title: &str, groups: &[Group]) -> Result<Value, Error> {
     })
 }
 
-struct Axis<'a> {
-    title: &'a str,
-    range: Range<f64>,
+pub(crate) struct Axis<'a> {
+    pub title: &'a str,
+    pub range: Range<f64>,
     /// The most ticks to draw.
-    ticks: usize,
-    label: &'a dyn Fn(&f64) -> String,
+    pub ticks: usize,
+    pub label: &'a dyn Fn(&f64) -> String,
 }
 
 fn rate_axis(title: &str) -> Axis<'_> {
@@ -108,7 +108,7 @@ fn rate_axis(title: &str) -> Axis<'_> {
 }
 
 /// Draws the axes, then `contents`. The result is markup, which the template must not escape.
-fn draw(x: Axis, y: Axis, contents: impl FnOnce(&mut Chart) -> Result<(), Error>) -> Result<Value, Error> {
+pub(crate) fn draw(x: Axis, y: Axis, contents: impl FnOnce(&mut Chart) -> Result<(), Error>) -> Result<Value, Error> {
     // Long labels shrink, so that they do not run into each other.
     let ticks = RangedCoordf64::from(x.range.clone()).key_points(x.ticks);
     let longest = ticks.iter().map(|tick| (x.label)(tick).chars().count()).fold(1, usize::max);
@@ -147,7 +147,7 @@ fn draw(x: Axis, y: Axis, contents: impl FnOnce(&mut Chart) -> Result<(), Error>
 }
 
 /// Through f32, which drops the noise in a tick such as 0.30000000000000004.
-fn number(value: &f64) -> String {
+pub(crate) fn number(value: &f64) -> String {
     (*value as f32).to_string()
 }
 

@@ -24,7 +24,14 @@ impl Detectors {
     /// # Errors
     /// Also if `config` holds the hashes of other files.
     pub fn load(config: &mut DetectorConfig, on_download: &mut dyn FnMut(Download)) -> Result<Self> {
-        let options = Options::with_size(config.size);
+        Self::load_with(config, Options::with_size(config.size), on_download)
+    }
+
+    pub(crate) fn load_with(
+        config: &mut DetectorConfig,
+        options: Options,
+        on_download: &mut dyn FnMut(Download),
+    ) -> Result<Self> {
         let first = load(&config.name, &options, on_download)?;
         config.pin(&first.sha256)?;
         config.pin_companions(&first.companions)?;

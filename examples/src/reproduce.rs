@@ -1,0 +1,205 @@
+//! `camouflage reproduce`.
+
+use std::io::{Write, stdout};
+use std::path::{Path, PathBuf, absolute};
+use std::process::Command;
+
+use anyhow::Context;
+use camouflage_report::{study_files, study_text};
+use camouflage_study::{
+    Error, ExhibitConfig, Forecast, Grid, Kind, RunFolder, Share, Stage, StudyFile, StudyOptions, StudyStage,
+};
+use indicatif::HumanDuration;
+
+use crate::evaluate::scene::SceneFlags;
+use crate::flags::choice;
+use crate::loading;
+use crate::run::Display;
+
+/// The files of `--weights` that are detectors. A Darknet cfg stands for its weights.
+const CHECKPOINTS: [&str; 6] = ["pt", "pth", "onnx", "safetensors", "cfg", "toml"];
+
+/// Run a paper's tables and figures as a grid of runs, and write one report
+#[derive(clap::Args)]
+#[command(after_help = "Example: camouflage reproduce vehicle --preset laptop --weights checkpoints\n\
+                        Finished work is kept: to continue, give the same command again.")]
+pub struct Arguments {
+    /// vehicle or voronoi
+    #[arg(value_parser = choice::<Kind>)]
+    paper: Kind,
+    /// smoke (seconds), laptop (about an hour), paper (the paper's sizes), or for vehicles curves
+    #[arg(long, value_name = "NAME", default_value = "laptop", conflicts_with = "config")]
+    preset: String,
+    /// A study of your own
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The study's folder: a new one, or an earlier study's, whose work is reused [default: runs/PAPER-PRESET]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Make only these tables and figures
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    tables: Option<Vec<String>>,
+    /// Training views of each run [default: the study's]
+    #[arg(long, value_name = "N")]
+    views: Option<u32>,
+    /// Evaluation views, in the tables that do not set their own [default: the study's]
+    #[arg(long, value_name = "N")]
+    eval_views: Option<u32>,
+    /// The seeds of each run [default: the study's]
+    #[arg(long, visible_alias = "seed", value_name = "N,...", value_delimiter = ',')]
+    seeds: Option<Vec<u32>>,
+    /// A data set that the study names as "$NAME"; repeat it for several
+    #[arg(long, value_name = "NAME=DIR", value_parser = input)]
+    input: Vec<(String, PathBuf)>,
+
+    /// The one to train against: a built-in name, a path, or hf:owner/repo/file [default: detr-resnet-50]
+    #[arg(long, help_heading = "Detectors")]
+    detector: Option<String>,
+    /// Another detector to score on; repeat it for several
+    #[arg(long, help_heading = "Detectors", value_name = "DETECTOR")]
+    transfer: Vec<String>,
+    /// Score on each checkpoint in this folder too
+    #[arg(long, help_heading = "Detectors", value_name = "DIR")]
+    weights: Option<PathBuf>,
+    /// The longer side of each view and of the networks' input [default: the study's]
+    #[arg(long, help_heading = "Detectors", value_name = "PIXELS")]
+    size: Option<u32>,
+    /// The class to hide from [default: car or person]
+    #[arg(long, help_heading = "Detectors", value_name = "NAME")]
+    class: Option<String>,
+    /// Other classes that count as found; none if left empty [default: truck,bus for a car]
+    #[arg(long, help_heading = "Detectors", value_name = "NAME,...", value_delimiter = ',', num_args = 0..)]
+    kin: Option<Vec<String>>,
+
+    /// Print the expected time, and stop
+    #[arg(long, help_heading = "Work")]
+    dry_run: bool,
+    /// Write the report from what is finished, and run nothing
+    #[arg(long, help_heading = "Work", conflicts_with_all = ["dry_run", "shard", "stage"])]
+    report_only: bool,
+    /// Do only the I-th of N parts, counted from 1. All shards take the same other flags
+    #[arg(long, help_heading = "Work", value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    /// Do only one stage, which splits more evenly: tuning, and once that is finished, training
+    #[arg(long, help_heading = "Work", value_parser = choice::<StudyStage>)]
+    stage: Option<StudyStage>,
+    #[command(flatten)]
+    scene: SceneFlags,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { paper, ref preset, ref config, dry_run, report_only, shard, stage, .. } = arguments;
+    let (file, name) = match config {
+        Some(path) => (StudyFile::read(paper, path)?, path.file_stem().unwrap_or_default().to_string_lossy()),
+        None => (StudyFile::preset(paper, preset)?, preset.into()),
+    };
+    let out = arguments.out.clone().unwrap_or_else(|| Path::new("runs").join(format!("{}-{name}", paper.name())));
+    let options = arguments.options(&file)?;
+    let grid = Grid::new(file, options, &out, &mut loading::show_downloads("the study")?)?;
+    grid.notes().iter().for_each(|note| eprintln!("{note}"));
+    eprintln!("Study folder: {}", out.display());
+
+    let (shard, shards) = shard.unwrap_or((1, 1));
+    let share = Share { shard, shards, stage, machine: machine_name() };
+    if !report_only {
+        let Forecast { trainings, training_views, images, time } = grid.forecast(&share)?;
+        let time = if time.as_secs() < 600 {
+            format!("{} s", time.as_secs())
+        } else {
+            format!("{} min ({})", time.as_secs() / 60, HumanDuration(time))
+        };
+        let forecast = format!(
+            "Expected time: {time}, for {trainings} trainings ({training_views} views) and {images} images to score"
+        );
+        if dry_run {
+            return Ok(writeln!(stdout(), "{forecast}")?);
+        }
+        eprintln!("{forecast}");
+        work(&grid, &share)?;
+    }
+
+    let (results, folder) = (grid.results()?, grid.report_folder(&share)?);
+    folder.write("study.json", results.to_json()?)?;
+    study_files(&results)?.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
+    eprintln!("Report: {}", folder.path().join(RunFolder::REPORT).display());
+    Ok(writeln!(stdout(), "{}", study_text(&results))?)
+}
+
+fn work(grid: &Grid, share: &Share) -> anyhow::Result<()> {
+    let display = Display::new()?;
+    let outcome = grid.run(share, &|stage, progress| {
+        let name = match (stage, progress.stage) {
+            (StudyStage::Tuning, Stage::Training) => "Tuning",
+            (StudyStage::Tuning, Stage::Evaluation) => "Validating",
+            (StudyStage::Training, Stage::Training) => "Training",
+            (StudyStage::Training, Stage::Evaluation) => "Evaluating",
+        };
+        display.show_as(name, progress)
+    });
+    if let Err(Error::Stopped) = outcome {
+        eprintln!("To continue, give the same command again.");
+    }
+    Ok(outcome?)
+}
+
+impl Arguments {
+    fn options(self, file: &StudyFile) -> anyhow::Result<StudyOptions> {
+        let mut options = StudyOptions { seeds: self.seeds, tables: self.tables, ..StudyOptions::default() };
+        let mut scene = match self.paper {
+            Kind::Vehicle => ExhibitConfig::car(),
+            Kind::Voronoi => ExhibitConfig::people(),
+        };
+        self.scene.apply(&mut scene.scene)?;
+        scene.check()?;
+        options.set_scene(&scene.scene, file)?;
+        for (name, folder) in self.input {
+            options.inputs.insert(name, absolute(folder)?);
+        }
+
+        let kin = self.kin.map(|kin| Vec::from_iter(kin.iter().map(|name| name.trim().to_owned())));
+        let settings = [
+            ("training.views", self.views.map(Into::into)),
+            ("evaluation.views", self.eval_views.map(Into::into)),
+            ("detector.name", self.detector.map(anchored).map(Into::into)),
+            ("detector.size", self.size.map(Into::into)),
+            ("detector.class", self.class.map(Into::into)),
+            ("detector.kin", kin.map(Into::into)),
+        ];
+        options.base.extend(settings.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
+        let found = self.weights.as_deref().map(checkpoints).transpose()?.unwrap_or_default();
+        options.transfer = self.transfer.into_iter().chain(found).map(anchored).collect();
+        Ok(options)
+    }
+}
+
+/// A detector's name, or its absolute path if it is a file's.
+fn anchored(name: String) -> String {
+    absolute(&name).ok().filter(|path| path.exists()).map_or(name, |path| path.display().to_string())
+}
+
+/// The detectors in a folder, by name. A description stands for the other files of its stem.
+fn checkpoints(folder: &Path) -> anyhow::Result<Vec<String>> {
+    let files = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> =
+        files.with_context(|| format!("cannot list the --weights in {}", folder.display()))?;
+    let is = |file: &Path, extension: &str| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+    files.retain(|file| CHECKPOINTS.iter().any(|extension| is(file, extension)));
+    files.retain(|file| is(file, "toml") || !file.with_extension("toml").exists());
+    files.sort();
+    anyhow::ensure!(!files.is_empty(), "{} holds no file that ends in one of {CHECKPOINTS:?}", folder.display());
+    Ok(files.iter().map(|file| file.display().to_string()).collect())
+}
+
+fn machine_name() -> String {
+    let output = Command::new("hostname").output().map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&output).trim().to_owned()
+}
+
+fn input(text: &str) -> Result<(String, PathBuf), &'static str> {
+    text.split_once('=').map(|(name, folder)| (name.into(), folder.into())).ok_or("write it as NAME=DIR")
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
+    numbers.filter(|&(shard, shards)| (1..=shards).contains(&shard)).ok_or("write it as I/N, with I from 1 to N")
+}
