@@ -9,7 +9,6 @@ use camouflage_report::{study_files, study_text};
 use camouflage_study::{
     Error, ExhibitConfig, Forecast, Grid, Kind, RunFolder, Share, Stage, StudyFile, StudyOptions, StudyStage,
 };
-use indicatif::HumanDuration;
 
 use crate::evaluate::scene::SceneFlags;
 use crate::flags::choice;
@@ -106,7 +105,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         let time = if time.as_secs() < 600 {
             format!("{} s", time.as_secs())
         } else {
-            format!("{} min ({})", time.as_secs() / 60, HumanDuration(time))
+            format!("{}:{:02} h", time.as_secs() / 3600, time.as_secs() / 60 % 60)
         };
         let forecast = format!(
             "Expected time: {time}, for {trainings} trainings ({training_views} views) and {images} images to score"

@@ -289,8 +289,17 @@ fn das_and_a_folder_of_real_weights() {
     let folder = Folder::new();
     let weights = Path::new(&std::env::var("CAMOUFLAGE_TEST_DATA").unwrap()).join("weights");
     folder.write("das.toml", "format_version = 1\nextends = 'smoke'\nseeds = [0]\ngroups.methods = ['das']");
-    let detectors = format!("--detector {0}/yolov8n-dequantized.pt --weights {0}", weights.display());
-    folder.run(&format!("reproduce vehicle --config das.toml --tables table-4 {detectors}"), 0);
+    fs::create_dir(folder.path("weights")).unwrap();
+    for file in fs::read_dir(weights).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), folder.path("weights").join(file.file_name())).unwrap();
+    }
+    let study = "reproduce vehicle --config das.toml --tables table-4 \
+                 --detector weights/yolov8n-dequantized.pt --weights weights";
+    assert!(folder.run(study, 1).1.contains("Save this description"));
+    let description = "weights = 'yolox_nano.onnx'\n[onnx]\nlayout = 'yolox'\nresize = 'top-left'\n\
+                       channels = 'bgr'\nwhite = 255\nmean = [0, 0, 0]\nstd = [1, 1, 1]";
+    folder.write("weights/yolox_nano.toml", description);
+    assert!(folder.run(study, 0).0.contains("yolox_nano (at its own size)"));
     let results = folder.results("runs/vehicle-das");
     let das = &table(&results, "table-4").rows[2];
     assert_eq!((das.label.as_str(), das.cells.iter().flatten().count()), ("DAS-style", 7));

@@ -206,9 +206,7 @@ impl<'a> Loader<'a> {
         let key = format!("{config:?} {may_scale}");
         if !self.detectors.contains_key(&key) {
             let loaded = match Detectors::load(config, self.on_download) {
-                Err(error) if may_scale => {
-                    (Detectors::load_with(config, Options::default(), self.on_download).map_err(|_| error)?, true)
-                }
+                Err(_) if may_scale => (Detectors::load_with(config, Options::default(), self.on_download)?, true),
                 detectors => (detectors?, false),
             };
             self.detectors.insert(key.clone(), (loaded, config.clone()));
