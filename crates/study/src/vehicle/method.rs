@@ -19,7 +19,7 @@ const CELLS: usize = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
-    /// Free texels, read through an area filter and changed in [`Layer`]s, with LPGD.
+    /// Free texels, read through an area filter and changed in [`Layer`]s.
     Layered,
     /// A Voronoi tile in a few colours, repeated over the car.
     Voronoi,
@@ -74,7 +74,7 @@ impl VehicleStudy<'_> {
         let ngc = || Ngc::new(&model.paint_mask(size)?, radius);
         match method {
             Method::Layered => {
-                self.hide(texels(Filter::Area)?.in_layers(Layer::on_car(model, size)?), Uncalibrated, Lpgd)
+                self.hide(texels(Filter::Area)?.in_layers(Layer::on_car(model, size)?), Uncalibrated, Mean)
             }
             Method::Voronoi => self.hide(self.voronoi_tile(size)?, Uncalibrated, Mean),
             Method::Surface => self.hide(texels(filter)?, SurfaceNgc::new(model, size, radius)?, Lpgd),
