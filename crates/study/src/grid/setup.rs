@@ -106,16 +106,23 @@ impl Setup {
     /// The untrained pattern that stands beside this run's when both are shown in `scene`.
     pub fn control(&self, scene: &AnyScene) -> Result<RgbImage> {
         match &*self.scene {
+            AnyScene::Car(car) if self.has_palette() => Ok(to_rgb8(&self.vehicle(car)?.recipe()?.pattern.control()?)?),
             AnyScene::Car(_) => Ok(scene.textures(&scene.blank(), self.seed())?.controls.remove(0)),
             AnyScene::People(people) => Ok(to_rgb8(&self.voronoi(people)?.recipe()?.pattern.control()?)?),
         }
     }
 
-    /// What names that pattern. All methods on a car have the same random blocks.
+    /// What names that pattern. On a car, all methods whose colours are free have the same random blocks.
     pub fn control_hash(&self) -> String {
-        let keys = ["pattern", "training.method", "scene.placement", "scene.tile_m"];
-        let kind = matches!(*self.scene, AnyScene::People(_)).then(|| keys.map(|key| self.text(key)));
+        let keys = ["pattern", "training.method", "scene.placement", "scene.tile_m", "training.palette"];
+        let kind =
+            (self.has_palette() || matches!(*self.scene, AnyScene::People(_))).then(|| keys.map(|key| self.text(key)));
         short_hash(format!("{} {}", self.seed(), kind.unwrap_or_default().join(" ")))
+    }
+
+    /// Whether it paints a car with Voronoi cells.
+    fn has_palette(&self) -> bool {
+        self.text("training.method") == "voronoi"
     }
 
     fn vehicle<'a>(&'a self, car: &'a VehicleScene) -> Result<VehicleStudy<'a>> {
