@@ -180,9 +180,7 @@ pub fn encode_png(image: &RgbImage) -> Result<Vec<u8>> {
 pub fn to_rgb8(image: &Tensor) -> Result<RgbImage> {
     let picture = Picture::from_tensor(image)?;
     let Size { width, height } = picture.size();
-    Ok(RgbImage::from_fn(width as u32, height as u32, |x, y| {
-        picture[(x as usize, y as usize)].map(level).into()
-    }))
+    Ok(RgbImage::from_fn(width as u32, height as u32, |x, y| picture[(x as usize, y as usize)].map(level).into()))
 }
 
 pub(crate) fn level(value: f32) -> u8 {

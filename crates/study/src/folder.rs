@@ -83,7 +83,9 @@ impl RunFolder {
         }
         let earlier = Self::create_numbered(&self.0, "earlier")?;
         let patterns = [Self::PATTERN, Self::PATTERN_SVG, Self::PATTERN_PNG];
-        for name in patterns.into_iter().chain([Self::CONFIG, Self::TEXTURE, Self::REPORT, Self::DEFENSE, Self::RESULTS]) {
+        for name in
+            patterns.into_iter().chain([Self::CONFIG, Self::TEXTURE, Self::REPORT, Self::DEFENSE, Self::RESULTS])
+        {
             let (from, to) = (self.0.join(name), earlier.0.join(name));
             let kept = match name {
                 _ if !from.exists() => Ok(()),
