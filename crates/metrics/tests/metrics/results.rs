@@ -261,7 +261,7 @@ fn several_controls_are_averaged_and_the_drop_is_paired() {
     let summary = results.summary.unwrap();
     let alone = |control: usize| {
         let shown =
-            |view: &View| [&[view.detections.control.clone()], &view.more_controls[..]].concat().remove(control);
+            |view: &View| [vec![view.detections.control.clone()], view.more_controls.clone()].concat().remove(control);
         clean_summary(views.iter().map(|old| View { targets: old.targets.clone(), ..view(&shown(old)) }).collect())
     };
     assert_eq!(results.controls, [0, 1, 2].map(alone));

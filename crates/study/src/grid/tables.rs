@@ -217,7 +217,7 @@ fn order(table: &StudyTable) -> Option<String> {
         _ => "The paper has the same order".into(),
     };
     (both.len() > 1).then(|| {
-        format!("Lowest first, by the first measure's mean over the columns: {ranking}. {verdict}. Small gaps may be chance.")
+        format!("The paper's methods, lowest first by the first measure's mean: {ranking}. {verdict}. Small gaps may be chance.")
     })
 }
 

@@ -2,7 +2,7 @@
 
 mod columns;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -258,11 +258,18 @@ fn with_references(runs: Vec<Row>) -> Vec<Row> {
     let mut rows = vec![Row { label: "clean".into(), run: None, cells: (0..columns).map(clean).collect() }];
 
     let names = |row: &Row| Vec::from_iter(row.cells.iter().flatten().flat_map(|it| &it.controls).map(Paint::name));
-    let mut unlisted: BTreeSet<_> = runs.iter().map(names).filter(|names| !names.is_empty()).collect();
+    let mut unlisted = BTreeMap::<_, usize>::new();
+    for names in runs.iter().map(names).filter(|names| !names.is_empty()) {
+        *unlisted.entry(names).or_default() += 1;
+    }
     let several = unlisted.len() > 1;
     for row in runs {
-        if unlisted.remove(&names(&row)) {
-            let label = if several { format!("control for {}", row.label) } else { "control".into() };
+        if let Some(users) = unlisted.remove(&names(&row)) {
+            let label = match (several, users) {
+                (false, _) => "control".into(),
+                (true, 1) => format!("control for {}", row.label),
+                (true, _) => "shared control".into(),
+            };
             let cells = row.cells.iter().map(|cell| cell.as_ref().map(|cell| showing(cell, cell.controls.clone())));
             rows.push(Row { label, run: None, cells: cells.collect() });
         }
