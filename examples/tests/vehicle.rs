@@ -36,7 +36,7 @@ fn bad_input_is_named_and_leaves_nothing_behind() {
     fs::write(path("broken.obj"), "v 0 0 0\nf 1 2 3").unwrap();
 
     for (arguments, code, expected) in [
-        ("--method sgd", 2, "expected one of `paper`"),
+        ("--method sgd", 2, "expected one of `layered`"),
         ("--batch 0", 2, "`training.batch`"),
         ("--size 8", 2, "size must be from"),
         ("--split train", 2, "`evaluation.split`"),
