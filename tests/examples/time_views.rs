@@ -1,4 +1,4 @@
-//! Prints, as a JSON list of one, the mean seconds of a whole training view with the default settings:
+//! Prints, as a JSON list of one, the mean seconds of a whole training view with the paper's method:
 //! rendering, the detector's forward and backward pass, NGC, LPGD and Adam.
 //!
 //! Usage: `time_views DETECTOR SIZE VIEWS`.
@@ -17,6 +17,7 @@ fn main() -> anyhow::Result<()> {
     };
     let (mut config, views) = (Config::default(), views.parse::<usize>()?);
     config.detector.size = size.parse()?;
+    config.training.method = camouflage_study::Method::Paper;
     config.training.views = config.training.batch + views;
     let scene = VehicleScene::new(&config.scene, config.detector.size)?;
     let detector = load(detector, &Options::with_size(config.detector.size), &mut |_| ())?.detector;
