@@ -30,6 +30,7 @@ fn bad_input_is_named_and_leaves_nothing_behind() {
     let folder = tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
     fs::create_dir(path("earlier")).unwrap();
+    fs::create_dir(path("empty")).unwrap();
     fs::write(path("earlier/texture.png"), "kept").unwrap();
     fs::write(path("typo.toml"), "[training]\nraduis = 4").unwrap();
     fs::write(path("zero.toml"), "[training]\nbatch = 0").unwrap();
@@ -50,7 +51,8 @@ fn bad_input_is_named_and_leaves_nothing_behind() {
         ("--mesh broken.obj", 1, "broken.obj"),
         ("--paint chrome-plating", 1, "chrome-plating"),
         ("--paint-mask earlier/texture.png", 1, "texture.png"),
-        ("--backgrounds earlier", 1, "cannot take backgrounds"),
+        ("--backgrounds earlier", 1, "texture.png"),
+        ("--backgrounds empty", 1, "cannot take backgrounds"),
     ] {
         // With no such detector, a mistake that slips through starts no download.
         let (stdout, stderr) = vehicle(folder.path(), &format!("{arguments} --detector none"), 1, code);
