@@ -10,7 +10,6 @@ use camouflage_detect::Detector;
 use camouflage_metrics::Rules;
 use camouflage_render::{Filter, Size, encode_png, to_rgb8};
 use camouflage_voronoi::{Edges, Pattern as Diagram};
-use image::RgbImage;
 
 pub use self::cells::VoronoiCells;
 
@@ -89,7 +88,8 @@ impl<'a> VoronoiStudy<'a> {
         record.train(&mut trainer, on_progress)?;
 
         let diagram = trainer.pattern().diagram()?;
-        let textures = self.textures(to_rgb8(&trainer.pattern().bake()?)?, diagram.as_ref())?;
+        let optimized = to_rgb8(&trainer.pattern().bake()?)?;
+        let textures = Textures::on_people(self.scene, optimized, diagram.as_ref(), self.config.seed)?;
         folder.write(RunFolder::TEXTURE, encode_png(&textures.optimized)?)?;
         if let Some((diagram, hard_edged)) = diagram.zip(textures.hard_edged.as_ref()) {
             record.export(&diagram, self.scene.pattern_side_m())?;
@@ -97,11 +97,6 @@ impl<'a> VoronoiStudy<'a> {
         }
         let evaluated = self.evaluation().compare(&textures, on_progress)?;
         record.finish("Voronoi camouflage", &self.rules, &trainer, evaluated)
-    }
-
-    /// What an evaluation shows: a texture, its diagram with hard edges, and the controls that the settings choose.
-    pub fn textures(&self, optimized: RgbImage, diagram: Option<&Diagram>) -> Result<Textures> {
-        Textures::on_people(self.scene, optimized, diagram, self.config.seed)
     }
 
     /// The views that the settings choose for scoring.
