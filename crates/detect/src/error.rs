@@ -49,6 +49,12 @@ pub enum Error {
         /// Why not.
         problem: String,
     },
+    /// The file at this address is not in the cache, and the feature `download` is off.
+    #[error(
+        "{0} is not in the cache, and this program was built without the feature `download` of camouflage-detect. \
+         Turn it on, or fetch the model another way and give its path as the detector"
+    )]
+    NotCached(String),
     /// A network could not be built or run.
     #[error(transparent)]
     Graph(#[from] camouflage_graph::Error),

@@ -1,13 +1,14 @@
 //! Downloads from Hugging Face, into the cache that its own tools use.
 
-use std::io::{Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::{Error, Result};
+
+/// The longest description of a model that is read.
+const MAX_ANSWER_BYTES: u64 = 10 << 20;
 
 /// How far a download has come.
 #[derive(Clone, Copy, Debug)]
@@ -81,8 +82,8 @@ impl Hub {
             sha: String,
         }
         let url = self.url(&format!("api/models/{repository}"));
-        let body = self.get(&url)?.read_to_vec().map_err(|error| failed(&url, error))?;
-        let Model { sha } = serde_json::from_slice(&body).map_err(|error| failed(&url, error))?;
+        let body = BufReader::new(self.get(&url)?.0.take(MAX_ANSWER_BYTES));
+        let Model { sha } = serde_json::from_reader(body).map_err(|error| failed(&url, error))?;
         let is_commit = sha.len() == 40 && sha.bytes().all(|digit| digit.is_ascii_hexdigit());
         is_commit.then_some(sha).ok_or_else(|| failed(&url, "the answer names no commit"))
     }
@@ -100,9 +101,9 @@ impl Hub {
             return Ok(path);
         }
         let url = self.url(&format!("{repository}/resolve/{commit}/{file}"));
-        let body = self.get(&url)?;
-        let mut progress = Download { file, received: 0, total: body.content_length() };
-        let (mut reader, mut hasher, mut chunk) = (body.into_reader(), Sha256::new(), vec![0; 1 << 16]);
+        let (mut reader, total) = self.get(&url)?;
+        let mut progress = Download { file, received: 0, total };
+        let (mut hasher, mut chunk) = (Sha256::new(), vec![0; 1 << 16]);
         write_whole(&path, |target| {
             while let count @ 1.. = reader.read(&mut chunk).map_err(|error| failed(&url, error))? {
                 hasher.update(&chunk[..count]);
@@ -118,16 +119,12 @@ impl Hub {
         Ok(path)
     }
 
-    fn get(&self, url: &str) -> Result<ureq::Body> {
+    /// The answer, and its length if the server says.
+    fn get(&self, url: &str) -> Result<(impl Read, Option<u64>)> {
         if self.offline {
             return Err(failed(url, format!("it is not in {}, and HF_HUB_OFFLINE is set", self.cache.display())));
         }
-        let config = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-            .timeout_connect(Some(Duration::from_secs(30)))
-            .timeout_recv_body(Some(Duration::from_secs(3600)))
-            .build();
-        Ok(config.new_agent().get(url).call().map_err(|error| failed(url, error))?.into_body())
+        request(url)
     }
 
     fn url(&self, path: &str) -> String {
@@ -141,6 +138,26 @@ impl Hub {
     fn snapshot(&self, repository: &str, commit: &str) -> PathBuf {
         self.folder(repository).join("snapshots").join(commit)
     }
+}
+
+#[cfg(feature = "download")]
+fn request(url: &str) -> Result<(impl Read + use<>, Option<u64>)> {
+    use std::time::Duration;
+    use ureq::tls::{RootCerts, TlsConfig};
+
+    let config = ureq::Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .timeout_connect(Some(Duration::from_secs(30)))
+        .timeout_recv_body(Some(Duration::from_secs(3600)))
+        .build();
+    let body = config.new_agent().get(url).call().map_err(|error| failed(url, error))?.into_body();
+    let length = body.content_length();
+    Ok((body.into_reader(), length))
+}
+
+#[cfg(not(feature = "download"))]
+fn request(url: &str) -> Result<(std::io::Empty, Option<u64>)> {
+    Err(Error::NotCached(url.to_owned()))
 }
 
 fn failed(url: &str, problem: impl ToString) -> Error {
@@ -159,9 +176,9 @@ fn write_whole(path: &Path, write: impl FnOnce(&mut std::fs::File) -> Result<()>
     Ok(())
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "download"))]
 mod tests {
-    use std::io::{BufRead, BufReader};
+    use std::io::BufRead;
     use std::net::TcpListener;
 
     use super::*;

@@ -65,7 +65,7 @@ pub struct Loaded {
 /// Loads a detector by its built-in name, from a path, or from `hf:owner/repo/file`.
 ///
 /// Downloads go to Hugging Face's shared cache, and are reported to `on_download` as they grow.
-/// A file that is in the cache needs no network.
+/// A file that is in the cache needs neither a network nor the feature `download`.
 pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)) -> Result<Loaded> {
     if let Some(size) = options.size.filter(|size| !SIZES.contains(size)) {
         return Err(Error::Size(size));

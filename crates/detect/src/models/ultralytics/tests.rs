@@ -21,7 +21,7 @@ struct Opened {
 
 impl Opened {
     fn new(case: &str) -> Self {
-        let path = format!("{}/../../tests/golden/ultralytics-{case}/model.pt", env!("CARGO_MANIFEST_DIR"));
+        let path = format!("{}/tests/formats/ultralytics-{case}.pt", env!("CARGO_MANIFEST_DIR"));
         let mut archive = ZipArchive::new(Cursor::new(std::fs::read(path).unwrap())).unwrap();
         let (mut pickle, mut rest) = (Vec::new(), ZipWriter::new(Cursor::new(Vec::new())));
         for index in 0..archive.len() {
