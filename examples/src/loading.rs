@@ -1,6 +1,6 @@
 //! The flags that choose a detector, and its download's progress bar.
 
-use camouflage_detect::{DEFAULT_DETECTOR, Download, Loaded, Options};
+use camouflage_detect::{DEFAULT_DETECTOR, Download, Executor, Loaded, Options};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 #[derive(clap::Args)]
@@ -11,17 +11,26 @@ pub struct DetectorFlags {
     /// The longer side of the network's input, in pixels [default: the model's usual size]
     #[arg(long)]
     size: Option<usize>,
+    #[command(flatten)]
+    device: Device,
+}
+
+/// It is opened as the arguments are read, so before anything is downloaded or written.
+#[derive(clap::Args)]
+pub struct Device {
+    /// Where the detector runs: cpu, cuda, cuda:N or metal. A GPU needs the cargo feature of its name
+    #[arg(long = "device", value_name = "DEVICE", default_value = "cpu")]
+    pub executor: Executor,
 }
 
 impl DetectorFlags {
     pub fn load(&self) -> anyhow::Result<Loaded> {
-        load(&self.detector, self.size)
+        load(&self.detector, &Options::on(&self.device.executor, self.size))
     }
 }
 
-pub fn load(name: &str, size: Option<usize>) -> anyhow::Result<Loaded> {
-    let options = size.map_or_else(Options::default, Options::with_size);
-    Ok(camouflage_detect::load(name, &options, &mut show_downloads(name)?)?)
+pub fn load(name: &str, options: &Options) -> anyhow::Result<Loaded> {
+    Ok(camouflage_detect::load(name, options, &mut show_downloads(name)?)?)
 }
 
 /// Shows a bar for each file that is downloaded for the model of this name.

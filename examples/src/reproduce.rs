@@ -50,6 +50,8 @@ pub struct Arguments {
     /// A data set that the study names as "$NAME"; repeat it for several
     #[arg(long, value_name = "NAME=DIR", value_parser = input)]
     input: Vec<(String, PathBuf)>,
+    #[command(flatten)]
+    device: loading::Device,
 
     /// The one to train against: a built-in name, a path, or hf:owner/repo/file [default: detr-resnet-50]
     #[arg(long, help_heading = "Detectors")]
@@ -143,7 +145,8 @@ fn work(grid: &Grid, share: &Share) -> anyhow::Result<()> {
 
 impl Arguments {
     fn options(self, file: &StudyFile) -> anyhow::Result<StudyOptions> {
-        let mut options = StudyOptions { seeds: self.seeds, tables: self.tables, ..StudyOptions::default() };
+        let (seeds, tables, executor) = (self.seeds, self.tables, self.device.executor);
+        let mut options = StudyOptions { seeds, tables, executor, ..StudyOptions::default() };
         let mut scene = match self.paper {
             Kind::Vehicle => ExhibitConfig::car(),
             Kind::Voronoi => ExhibitConfig::people(),

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use camouflage_data::VehicleScene;
-use camouflage_detect::{Classifier, Executor};
+use camouflage_detect::Classifier;
 use camouflage_study::{Config, Detectors, Error, Kind, Loss, Method, Start, TrainingConfig, VehicleStudy};
 
 use camouflage_voronoi::Palette;
 
 use crate::car::{self, CarFlags};
 use crate::flags::{choice, help, set};
-use crate::loading::show_downloads;
+use crate::loading::{Device, show_downloads};
 use crate::run::{Budget, Folders, Prepared, Settings, Shared, Subject, load_detectors};
 
 const METHODS: &str = "layered, voronoi (a tile in a few colours), paper (NGC and LPGD), surface (its NGC on the car), \
@@ -27,6 +27,8 @@ pub struct Arguments {
     folders: Folders,
     #[command(flatten)]
     budget: Budget<Config>,
+    #[command(flatten)]
+    device: Device,
     #[command(flatten)]
     subject: Subject<Config>,
     #[command(flatten)]
@@ -67,7 +69,7 @@ struct TrainingFlags {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { folders, budget, subject, car, training } = arguments;
+    let Arguments { folders, budget, device, subject, car, training } = arguments;
     let mut config: Config = folders.settings()?;
     budget.apply(&mut config);
     subject.apply(&mut config);
@@ -78,10 +80,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     // The quick checks come before the download.
     config.check()?;
     let scene = car::open(&config.scene, config.detector.size)?;
-    let detectors = load_detectors(&mut config.detector)?;
+    let detectors = load_detectors(&mut config.detector, &device)?;
     if config.training.method == Method::Das {
         // The recipe would download it in silence.
-        Classifier::resnet_50(&Executor::cpu(), &mut show_downloads("microsoft/resnet-50")?)?;
+        Classifier::resnet_50(&device.executor, &mut show_downloads("microsoft/resnet-50")?)?;
     }
     folders.run(config, &scene, &detectors)
 }
@@ -115,6 +117,7 @@ impl Settings for Config {
 
     fn prepare<'a>(&self, scene: &'a VehicleScene, detectors: &'a Detectors) -> Result<Prepared<'a>, Error> {
         let study = VehicleStudy::new(self, scene, detectors.first())?.also_against(&detectors.others())?;
+        let study = study.with_executor(detectors.executor());
         let (recipe, evaluation) = (study.recipe()?, study.evaluation());
         Ok(Prepared { evaluation, run: Box::new(move |folder, on_progress| study.run(recipe, folder, on_progress)) })
     }

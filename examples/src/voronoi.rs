@@ -9,6 +9,7 @@ use camouflage_voronoi::Palette;
 
 use crate::evaluate::wrong_call;
 use crate::flags::{choice, help, set};
+use crate::loading::Device;
 use crate::people::{self, PeopleFlags};
 use crate::run::{Budget, Folders, Prepared, Settings, Shared, Subject, load_detectors};
 
@@ -25,6 +26,8 @@ pub struct Arguments {
     folders: Folders,
     #[command(flatten)]
     budget: Budget<VoronoiConfig>,
+    #[command(flatten)]
+    device: Device,
     #[command(flatten)]
     subject: Subject<VoronoiConfig>,
     #[command(flatten)]
@@ -66,7 +69,7 @@ struct PatternFlags {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { folders, budget, subject, people, pattern } = arguments;
+    let Arguments { folders, budget, device, subject, people, pattern } = arguments;
     let mut config: VoronoiConfig = folders.settings()?;
     if folders.resume.is_none() {
         config.reopen();
@@ -80,7 +83,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     // The quick checks come before the download.
     config.check()?;
     let scene = people::open(&config.scene, &config.detector.class, config.detector.size)?;
-    let detectors = load_detectors(&mut config.detector)?;
+    let detectors = load_detectors(&mut config.detector, &device)?;
     folders.run(config, &scene, &detectors)
 }
 

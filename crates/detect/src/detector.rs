@@ -15,6 +15,18 @@ pub trait Detector: Send + Sync {
     /// unspecified elsewhere.
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions>;
 
+    /// What [`Self::predict`] gives for each pair of an image and its painted region. The images may differ
+    /// in size. Where they share a pass, one backward pass should serve them all too.
+    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> Result<Vec<Predictions>> {
+        images.iter().map(|(image, painted)| self.predict(image, *painted)).collect()
+    }
+
+    /// For a detector on a device such as a GPU: how many images [`Self::predict_batch`] should get at once.
+    /// By default there is no such number, and each thread calls [`Self::predict`] on an image of its own.
+    fn batch_size(&self) -> Option<usize> {
+        None
+    }
+
     /// What the detector reports for these predictions, the highest score first. By default that is
     /// each prediction's best class, without suppression.
     fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {

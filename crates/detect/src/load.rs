@@ -41,6 +41,11 @@ impl Options {
     pub fn with_size(size: usize) -> Self {
         Self { size: Some(size), ..Self::default() }
     }
+
+    /// Runs on `executor`, at this size or at the model's usual one.
+    pub fn on(executor: &Executor, size: Option<usize>) -> Self {
+        Self { size, executor: executor.clone() }
+    }
 }
 
 /// A detector, and where it came from.

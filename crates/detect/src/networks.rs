@@ -43,6 +43,11 @@ impl<Key: PartialEq, Built> Networks<Key, Built> {
         Ok(network)
     }
 
+    /// See [`Detector::batch_size`](crate::Detector::batch_size). `frame` is the input's largest size.
+    pub fn batch_size(&self, frame: [usize; 2]) -> Option<usize> {
+        self.executor.batch_size(frame[0] * frame[1])
+    }
+
     /// To be called once each of the model's graphs has been built.
     pub fn check_all_used(&self) -> Result<()> {
         self.lock().weights.check_all_used()

@@ -11,7 +11,7 @@ use crate::{Activation, Filter, Region, Result, Sliding, Taps};
 type Fallible<T = Tensor> = candle_core::Result<T>;
 
 pub(crate) struct Candle {
-    device: Device,
+    pub device: Device,
     matrices: Prepared<(), std::result::Result<Tensor, String>>,
 }
 

@@ -36,6 +36,7 @@ mod builder;
 mod candle;
 mod composite;
 mod cpu;
+mod device;
 mod differentiate;
 mod embed;
 mod error;

@@ -27,9 +27,14 @@ impl Executor {
         Self(Kind::Cpu(Arc::new(Cpu::new())))
     }
 
-    /// The plain path: dense candle operations on `device`.
+    /// The plain path: dense candle operations on `device`. A CUDA device must come from
+    /// `Device::new_cuda_with_stream`: the other kind does not order the work of different threads.
     pub fn candle(device: Device) -> Self {
         Self(Kind::Candle(Arc::new(Candle::new(device))))
+    }
+
+    pub(crate) fn device(&self) -> Option<&Device> {
+        if let Kind::Candle(backend) = &self.0 { Some(&backend.device) } else { None }
     }
 }
 

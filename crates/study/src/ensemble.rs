@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use camouflage_detect::{Detector, Download, Options, Predictions, Region, load};
+use camouflage_detect::{Detector, Download, Executor, Options, Predictions, Region, load};
 use camouflage_metrics::Labelling;
 use candle_core::Tensor;
 
@@ -16,6 +16,7 @@ const NEVER: f32 = -50.0;
 pub struct Detectors {
     bare: Vec<Arc<dyn Detector>>,
     defended: Vec<Arc<dyn Detector>>,
+    executor: Executor,
 }
 
 impl Detectors {
@@ -24,14 +25,26 @@ impl Detectors {
     /// # Errors
     /// Also if `config` holds the hashes of other files.
     pub fn load(config: &mut DetectorConfig, on_download: &mut dyn FnMut(Download)) -> Result<Self> {
-        Self::load_with(config, Options::with_size(config.size), on_download)
+        Self::load_on(&Executor::cpu(), config, on_download)
     }
 
-    pub(crate) fn load_with(
+    /// Like [`Self::load`], for detectors that `executor` runs.
+    pub fn load_on(
+        executor: &Executor,
         config: &mut DetectorConfig,
-        options: Options,
         on_download: &mut dyn FnMut(Download),
     ) -> Result<Self> {
+        Self::load_with(config, Some(config.size), executor, on_download)
+    }
+
+    /// With no `size`, each has its usual one.
+    pub(crate) fn load_with(
+        config: &mut DetectorConfig,
+        size: Option<usize>,
+        executor: &Executor,
+        on_download: &mut dyn FnMut(Download),
+    ) -> Result<Self> {
+        let options = Options::on(executor, size);
         let first = load(&config.name, &options, on_download)?;
         config.pin(&first.sha256)?;
         config.pin_companions(&first.companions)?;
@@ -44,7 +57,7 @@ impl Detectors {
         for detector in &bare {
             config.rules(&**detector, Labelling::TargetsOnly)?;
         }
-        Ok(Self { bare, defended: Vec::new() }.behind(config.defense))
+        Ok(Self { bare, defended: Vec::new(), executor: options.executor }.behind(config.defense))
     }
 
     /// The same detectors behind another defence, or none.
@@ -53,7 +66,12 @@ impl Detectors {
             Some(defense) => Arc::new(Defended::new(bare.clone(), defense)),
             None => bare.clone(),
         };
-        Self { bare: self.bare.clone(), defended: self.bare.iter().map(wrap).collect() }
+        Self { defended: self.bare.iter().map(wrap).collect(), ..self.clone() }
+    }
+
+    /// What runs them.
+    pub fn executor(&self) -> &Executor {
+        &self.executor
     }
 
     /// The one that is trained against and evaluated.
@@ -97,6 +115,15 @@ impl<'a> Renumbered<'a> {
         let columns = Tensor::new(&self.columns[..], by_class.device())?;
         Tensor::cat(&[by_class, missing], 1)?.contiguous()?.index_select(&columns, 1)
     }
+
+    fn renumber(&self, mut predictions: Predictions) -> camouflage_detect::Result<Predictions> {
+        let Predictions { log_odds, boxes, class_boxes, .. } = &mut predictions;
+        *log_odds = self.pick(log_odds, &Tensor::full(NEVER, (log_odds.dim(0)?, 1), log_odds.device())?)?;
+        if let Some(class_boxes) = class_boxes {
+            *class_boxes = self.pick(class_boxes, &boxes.unsqueeze(1)?)?;
+        }
+        Ok(predictions)
+    }
 }
 
 impl Detector for Renumbered<'_> {
@@ -105,12 +132,14 @@ impl Detector for Renumbered<'_> {
     }
 
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> camouflage_detect::Result<Predictions> {
-        let mut predictions = self.detector.predict(image, painted)?;
-        let Predictions { log_odds, boxes, class_boxes, .. } = &mut predictions;
-        *log_odds = self.pick(log_odds, &Tensor::full(NEVER, (log_odds.dim(0)?, 1), log_odds.device())?)?;
-        if let Some(class_boxes) = class_boxes {
-            *class_boxes = self.pick(class_boxes, &boxes.unsqueeze(1)?)?;
-        }
-        Ok(predictions)
+        self.renumber(self.detector.predict(image, painted)?)
+    }
+
+    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> camouflage_detect::Result<Vec<Predictions>> {
+        self.detector.predict_batch(images)?.into_iter().map(|predictions| self.renumber(predictions)).collect()
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        self.detector.batch_size()
     }
 }

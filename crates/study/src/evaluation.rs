@@ -1,5 +1,6 @@
 //! Showing the detector the same unseen views with each texture.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use camouflage_data::{Scene, Split, ViewId};
@@ -8,8 +9,9 @@ use camouflage_metrics::{ByTexture, Detection, SCORE_FLOOR, View};
 use camouflage_render::from_rgb8;
 use candle_core::Tensor;
 use image::RgbImage;
+use rayon::prelude::*;
 
-use crate::parallel::map_views;
+use crate::parallel::{map_all, map_groups};
 use crate::shot::Shot;
 use crate::{Error, OnProgress, Progress, Result, Stage, finite};
 
@@ -64,28 +66,73 @@ impl Evaluation<'_> {
     pub fn compare(&self, textures: &Textures, on_progress: OnProgress) -> Result<Evaluated> {
         let paints = Paints::new(textures)?;
         let total = self.views.min(self.scene.distinct_views(self.split).unwrap_or(usize::MAX));
-        let scored = count_views(total, on_progress, |index| {
-            let (view, images) = self.view(index, &paints)?;
-            Ok((view, (index < PICTURED_VIEWS).then_some(images)))
-        })?;
+        let scored = detect_views(self.detector, 0..total, on_progress, |index| self.view(index, &paints))?;
         let (views, images): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
         Ok(Evaluated { views, images: images.into_iter().flatten().collect() })
     }
 
-    fn view(&self, index: usize, paints: &Paints) -> Result<(View, ByTexture<RgbImage>)> {
+    fn view(&self, index: usize, paints: &Paints) -> Result<Shown<'static, (View, Option<ByTexture<RgbImage>>)>> {
         let id = ViewId { seed: self.seed, split: self.split, index };
         let mut shot = Shot::new(self.scene, id, self.class)?;
-        let images = ByTexture {
-            clean: shot.image(None)?,
-            control: shot.image(Some(&paints.control))?,
-            optimized: shot.image(Some(&paints.optimized))?,
-        };
-        let detections = ByTexture::try_from_fn(|texture| detect(self.detector, &images[texture], index))?;
-        let mut found_with = |texture| detect(self.detector, &shot.image(Some(texture))?, index);
-        let more_controls = paints.more_controls.iter().map(&mut found_with).collect::<Result<_>>()?;
-        let hard_edged = paints.hard_edged.as_ref().map(found_with).transpose()?;
-        Ok((View { pose: shot.pose, targets: shot.targets, detections, more_controls, hard_edged }, images))
+        let more = paints.more_controls.iter().chain(&paints.hard_edged).map(Some);
+        let textures = [None, Some(&paints.control), Some(&paints.optimized)].into_iter().chain(more);
+        let images = textures.map(|texture| shot.image(texture)).collect::<Result<Vec<_>>>()?;
+        let pictures = (index < PICTURED_VIEWS).then(|| first_three(&mut images.iter().cloned()));
+        let (Shot { pose, targets, .. }, controls) = (shot, paints.more_controls.len());
+        Ok(Shown::new(images, move |found| {
+            let mut found = found.into_iter();
+            let (detections, more_controls) = (first_three(&mut found), found.by_ref().take(controls).collect());
+            Ok((View { pose, targets, detections, more_controls, hard_edged: found.next() }, pictures))
+        }))
     }
+}
+
+fn first_three<T: Default>(items: &mut impl Iterator<Item = T>) -> ByTexture<T> {
+    ByTexture::from_fn(|_| items.next().unwrap_or_default())
+}
+
+/// A view's images, and what makes its result from the detections in each.
+pub(crate) struct Shown<'a, T> {
+    images: Vec<RgbImage>,
+    finish: Box<Finish<'a, T>>,
+}
+
+type Finish<'a, T> = dyn FnOnce(Vec<Vec<Detection>>) -> Result<T> + Send + 'a;
+
+impl<'a, T> Shown<'a, T> {
+    pub fn new(images: Vec<RgbImage>, finish: impl FnOnce(Vec<Vec<Detection>>) -> Result<T> + Send + 'a) -> Self {
+        Self { images, finish: Box::new(finish) }
+    }
+}
+
+/// Shows the detector each view's images, in batches if it takes them, and reports each finished view.
+pub(crate) fn detect_views<'a, T: Send>(
+    detector: &dyn Detector,
+    views: Range<usize>,
+    on_progress: OnProgress,
+    show: impl Fn(usize) -> Result<Shown<'a, T>> + Sync,
+) -> Result<Vec<T>> {
+    let batch_size = detector.batch_size();
+    count_groups(views.len(), batch_size, on_progress, |group| {
+        let indices = views.start + group.start..views.start + group.end;
+        let shown = map_all(indices.clone(), &show)?;
+        let images = indices.zip(&shown).flat_map(|(index, view)| view.images.iter().map(move |image| (index, image)));
+        let mut found = Vec::new();
+        for batch in Vec::from_iter(images).chunks(batch_size.unwrap_or(1).max(1)) {
+            found.extend(detect(detector, batch)?);
+        }
+        let mut found = found.into_iter();
+        shown.into_iter().map(|view| (view.finish)(found.by_ref().take(view.images.len()).collect())).collect()
+    })
+}
+
+/// All that the detector reports for each image, down to the score floor. An image comes with its view's index.
+fn detect(detector: &dyn Detector, images: &[(usize, &RgbImage)]) -> Result<Vec<Vec<Detection>>> {
+    let predictions = detector.predict_batch(&map_all(images, |(_, image)| from_rgb8(image).map(|it| (it, None)))?)?;
+    map_all(images.par_iter().zip(predictions), |(&(view, _), predictions)| {
+        finite::check_predictions(&predictions, view)?;
+        Ok(detector.detections(&predictions, SCORE_FLOOR)?)
+    })
 }
 
 /// Works through `0..total` on all threads, and reports each finished view.
@@ -94,23 +141,26 @@ pub(crate) fn count_views<T: Send>(
     on_progress: OnProgress,
     work: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    count_groups(total, None, on_progress, |group| group.map(&work).collect())
+}
+
+/// [`map_groups`], with reports.
+fn count_groups<T: Send>(
+    total: usize,
+    batch_size: Option<usize>,
+    on_progress: OnProgress,
+    work: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
     let progress = Progress { stage: Stage::Evaluation, done: 0, total, loss: None };
     progress.report(on_progress)?;
     // Held while reporting, so that counts arrive in order.
     let progress = Mutex::new(progress);
-    map_views(total, |index| {
-        let result = work(index)?;
+    map_groups(total, batch_size, |group| {
+        let results = work(group)?;
         let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
-        progress.done += 1;
-        progress.report(on_progress).map(|()| result)
+        progress.done += results.len();
+        progress.report(on_progress).map(|()| results)
     })
-}
-
-/// All that the detector reports for an image of this view, down to the score floor.
-pub(crate) fn detect(detector: &dyn Detector, image: &RgbImage, view: usize) -> Result<Vec<Detection>> {
-    let predictions = detector.predict(&from_rgb8(image)?, None)?;
-    finite::check_predictions(&predictions, view)?;
-    Ok(detector.detections(&predictions, SCORE_FLOOR)?)
 }
 
 /// [`Textures`], ready for sampling.

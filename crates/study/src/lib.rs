@@ -55,6 +55,7 @@
 //! ```
 
 mod adam;
+mod backprop;
 mod baselines;
 mod checkpoint;
 mod coco;

@@ -1,19 +1,24 @@
 //! The one training loop.
 
 use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
-use camouflage_data::{Scene, Split, ViewId};
+use camouflage_data::{Scene, Split, View, ViewId};
 use camouflage_detect::{Detector, Predictions, Region};
 use camouflage_metrics::LossPoint;
 use camouflage_render::Frame;
-
 use candle_core::{Context, DType, Device, Tensor};
+use rayon::prelude::*;
 
+use crate::backprop::{differentiate, through_detector};
 use crate::descent::Descent;
 use crate::ensemble::Renumbered;
 use crate::gradients::with_length;
-use crate::parallel::map_views;
-use crate::{Calibration, Combination, Error, Objective, Observation, Pattern, Result, ViewGradient, finite};
+use crate::parallel::{map_all, map_groups};
+use crate::{
+    Calibration, Colouring, Combination, Error, Objective, Observation, Pattern, Result, ViewGradient, finite,
+};
 
 /// A method, as a choice of parts.
 pub struct Recipe {
@@ -87,6 +92,16 @@ pub struct Trainer<'a> {
     schedule: Schedule,
     descent: Descent,
     losses: Vec<LossPoint>,
+    /// Views of the next step, by their indices, which were rendered while a device was busy.
+    ahead: Mutex<HashMap<usize, View>>,
+}
+
+/// A training view, in the pattern's present colours.
+struct Painted {
+    index: usize,
+    view: View,
+    colouring: Colouring,
+    image: Tensor,
 }
 
 impl<'a> Trainer<'a> {
@@ -96,7 +111,8 @@ impl<'a> Trainer<'a> {
             return Err(Error::setting("batch", "1 or more", 0));
         }
         let descent = Descent::new(&*recipe.pattern, schedule.weight_decay)?;
-        Ok(Self { scene, own_scene: None, detector, others: Vec::new(), recipe, schedule, descent, losses: Vec::new() })
+        let (own_scene, others, losses, ahead) = Default::default();
+        Ok(Self { scene, own_scene, detector, others, recipe, schedule, descent, losses, ahead })
     }
 
     /// Shows each view to these detectors too. The objective sees their classes under the first detector's
@@ -122,7 +138,15 @@ impl<'a> Trainer<'a> {
         if count == 0 {
             return Ok(None);
         }
-        let batch = map_views(count, |offset| self.view_gradients(first + offset))?.concat();
+        let batch_size = self.batch_size();
+        let batch = map_groups(count, batch_size, |group| {
+            let views = map_all(group.clone(), |offset| self.paint(first + offset))?;
+            let next = first + count + group.start..first + count + group.end;
+            match batch_size {
+                Some(_) => rayon::join(|| self.gradients(&views), || self.render_ahead(next)).0,
+                None => self.gradients(&views),
+            }
+        })?;
         let gradient = self.recipe.combination.combine(&batch)?;
         finite::check(&gradient, "the gradient", first)?;
 
@@ -153,31 +177,67 @@ impl<'a> Trainer<'a> {
         self.schedule
     }
 
-    /// One for each detector, from one rendering.
-    fn view_gradients(&self, index: usize) -> Result<Vec<ViewGradient>> {
+    fn detectors(&self) -> impl Iterator<Item = &dyn Detector> {
+        std::iter::once(self.detector).chain(self.others.iter().map(|other| other as &dyn Detector))
+    }
+
+    /// The views that share a pass, if any detector runs on a device.
+    fn batch_size(&self) -> Option<usize> {
+        self.detectors().filter_map(Detector::batch_size).min().filter(|_| self.recipe.objective.reads_predictions())
+    }
+
+    fn id(&self, index: usize) -> ViewId {
+        ViewId { seed: self.schedule.seed, split: Split::Train, index }
+    }
+
+    fn render(&self, index: usize) -> Result<View> {
+        Ok(self.own_scene.as_deref().unwrap_or(self.scene).view(self.id(index), self.schedule.samples_per_axis)?)
+    }
+
+    /// A view that fails is left to its own step, which reports the error.
+    fn render_ahead(&self, indices: Range<usize>) {
+        let indices = (indices.start..indices.end.min(self.schedule.views)).into_par_iter();
+        let views: Vec<_> = indices.filter_map(|index| Some((index, self.render(index).ok()?))).collect();
+        self.ahead.lock().unwrap_or_else(PoisonError::into_inner).extend(views);
+    }
+
+    fn paint(&self, index: usize) -> Result<Painted> {
+        let ready = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(&index);
+        let view = ready.map_or_else(|| self.render(index), Ok)?;
+        let colouring = self.recipe.pattern.colour_view(&view, self.id(index))?;
+        let image = view.frame.composite(colouring.colours())?;
+        Ok(Painted { index, view, colouring, image })
+    }
+
+    /// One for each view and detector, view by view.
+    fn gradients(&self, views: &[Painted]) -> Result<Vec<ViewGradient>> {
+        let by_detector = self.detectors().map(|detector| self.against(detector, views)).collect::<Result<Vec<_>>>()?;
+        Ok((0..views.len()).flat_map(|view| by_detector.iter().map(move |own| own[view].clone())).collect())
+    }
+
+    /// One for each view.
+    fn against(&self, detector: &dyn Detector, views: &[Painted]) -> Result<Vec<ViewGradient>> {
         let Recipe { pattern, objective, calibration, .. } = &self.recipe;
-        let id = ViewId { seed: self.schedule.seed, split: Split::Train, index };
-        let view = self.own_scene.as_deref().unwrap_or(self.scene).view(id, self.schedule.samples_per_axis)?;
-        let colouring = pattern.colour_view(&view, id)?;
-        let image = &view.frame.composite(colouring.colours())?;
-
-        let against = |detector: &dyn Detector| {
-            let predictions = &match objective.reads_predictions() {
-                true => detector.predict(image, Some(painted_region(&view.frame)))?,
-                false => no_predictions(detector)?,
-            };
+        let parameters = pattern.parameters();
+        let loss = |place: usize, predictions: &Predictions| {
+            let Painted { index, ref view, ref image, .. } = views[place];
             finite::check_predictions(predictions, index)?;
-            let (targets, parameters, frame) = (&view.targets, pattern.parameters(), Some(&view.frame));
+            let (targets, frame) = (&view.targets, Some(&view.frame));
             let loss = objective.loss(&Observation { predictions, targets, image, parameters, frame, index })?;
-            finite::check(&loss, "the loss", index)?;
-
-            let gradient = colouring.gradient(parameters, loss.backward()?)?;
-            let raw = ViewGradient { gradient, loss: loss.to_scalar()?, pose: view.pose };
-            let gradient = calibration.calibrate(&raw, &view, &colouring)?;
+            finite::check(&loss, "the loss", index).map(|()| loss)
+        };
+        let differentiated = if objective.reads_predictions() {
+            let images = views.iter().map(|it| (it.image.clone(), Some(painted_region(&it.view.frame))));
+            through_detector(detector, &Vec::from_iter(images), loss)?
+        } else {
+            map_all(0..views.len(), |place| differentiate(&loss(place, &no_predictions(detector)?)?))?
+        };
+        map_all((views, differentiated), |(Painted { view, colouring, .. }, (loss, gradients))| {
+            let raw = ViewGradient { gradient: colouring.gradient(parameters, gradients)?, loss, pose: view.pose };
+            let gradient = calibration.calibrate(&raw, view, colouring)?;
             let gradient = if self.others.is_empty() { gradient } else { with_length(&gradient, 1.0)? };
             Ok(ViewGradient { gradient, ..raw })
-        };
-        std::iter::once(against(self.detector)).chain(self.others.iter().map(|other| against(other))).collect()
+        })
     }
 
     /// All that later steps depend on. Views need no state: each follows from the seed and its index.

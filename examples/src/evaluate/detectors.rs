@@ -5,6 +5,7 @@ use std::path::Path;
 use camouflage_study::{Defense, DetectorConfig, Detectors, RunFolder};
 
 use crate::flags::set;
+use crate::loading::Device;
 use crate::run::{defense, load_detectors};
 
 #[derive(clap::Args)]
@@ -25,6 +26,8 @@ pub struct DetectorsFlags {
     /// Other classes that count as found; none if left empty [default: the run's; truck,bus for a car]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0..)]
     kin: Option<Vec<String>>,
+    #[command(flatten)]
+    device: Device,
 }
 
 /// A loaded detector, whose classes fit its settings.
@@ -69,7 +72,7 @@ impl DetectorsFlags {
         let all = self.detectors.iter().map(named).chain(self.detectors.is_empty().then(|| settings.clone()));
         let mut judges = Vec::new();
         for mut settings in all {
-            let detector = load_detectors(&mut settings)?;
+            let detector = load_detectors(&mut settings, &self.device)?;
             let defended = defense.is_some().then(|| Judge {
                 settings: DetectorConfig { defense, ..settings.clone() },
                 detector: detector.behind(defense),

@@ -6,7 +6,7 @@ use camouflage_detect::{Companion, Loaded};
 
 pub fn show(file: &str) -> anyhow::Result<()> {
     let Loaded { detector, path, sha256, companions, family, parameters, input, .. } =
-        crate::loading::load(file, None)?;
+        crate::loading::load(file, &Default::default())?;
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "family      {family}")?;
     writeln!(stdout, "parameters  {parameters}")?;

@@ -107,10 +107,10 @@ fn announce(folder: RunFolder) -> RunFolder {
 }
 
 /// Loads the detectors that the settings name, and records their files' hashes in them.
-pub fn load_detectors(config: &mut DetectorConfig) -> anyhow::Result<Detectors> {
+pub fn load_detectors(config: &mut DetectorConfig, device: &loading::Device) -> anyhow::Result<Detectors> {
     let names = [config.name.as_str()].into_iter().chain(config.also.iter().map(|other| other.name.as_str()));
     let names = Vec::from_iter(names).join(", ");
-    Ok(Detectors::load(config, &mut loading::show_downloads(&names)?)?)
+    Ok(Detectors::load_on(&device.executor, config, &mut loading::show_downloads(&names)?)?)
 }
 
 fn texture_png(folder: &RunFolder) -> anyhow::Result<Vec<u8>> {

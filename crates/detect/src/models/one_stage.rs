@@ -7,7 +7,7 @@ use camouflage_metrics::Detection;
 use candle_core::Tensor;
 
 use super::Recognised;
-use crate::detector::image_size;
+use crate::batch::Batch;
 use crate::framing::{Framing, Placement};
 use crate::layers::Layers;
 use crate::networks::Networks;
@@ -115,16 +115,26 @@ impl<A: Architecture> Detector for OneStage<A> {
     }
 
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
-        let source = image_size(image)?;
-        let built = self.built(source)?;
-        let outputs = built.network.forward(std::slice::from_ref(image), &[painted.unwrap_or(Region::ALL)])?;
-        Ok(Predictions {
-            objectness: outputs.get(2).cloned(),
-            reported: Some(built.reported),
-            exclusive: self.architecture.exclusive(),
-            image_size: Some(source),
-            ..Predictions::new(outputs[0].clone(), outputs[1].clone())
+        Ok(self.predict_batch(&[(image.clone(), painted)])?.remove(0))
+    }
+
+    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> Result<Vec<Predictions>> {
+        Batch::by_size(images, |batch| {
+            let built = self.built(batch.size)?;
+            let outputs = batch.forward(&built.network)?;
+            let predictions = |outputs: &[Tensor]| Predictions {
+                objectness: outputs.get(2).cloned(),
+                reported: Some(built.reported),
+                exclusive: self.architecture.exclusive(),
+                image_size: Some(batch.size),
+                ..Predictions::new(outputs[0].clone(), outputs[1].clone())
+            };
+            Ok(outputs.chunks(outputs.len() / batch.images.len()).map(predictions).collect())
         })
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        self.networks.batch_size(self.conventions.framing.frame)
     }
 
     fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {

@@ -57,7 +57,7 @@ impl Baselines<'_> {
         Ok(recipe(self.tile(Mapping::ACTIVE)?, stealth))
     }
 
-    pub fn das(self) -> Result<Recipe> {
+    pub fn das(self, executor: &Executor) -> Result<Recipe> {
         let model = self.scene.model();
         let faces = match self.config.scene.paint_faces {
             Some(_) => painted_faces(model),
@@ -66,7 +66,7 @@ impl Baselines<'_> {
         let cubes = Cubes::new(model, &faces, self.size());
         let (content, edges) = decal::content(model.mesh(), &cubes);
         let pattern = ColourCubes::new(self.scene, cubes, &content, self.size())?;
-        let classifier = Classifier::resnet_50(&Executor::cpu(), &mut |_| ())?;
+        let classifier = Classifier::resnet_50(executor, &mut |_| ())?;
         Ok(recipe(pattern, Smooth(Distraction::new(classifier, &content, &edges)?)))
     }
 

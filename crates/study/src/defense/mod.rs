@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::blur::Blur;
 pub use self::results::{DefenseResults, DefenseRow, Worn};
+use crate::parallel::map_all;
 use crate::{Error, Result};
 
 /// What is done to each image. It is made from text, and shows as the same text:
@@ -53,6 +54,13 @@ impl Defense {
             }
         };
         Ok(((image - image.detach())? + changed)?)
+    }
+
+    /// What the detector is given in place of an image and its painted region.
+    fn before(self, image: &Tensor, painted: Option<Region>) -> candle_core::Result<(Tensor, Option<Region>)> {
+        let defended = self.apply(image).map_err(candle_core::Error::wrap)?;
+        let (height, width, _) = defended.dims3()?;
+        Ok((defended, painted.map(|painted| self.reach(painted, Size { width, height }))))
     }
 
     /// The pixels of the defended image whose gradients reach `painted`.
@@ -138,9 +146,16 @@ impl<D: Deref<Target: Detector> + Send + Sync> Detector for Defended<D> {
     }
 
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> camouflage_detect::Result<Predictions> {
-        let defended = self.defense.apply(image).map_err(candle_core::Error::wrap)?;
-        let (height, width, _) = defended.dims3()?;
-        self.detector.predict(&defended, painted.map(|painted| self.defense.reach(painted, Size { width, height })))
+        let (defended, reached) = self.defense.before(image, painted)?;
+        self.detector.predict(&defended, reached)
+    }
+
+    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> camouflage_detect::Result<Vec<Predictions>> {
+        self.detector.predict_batch(&map_all(images, |(image, painted)| self.defense.before(image, *painted))?)
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        self.detector.batch_size()
     }
 
     fn detections(&self, predictions: &Predictions, min_score: f32) -> camouflage_detect::Result<Vec<Detection>> {

@@ -5,7 +5,7 @@ use camouflage_metrics::{LabelledImage, Results, Summary};
 use camouflage_render::read_image;
 use serde::{Deserialize, Serialize};
 
-use crate::evaluation::{count_views, detect};
+use crate::evaluation::{Shown, detect_views};
 use crate::shot::Shot;
 use crate::{Defense, Error, Evaluation, OnProgress, Result, RunFolder};
 
@@ -81,9 +81,9 @@ impl DefenseResults {
         let Some(mut results) = Self::of_texture(defense, Worn::Unaware, unaware, aware) else { return Ok(None) };
         let texture = read_image(&its_folder.path().join(RunFolder::TEXTURE))?;
         let Evaluation { scene, detector, class, seed, split, .. } = defended;
-        let views = count_views(aware.views.len(), on_progress, |index| {
+        let views = detect_views(detector, 0..aware.views.len(), on_progress, |index| {
             let mut shot = Shot::new(scene, ViewId { seed, split, index }, class)?;
-            Ok((detect(detector, &shot.image(Some(&texture))?, index)?, shot.targets))
+            Ok(Shown::new(vec![shot.image(Some(&texture))?], |found| Ok((found.concat(), shot.targets))))
         })?;
         let images = Vec::from_iter(views.iter().map(|(detections, targets)| LabelledImage { targets, detections }));
         let Some(summary) = Summary::of(&images, &aware.rules, seed) else { return Ok(None) };

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf, absolute};
 
 use camouflage_data::{PeopleOptions, VehicleOptions};
+use camouflage_detect::Executor;
 use camouflage_metrics::{Measure, Reported};
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -62,6 +63,8 @@ pub struct StudyOptions {
     pub seeds: Option<Vec<u32>>,
     /// The only tables to make.
     pub tables: Option<Vec<String>>,
+    /// What runs the detectors. It is no setting: work that another executor did is reused.
+    pub executor: Executor,
 }
 
 impl StudyOptions {

@@ -10,7 +10,6 @@ use super::setup::{Setup, VIEWS};
 use super::work::{TEXTURES_AT_ONCE, show};
 use super::{Grid, Share};
 use crate::Result;
-use crate::parallel::map_views;
 
 /// The work that is left of a [`Share`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,7 +66,7 @@ fn scoring_seconds(test: &Setup) -> Result<(f64, f64)> {
     let texture = from_rgb8(&test.scene.blank().texture)?;
     let seconds = |images: usize| -> Result<f64> {
         let start = Instant::now();
-        map_views(threads, |index| show(test, index, std::iter::repeat_n(Some(&texture), images)))?;
+        show(test, 0..threads, |_| std::iter::repeat_n(Some(&texture), images), &|_| Ok(()))?;
         Ok(start.elapsed().as_secs_f64() / threads as f64)
     };
     let (_warm_up, a_view, with_two) = (seconds(1)?, seconds(0)?, seconds(2)?);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use camouflage_data::{PeopleScene, VehicleScene};
-use camouflage_detect::{Download, Options};
+use camouflage_detect::{Download, Executor};
 use camouflage_metrics::Rules;
 use camouflage_render::to_rgb8;
 use image::RgbImage;
@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 use walkdir::WalkDir;
 
-use super::file::{as_text, lookup, merge, nested};
+use super::file::{StudyOptions, as_text, lookup, merge, nested};
 use crate::exhibit::hash_files;
 use crate::settings::to_toml;
 use crate::{
@@ -127,6 +127,7 @@ impl Setup {
 
     fn vehicle<'a>(&'a self, car: &'a VehicleScene) -> Result<VehicleStudy<'a>> {
         VehicleStudy::new(&parse(self.settings.clone())?, car, self.detectors.first())?
+            .with_executor(self.detectors.executor())
             .also_against(&self.detectors.others())
     }
 
@@ -142,6 +143,7 @@ pub(super) struct Loader<'a> {
     /// Where relative paths start.
     folder: PathBuf,
     transfer: &'a [String],
+    executor: &'a Executor,
     on_download: &'a mut dyn FnMut(Download),
     scenes: HashMap<String, (Arc<AnyScene>, String)>,
     detectors: HashMap<String, ((Detectors, bool), DetectorConfig)>,
@@ -149,9 +151,15 @@ pub(super) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(kind: Kind, folder: PathBuf, transfer: &'a [String], on_download: &'a mut dyn FnMut(Download)) -> Self {
+    pub fn new(
+        kind: Kind,
+        folder: PathBuf,
+        options: &'a StudyOptions,
+        on_download: &'a mut dyn FnMut(Download),
+    ) -> Self {
         let (scenes, detectors, notes) = Default::default();
-        Self { kind, folder, transfer, on_download, scenes, detectors, notes }
+        let StudyOptions { transfer, executor, .. } = options;
+        Self { kind, folder, transfer, executor, on_download, scenes, detectors, notes }
     }
 
     pub fn load(&mut self, settings: Table) -> Result<Setup> {
@@ -212,8 +220,8 @@ impl<'a> Loader<'a> {
         let may_scale = !trains && self.transfer.contains(&config.name);
         let key = format!("{config:?} {may_scale}");
         if !self.detectors.contains_key(&key) {
-            let loaded = match Detectors::load(config, self.on_download) {
-                Err(_) if may_scale => (Detectors::load_with(config, Options::default(), self.on_download)?, true),
+            let loaded = match Detectors::load_on(self.executor, config, self.on_download) {
+                Err(_) if may_scale => (Detectors::load_with(config, None, self.executor, self.on_download)?, true),
                 detectors => (detectors?, false),
             };
             self.detectors.insert(key.clone(), (loaded, config.clone()));

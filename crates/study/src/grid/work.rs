@@ -16,7 +16,7 @@ use super::setup::Setup;
 use super::shard::Need;
 use super::store::{Seen, Sitting};
 use super::{Grid, Share, StudyStage};
-use crate::evaluation::{count_views, detect};
+use crate::evaluation::{Shown, detect_views};
 use crate::shot::Shot;
 use crate::{Error, OnProgress, Progress, Result, RunFolder, Stage};
 
@@ -180,13 +180,11 @@ impl Grid {
 
         on_images(0)?;
         for start in (first..end).step_by(stretch) {
-            let views = count_views(stretch.min(end - start), &|_| ControlFlow::Continue(()), |offset| {
-                let due: Vec<_> = (0..paints.len()).filter(|&it| paints[it].1.contains(&(start + offset))).collect();
-                let seen = show(test, start + offset, due.iter().map(|&it| textures[it].as_ref()))?;
-                on_images(due.len())?;
-                Ok(due.into_iter().zip(seen))
-            })?;
-            views.into_iter().flatten().for_each(|(number, seen)| scores[number].push(seen));
+            let due = |index: usize| (0..paints.len()).filter(move |&it| paints[it].1.contains(&index));
+            let indices = start..end.min(start + stretch);
+            let views = show(test, indices.clone(), |index| due(index).map(|it| textures[it].as_ref()), on_images)?;
+            let numbered = indices.zip(views).flat_map(|(index, seen)| due(index).zip(seen));
+            numbered.for_each(|(number, seen)| scores[number].push(seen));
             for ((paint, views), seen) in paints.iter().zip(&scores) {
                 if views.start < start + stretch && start < views.end {
                     self.store.save_scores(test, paint, seen)?;
@@ -197,19 +195,22 @@ impl Grid {
     }
 }
 
-/// Renders a view once, and shows it to the detector with each texture, or clean.
-pub(super) fn show<'a>(
+/// Renders each view once, and shows it to the detector with each of its textures, or clean.
+pub(super) fn show<'a, I: Iterator<Item = Option<&'a Tensor>>>(
     test: &Setup,
-    index: usize,
-    textures: impl Iterator<Item = Option<&'a Tensor>>,
-) -> Result<Vec<Seen>> {
-    let rules = test.rules()?;
-    let id = ViewId { seed: test.seed(), split: test.evaluation()?.split, index };
-    let mut shot = Shot::new(test.scene.views(), id, rules.class)?;
-    let seen = |texture| {
-        let detections = &detect(test.detectors.first(), &shot.image(texture)?, index)?;
-        let detections = rules.kept(LabelledImage { targets: &shot.targets, detections });
-        Ok(Seen { pose: shot.pose, targets: shot.targets.clone(), detections })
-    };
-    textures.map(seen).collect()
+    views: Range<usize>,
+    textures: impl Fn(usize) -> I + Sync,
+    on_images: &(dyn Fn(usize) -> Result<()> + Sync),
+) -> Result<Vec<Vec<Seen>>> {
+    let (rules, seed, split) = (&test.rules()?, test.seed(), test.evaluation()?.split);
+    detect_views(test.detectors.first(), views, &|_| ControlFlow::Continue(()), |index| {
+        let mut shot = Shot::new(test.scene.views(), ViewId { seed, split, index }, rules.class)?;
+        let images = textures(index).map(|texture| shot.image(texture)).collect::<Result<_>>()?;
+        let Shot { pose, targets, .. } = shot;
+        Ok(Shown::new(images, move |found| {
+            on_images(found.len())?;
+            let kept = found.iter().map(|detections| rules.kept(LabelledImage { targets: &targets, detections }));
+            Ok(kept.map(|detections| Seen { pose, targets: targets.clone(), detections }).collect())
+        }))
+    })
 }

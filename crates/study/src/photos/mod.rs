@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use self::results::group_of;
 pub use self::results::{AllClasses, Photo, PhotoGroup, PhotoResults, PhotosConfig};
-use crate::evaluation::{count_views, detect};
+use crate::evaluation::{Shown, detect_views};
 use crate::exhibit::current_folder;
 use crate::settings::within;
 use crate::{DetectorConfig, OnProgress, Result};
@@ -62,12 +62,12 @@ impl PhotoSet {
         let rules = settings.rules(detector, config.photos.labelling)?;
         let (entries, pictured) = (self.dataset.entries(), self.pictured());
 
-        let scored = count_views(entries.len(), on_progress, |index| {
+        let scored = detect_views(detector, 0..entries.len(), on_progress, |index| {
             let (entry, photo) = (&entries[index], self.dataset.entry_photo(index, settings.size)?);
             let image = to_rgb8(&photo.picture.into_tensor()?)?;
             let size = [entry.size.width as u32, entry.size.height as u32];
             let (across, down) = (size[0] as f32 / image.width() as f32, size[1] as f32 / image.height() as f32);
-            let in_file = |PixelBox { left, top, right, bottom }| PixelBox {
+            let in_file = move |PixelBox { left, top, right, bottom }| PixelBox {
                 left: left * across,
                 top: top * down,
                 right: right * across,
@@ -76,14 +76,15 @@ impl PhotoSet {
             let target = |crowd| move |bounds| Target { class: rules.class, bounds: in_file(bounds), crowd };
             let objects = photo.objects.into_iter().map(target(false));
             let targets: Vec<_> = objects.chain(photo.crowds.into_iter().map(target(true))).collect();
-            let found = detect(detector, &image, index)?.into_iter();
-            let found: Vec<_> = found.map(|it| Detection { bounds: in_file(it.bounds), ..it }).collect();
-            let kept = rules.kept(LabelledImage { targets: &targets, detections: &found });
 
             let edges = targets.iter().flat_map(|target| target.bounds.to_coco()).flat_map(f32::to_le_bytes);
             let hash = Sha256::new_with_prefix(image.as_raw()).chain_update(Vec::from_iter(edges)).finalize();
-            let picture = pictured.contains(&index).then_some((image, size));
-            Ok((Photo::new(&entry.path.to_string_lossy(), targets, kept), hash, picture))
+            let (picture, rules) = (pictured.contains(&index).then(|| (image.clone(), size)), &rules);
+            Ok(Shown::new(vec![image], move |found| {
+                let found = found.into_iter().flatten().map(|it| Detection { bounds: in_file(it.bounds), ..it });
+                let kept = rules.kept(LabelledImage { targets: &targets, detections: &Vec::from_iter(found) });
+                Ok((Photo::new(&entry.path.to_string_lossy(), targets, kept), hash, picture))
+            }))
         })?;
 
         let (mut photos, mut hasher, mut pictures) = (Vec::new(), Sha256::new(), BTreeMap::new());

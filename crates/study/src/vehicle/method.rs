@@ -86,7 +86,7 @@ impl VehicleStudy<'_> {
             Method::Rauca => self.baselines().rauca(),
             Method::Active => self.baselines().active(),
             Method::Dta => self.baselines().dta(),
-            Method::Das => self.baselines().das(),
+            Method::Das => self.baselines().das(&self.executor),
         }
     }
 

@@ -5,7 +5,7 @@ mod method;
 mod wrap;
 
 use camouflage_data::{Scene, VehicleScene};
-use camouflage_detect::Detector;
+use camouflage_detect::{Detector, Executor};
 use camouflage_metrics::Rules;
 use camouflage_render::{read_rgb8, to_rgb8};
 
@@ -21,6 +21,7 @@ pub struct VehicleStudy<'a> {
     detector: &'a dyn Detector,
     others: Vec<&'a dyn Detector>,
     rules: Rules,
+    executor: Executor,
 }
 
 impl<'a> VehicleStudy<'a> {
@@ -30,7 +31,12 @@ impl<'a> VehicleStudy<'a> {
         config.evaluation.check_scene(scene, config.training.views)?;
         let rules = config.detector.rules(detector, scene.labelling())?;
         let config = Config { program_version: PROGRAM_VERSION.into(), ..config.clone() };
-        Ok(Self { config, scene, detector, others: Vec::new(), rules })
+        Ok(Self { config, scene, detector, others: Vec::new(), rules, executor: Executor::cpu() })
+    }
+
+    /// Chooses what runs a recipe's own network, such as the classifier of DAS. By default, the CPU executor.
+    pub fn with_executor(self, executor: &Executor) -> Self {
+        Self { executor: executor.clone(), ..self }
     }
 
     /// Trains against these detectors too: see [`Trainer::also_against`]. Only the first is evaluated.

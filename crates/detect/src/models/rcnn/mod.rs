@@ -15,10 +15,11 @@ use std::sync::Arc;
 use camouflage_graph::Pass;
 use camouflage_metrics::Detection;
 use candle_core::Tensor;
+use rayon::prelude::*;
 
-use self::networks::Stages;
 pub(super) use self::networks::{LEVELS, stride};
-use self::pass::Proposed;
+use self::networks::{Stages, TRUNK_OUTPUTS};
+use self::pass::{OUTPUTS, Proposed};
 pub(super) use self::proposals::Proposing;
 use self::roi_align::BINS;
 pub(super) use self::roi_align::RoiAlign;
@@ -26,8 +27,8 @@ use super::anchors::BoxCoder;
 use super::one_stage::Conventions;
 use super::resnet::ResNet;
 use super::{Recognised, fpn};
+use crate::batch::Batch;
 use crate::checkpoint::Arrays;
-use crate::detector::image_size;
 use crate::networks::Networks;
 use crate::source::Source;
 use crate::weights::Weights;
@@ -104,19 +105,26 @@ impl Rcnn {
         self.networks.get(source, |layers| Stages::build(layers, &self.design, &self.conventions.framing, source))
     }
 
-    /// The log-odds, each class's boxes and the proposals' log-odds, tracked if the image is.
-    fn run(&self, image: &Tensor, painted: Region) -> Result<Vec<Tensor>> {
-        let (stages, inputs) = (self.stages(image_size(image)?)?, std::slice::from_ref(image));
-        let propose = |outputs| Proposed::new(&self.design, stages.clone(), outputs, self.classes().len());
-        if !image.track_op() {
-            return propose(stages.trunk.forward(inputs, &[painted])?)?.classify(image.device());
+    /// The [`OUTPUTS`] of each image, tracked if any image is. The images share the first stage's pass.
+    fn run(&self, batch: &Batch) -> Result<Vec<Tensor>> {
+        let stages = self.stages(batch.size)?;
+        let classify = |of_trunk: Vec<Tensor>| {
+            let of_image = |outputs: &[Tensor]| {
+                let proposed = Proposed::new(&self.design, stages.clone(), outputs, self.classes().len())?;
+                Ok((proposed.classify(batch.images[0].device())?, proposed))
+            };
+            of_trunk.par_chunks(TRUNK_OUTPUTS).map(of_image).collect::<Result<(Vec<_>, Vec<_>)>>()
+        };
+        if !batch.is_tracked() {
+            return Ok(classify(batch.forward(&stages.trunk)?)?.0.concat());
         }
-        let mut trunk = stages.trunk.record(inputs, &[painted])?;
-        let proposed = propose(std::mem::take(&mut trunk.outputs))?;
-        let pass = Pass::new(proposed.classify(image.device())?, move |gradients| {
-            trunk.backward(&proposed.backward(gradients).map_err(candle_core::Error::wrap)?)
+        let mut trunk = batch.record(&stages.trunk)?;
+        let (outputs, proposed) = classify(std::mem::take(&mut trunk.outputs))?;
+        let pass = Pass::new(outputs.concat(), move |gradients| {
+            let sent = proposed.par_iter().zip(gradients.par_chunks(OUTPUTS)).map(|(image, own)| image.backward(own));
+            trunk.backward(&sent.collect::<Result<Vec<_>>>().map_err(candle_core::Error::wrap)?.concat())
         });
-        Ok(pass.attach(inputs)?)
+        Ok(pass.attach(&batch.images)?)
     }
 }
 
@@ -126,15 +134,27 @@ impl Detector for Rcnn {
     }
 
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
-        let outputs = self.run(image, painted.unwrap_or(Region::ALL))?;
-        let (log_odds, class_boxes) = (&outputs[0], &outputs[1]);
-        Ok(Predictions {
-            class_boxes: Some(class_boxes.clone()),
-            objectness: Some(outputs[2].clone()),
-            exclusive: true,
-            image_size: Some(image_size(image)?),
-            ..Predictions::new(log_odds.clone(), best_boxes(log_odds, class_boxes)?)
+        Ok(self.predict_batch(&[(image.clone(), painted)])?.remove(0))
+    }
+
+    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> Result<Vec<Predictions>> {
+        Batch::by_size(images, |batch| {
+            let predictions = |outputs: &[Tensor]| {
+                let (log_odds, class_boxes) = (&outputs[0], &outputs[1]);
+                Ok(Predictions {
+                    class_boxes: Some(class_boxes.clone()),
+                    objectness: Some(outputs[2].clone()),
+                    exclusive: true,
+                    image_size: Some(batch.size),
+                    ..Predictions::new(log_odds.clone(), best_boxes(log_odds, class_boxes)?)
+                })
+            };
+            self.run(batch)?.chunks(OUTPUTS).map(predictions).collect()
         })
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        self.networks.batch_size(self.conventions.framing.frame)
     }
 
     fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {

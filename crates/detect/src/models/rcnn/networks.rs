@@ -12,6 +12,7 @@ use crate::{Result, decode};
 /// The levels that regions are pooled from. Proposals come from one more.
 pub(super) const MAPS: usize = 4;
 pub(in crate::models) const LEVELS: usize = MAPS + 1;
+pub(super) const TRUNK_OUTPUTS: usize = MAPS + 2 * LEVELS;
 
 /// How many regions a head takes at once. Most losses read a few, and the usual 1000 fill eight of the larger.
 const HEAD_ROWS: [usize; 2] = [12, 125];

@@ -9,7 +9,7 @@ use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use super::Design;
-use super::networks::{Head, LEVELS, MAPS, Stages, stride};
+use super::networks::{Head, LEVELS, MAPS, Stages, TRUNK_OUTPUTS, stride};
 use super::proposals::Proposal;
 use super::roi_align::{self, Footprint, RoiAlign};
 use crate::selection::pixel_boxes;
@@ -17,6 +17,8 @@ use crate::{Region, Result};
 
 /// A region with less than twice this side is pooled from the finest map, and each doubling moves it up one.
 const FINEST_SIDE: f32 = 56.0;
+/// How many tensors [`Proposed::classify`] returns.
+pub(super) const OUTPUTS: usize = 3;
 
 /// What the first stage found in one image. Everything is on the CPU.
 pub(super) struct Proposed {
@@ -36,7 +38,7 @@ struct Map {
 
 impl Proposed {
     /// From the outputs of the trunk.
-    pub fn new(design: &Design, stages: Arc<Stages>, outputs: Vec<Tensor>, classes: usize) -> Result<Self> {
+    pub fn new(design: &Design, stages: Arc<Stages>, outputs: &[Tensor], classes: usize) -> Result<Self> {
         let (maps, levels) = outputs.split_at(MAPS);
         let map = |map: &Tensor| Ok(Map { dims: map.dims3()?.into(), values: values(map)? });
         let level = |level: usize| Ok((values(&levels[level])?, pixel_boxes(&levels[LEVELS + level])?));
@@ -68,7 +70,7 @@ impl Proposed {
         let mut sent = self.to_maps([gradient(0)?, gradient(1)?])?;
         sent.extend(self.to_anchors(&gradient(2)?.unwrap_or_default())?);
         // The proposals' coordinates count as constants, as they do in training.
-        sent.resize(MAPS + 2 * LEVELS, None);
+        sent.resize(TRUNK_OUTPUTS, None);
         Ok(sent)
     }
 

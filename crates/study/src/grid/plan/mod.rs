@@ -83,7 +83,7 @@ impl Plan {
     pub fn new(mut file: StudyFile, options: StudyOptions, on_download: &mut dyn FnMut(Download)) -> Result<Self> {
         file.apply(&options)?;
         let StudyFile { title, differences, base, .. } = file.clone();
-        let loader = Loader::new(file.command, file.folder()?, &options.transfer, on_download);
+        let loader = Loader::new(file.command, file.folder()?, &options, on_download);
         let plan = Self { title, differences, base, ..Self::default() };
         let mut planner = Planner { file: &file, options: &options, loader, plan, table: "" };
         for (name, spec) in &file.tables {

@@ -1,0 +1,87 @@
+//! Several images in one pass of a network.
+
+use std::collections::BTreeMap;
+
+use camouflage_graph::{Network, Pass};
+use candle_core::Tensor;
+
+use crate::detector::image_size;
+use crate::{Predictions, Region, Result};
+
+/// Images of one size.
+pub(crate) struct Batch {
+    /// Their rows and columns.
+    pub size: [usize; 2],
+    pub images: Vec<Tensor>,
+    /// Holds the painted region of each.
+    painted: Region,
+}
+
+impl Batch {
+    /// Gives `predict` the images of each size together, and returns its results in the order of `images`.
+    pub fn by_size(
+        images: &[(Tensor, Option<Region>)],
+        predict: impl Fn(&Self) -> Result<Vec<Predictions>>,
+    ) -> Result<Vec<Predictions>> {
+        let mut batches = BTreeMap::new();
+        for (place, (image, painted)) in images.iter().enumerate() {
+            let size = image_size(image)?;
+            let empty = || (Vec::new(), Self { size, images: Vec::new(), painted: Region::EMPTY });
+            let (places, batch) = batches.entry(size).or_insert_with(empty);
+            places.push(place);
+            batch.images.push(image.clone());
+            batch.painted = batch.painted.union(painted.unwrap_or(Region::ALL));
+        }
+        let mut placed = BTreeMap::new();
+        for (places, batch) in batches.into_values() {
+            placed.extend(places.into_iter().zip(predict(&batch)?));
+        }
+        Ok(placed.into_values().collect())
+    }
+
+    pub fn is_tracked(&self) -> bool {
+        self.images.iter().any(Tensor::track_op)
+    }
+
+    /// All outputs for the first image, then all for the second, and so on. They are tracked if any image is.
+    pub fn forward(&self, network: &Network) -> Result<Vec<Tensor>> {
+        match &self.images[..] {
+            [_] => Ok(network.forward(&self.images, &[self.painted])?),
+            _ if self.is_tracked() => Ok(self.record(network)?.attach(&self.images)?),
+            _ => Ok(unstack(&network.forward(&[self.stacked()?], &[self.painted])?)?),
+        }
+    }
+
+    /// A pass from the images to the outputs of [`Self::forward`].
+    ///
+    /// Autograd would not do for the stacking: it pads each image's gradient to the size of the whole batch.
+    pub fn record(&self, network: &Network) -> Result<Pass> {
+        if self.images.len() == 1 {
+            return Ok(network.record(&self.images, &[self.painted])?);
+        }
+        let mut pass = network.record(&[self.stacked()?], &[self.painted])?;
+        let outputs = std::mem::take(&mut pass.outputs);
+        let count = outputs.len();
+        Ok(Pass::new(unstack(&outputs)?, move |gradients| {
+            let of_output =
+                |output: usize| stack(&Vec::from_iter(gradients.chunks(count).map(|own| own[output].as_ref())));
+            Ok(unstack(&pass.backward(&(0..count).map(of_output).collect::<candle_core::Result<Vec<_>>>()?)?)?)
+        }))
+    }
+
+    fn stacked(&self) -> Result<Tensor> {
+        Ok(Tensor::stack(&Vec::from_iter(self.images.iter().map(Tensor::detach)), 0)?)
+    }
+}
+
+/// The first row of each tensor, then the second of each, and so on.
+fn unstack(tensors: &[Tensor]) -> candle_core::Result<Vec<Tensor>> {
+    (0..tensors[0].dim(0)?).flat_map(|row| tensors.iter().map(move |tensor| tensor.get(row))).collect()
+}
+
+/// `None` stands for zeros.
+fn stack(rows: &[Option<&Tensor>]) -> candle_core::Result<Option<Tensor>> {
+    let Some(like) = rows.iter().flatten().next() else { return Ok(None) };
+    let zeros = like.zeros_like()?;
+    Tensor::stack(&Vec::from_iter(rows.iter().map(|row| row.unwrap_or(&zeros))), 0).map(Some)
+}

@@ -1,0 +1,57 @@
+//! Choosing an executor by its device's name.
+
+use std::fmt;
+use std::str::FromStr;
+
+use candle_core::Device;
+
+use crate::error::require;
+use crate::{Error, Executor, Result};
+
+/// The pixels of a batch on a device. A detector keeps 1 to 3 kB for each, until its backward pass.
+const BATCH_PIXELS: usize = 4 * 640 * 640;
+const LARGEST_BATCH: usize = 16;
+
+impl Executor {
+    /// How many images of this many pixels should share a pass. The CPU executor has no such number:
+    /// it is fastest with one image for each thread.
+    pub fn batch_size(&self, pixels: usize) -> Option<usize> {
+        self.device().map(|_| (BATCH_PIXELS / pixels.max(1)).clamp(1, LARGEST_BATCH))
+    }
+}
+
+impl Default for Executor {
+    fn default() -> Self {
+        Self::cpu()
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Executor").field("candle", &self.device()).finish()
+    }
+}
+
+impl FromStr for Executor {
+    type Err = Error;
+
+    /// Opens `cpu`, `cuda`, `cuda:N`, `metal` or `metal:N`. `candle-cpu` runs all that a GPU would, on the CPU.
+    fn from_str(name: &str) -> Result<Self> {
+        let invalid = |problem| Error::Invalid { operation: "device", problem };
+        let name = name.trim().to_ascii_lowercase();
+        let (kind, number) = name.split_once(':').unwrap_or((&name, "0"));
+        let (is_built_in, open, number): (_, fn(usize) -> _, _) = match (kind, number.parse()) {
+            ("cpu", Ok(0)) => return Ok(Self::cpu()),
+            ("candle-cpu", Ok(0)) => return Ok(Self::candle(Device::Cpu)),
+            ("cuda", Ok(number)) => (cfg!(feature = "cuda"), Device::new_cuda_with_stream, number),
+            ("metal", Ok(number)) => (cfg!(feature = "metal"), Device::new_metal, number),
+            _ => return Err(invalid(format!("{name:?} is not cpu, cuda, cuda:N, metal or candle-cpu"))),
+        };
+        require!(
+            is_built_in,
+            "device",
+            "this build lacks the cargo feature `{kind}`. Add it: cargo install --path examples --features {kind}"
+        );
+        open(number).map(Self::candle).map_err(|error| invalid(format!("cannot open {name}: {error}")))
+    }
+}

@@ -1,0 +1,79 @@
+//! Each view's own gradient, from a pass of the detector that several views share.
+
+use camouflage_detect::{Detector, Predictions, Region};
+use candle_core::backprop::GradStore;
+use candle_core::{CpuStorage, CustomOp1, Device, Layout, Shape, Tensor, Var};
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::parallel::map_all;
+
+/// The value and the gradients of `loss(an image's place, its predictions)`, for each image.
+///
+/// One backward pass over the losses' sum would mix the views wherever they share a tensor, as they do the
+/// parameters. So each view's graph is cut before and after the detector, and only the middle is shared.
+pub(crate) fn through_detector(
+    detector: &dyn Detector,
+    images: &[(Tensor, Option<Region>)],
+    loss: impl Fn(usize, &Predictions) -> Result<Tensor> + Sync,
+) -> Result<Vec<(f32, GradStore)>> {
+    if let [(image, painted)] = images {
+        return Ok(vec![differentiate(&loss(0, &detector.predict(image, *painted)?)?)?]);
+    }
+    let seen = map_all(images, |(image, painted)| leaf(image).map(|image| (image, *painted)))?;
+
+    let to_predictions = |(place, mut predictions): (usize, Predictions)| -> Result<_> {
+        let Predictions { log_odds, boxes, class_boxes, objectness, .. } = &mut predictions;
+        let mut cuts = Vec::new();
+        for output in [log_odds, boxes].into_iter().chain(class_boxes).chain(objectness) {
+            let leaf = leaf(output)?;
+            cuts.push((std::mem::replace(output, leaf.clone()), leaf));
+        }
+        let (loss, mut gradients) = differentiate(&loss(place, &predictions)?)?;
+        let seeds = cuts.into_iter().filter_map(|(output, leaf)| Some((output, gradients.remove(&leaf)?)));
+        Ok((seeds.collect(), (loss, gradients)))
+    };
+    let views = map_all(detector.predict_batch(&seen)?.into_par_iter().enumerate(), to_predictions)?;
+    let (seeds, mut views): (Vec<Vec<_>>, Vec<_>) = views.into_iter().unzip();
+
+    let of_images = backward_from(seeds.concat())?;
+    views.par_iter_mut().zip(images).zip(&seen).try_for_each(|(((_, gradients), (image, _)), (seen, _))| {
+        gradients.extend(backward_from(of_images.get(seen).map(|gradient| (image.clone(), gradient.clone())))?)
+    })?;
+    Ok(views)
+}
+
+pub(crate) fn differentiate(loss: &Tensor) -> Result<(f32, GradStore)> {
+    Ok((loss.to_scalar()?, loss.backward()?))
+}
+
+/// The same values, at which autograd stops.
+fn leaf(tensor: &Tensor) -> candle_core::Result<Tensor> {
+    Ok(Var::from_tensor(&tensor.detach())?.into_inner())
+}
+
+/// Continues a backward pass from tensors whose gradients are known.
+fn backward_from(seeds: impl IntoIterator<Item = (Tensor, Tensor)>) -> candle_core::Result<GradStore> {
+    let mut root = Tensor::new(0f32, &Device::Cpu)?;
+    for (tensor, gradient) in seeds {
+        root = (root + tensor.to_device(&Device::Cpu)?.apply_op1(Seed(gradient.to_device(&Device::Cpu)?))?)?;
+    }
+    root.backward()
+}
+
+/// A scalar that gives its argument this gradient. A dot product would take several passes over both.
+struct Seed(Tensor);
+
+impl CustomOp1 for Seed {
+    fn name(&self) -> &'static str {
+        "seed"
+    }
+
+    fn cpu_fwd(&self, _: &CpuStorage, _: &Layout) -> candle_core::Result<(CpuStorage, Shape)> {
+        Ok((CpuStorage::F32(vec![0.0]), Shape::from(())))
+    }
+
+    fn bwd(&self, _: &Tensor, _: &Tensor, _: &Tensor) -> candle_core::Result<Option<Tensor>> {
+        Ok(Some(self.0.clone()))
+    }
+}
