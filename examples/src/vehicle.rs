@@ -3,16 +3,14 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use camouflage_data::VehicleScene;
 use camouflage_detect::Classifier;
-use camouflage_study::{Config, Detectors, Error, Kind, Loss, Method, Start, TrainingConfig, VehicleStudy};
-
+use camouflage_study::{Config, Error, Kind, Loss, Method, Start, TrainingConfig};
 use camouflage_voronoi::Palette;
 
 use crate::car::{self, CarFlags};
 use crate::flags::{choice, help, set};
 use crate::loading::{Device, show_downloads};
-use crate::run::{Budget, Folders, Prepared, Settings, Shared, Subject, load_detectors};
+use crate::run::{Budget, Folders, Settings, Shared, Subject, load_detectors};
 
 const METHODS: &str = "layered, voronoi (a tile in a few colours), paper (NGC and LPGD), surface (its NGC on the car), \
                        ngc, lpgd, adam (neither), or a rebuilt baseline: fca, rauca, active, dta or das";
@@ -104,7 +102,6 @@ impl TrainingFlags {
 
 impl Settings for Config {
     const KIND: Kind = Kind::Vehicle;
-    type Scene = VehicleScene;
 
     fn read(path: &Path) -> Result<Self, Error> {
         Self::read(path)
@@ -113,12 +110,5 @@ impl Settings for Config {
     fn shared(&mut self) -> Shared<'_> {
         let Self { program_version, seed, detector, training, evaluation, .. } = self;
         Shared { program_version, seed, detector, views: &mut training.views, evaluation }
-    }
-
-    fn prepare<'a>(&self, scene: &'a VehicleScene, detectors: &'a Detectors) -> Result<Prepared<'a>, Error> {
-        let study = VehicleStudy::new(self, scene, detectors.first())?.also_against(&detectors.others())?;
-        let study = study.with_executor(detectors.executor());
-        let (recipe, evaluation) = (study.recipe()?, study.evaluation());
-        Ok(Prepared { evaluation, run: Box::new(move |folder, on_progress| study.run(recipe, folder, on_progress)) })
     }
 }

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use camouflage_data::{PeopleScene, sample_pixels};
-use camouflage_study::{Detectors, Error, Kind, VoronoiConfig, VoronoiMethod, VoronoiStudy};
+use camouflage_data::sample_pixels;
+use camouflage_study::{Error, Kind, VoronoiConfig, VoronoiMethod};
 use camouflage_voronoi::Palette;
 
 use crate::evaluate::wrong_call;
 use crate::flags::{choice, help, set};
 use crate::loading::Device;
 use crate::people::{self, PeopleFlags};
-use crate::run::{Budget, Folders, Prepared, Settings, Shared, Subject, load_detectors};
+use crate::run::{Budget, Folders, Settings, Shared, Subject, load_detectors};
 
 static DEFAULT: LazyLock<VoronoiConfig> = LazyLock::new(VoronoiConfig::default);
 /// A palette is extracted from this many of the photos' pixels.
@@ -116,7 +116,6 @@ impl PatternFlags {
 
 impl Settings for VoronoiConfig {
     const KIND: Kind = Kind::Voronoi;
-    type Scene = PeopleScene;
 
     fn read(path: &Path) -> Result<Self, Error> {
         Self::read(path)
@@ -125,11 +124,5 @@ impl Settings for VoronoiConfig {
     fn shared(&mut self) -> Shared<'_> {
         let Self { program_version, seed, detector, training, evaluation, .. } = self;
         Shared { program_version, seed, detector, views: &mut training.views, evaluation }
-    }
-
-    fn prepare<'a>(&self, scene: &'a PeopleScene, detectors: &'a Detectors) -> Result<Prepared<'a>, Error> {
-        let study = VoronoiStudy::new(self, scene, detectors.first())?.also_against(&detectors.others())?;
-        let (recipe, evaluation) = (study.recipe()?, study.evaluation());
-        Ok(Prepared { evaluation, run: Box::new(move |folder, on_progress| study.run(recipe, folder, on_progress)) })
     }
 }

@@ -102,6 +102,12 @@ impl RunFolder {
         &self.0
     }
 
+    /// Writes `pattern.json`, and `pattern.svg` with this printed side.
+    pub(crate) fn write_diagram(&self, diagram: &camouflage_voronoi::Pattern, side_m: f32) -> Result<()> {
+        self.write(Self::PATTERN, diagram.to_json())?;
+        self.write(Self::PATTERN_SVG, diagram.to_svg((1000.0 * side_m).round().into())?)
+    }
+
     /// Writes a file in it, whole or not at all: an old file stays until the new one is on the disk.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
         Ok(write_whole(&self.0.join(name), |file| file.write_all(contents.as_ref()))?)

@@ -18,6 +18,7 @@
 //! control and the result. A [`VehicleStudy`] does both as a [`Config`] says, and fills a [`RunFolder`].
 //! A [`VoronoiStudy`] does the same for a pattern on people. An [`Exhibit`] scores or exports a texture
 //! that exists already, a [`PhotoSet`] scores photos, and a [`CocoSet`] the results of a detector that ran elsewhere.
+//! A [`Grid`] compares many runs in tables. A [`Variant`] brings parts of your own into a run or a grid.
 //!
 //! ```
 //! use camouflage_data::VehicleScene;
@@ -70,6 +71,7 @@ mod finite;
 mod folder;
 mod gradients;
 mod grid;
+mod hashes;
 mod layers;
 mod objective;
 mod parallel;
@@ -83,6 +85,7 @@ mod shot;
 mod surface;
 mod texels;
 mod trainer;
+mod variant;
 mod vehicle;
 mod voronoi;
 
@@ -102,11 +105,12 @@ pub use objective::{Hide, Loss, Objective, Observation};
 pub use pattern::{Colouring, Pattern};
 pub use photos::{AllClasses, Photo, PhotoGroup, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig};
 pub use progress::{OnProgress, Progress, Stage};
-pub use run::Outcome;
+pub use run::{Outcome, RunConfig, Study};
 pub use settings::{Kind, PROGRAM_VERSION};
 pub use surface::SurfaceNgc;
 pub use texels::{FreeTexels, Start};
 pub use trainer::{Recipe, Schedule, Trainer};
+pub use variant::{Basis, Variant};
 pub use vehicle::{Config, Method, TrainingConfig, VehicleStudy};
 pub use voronoi::{
     PatternConfig, PrintablePatch, TopLogit, VoronoiCells, VoronoiConfig, VoronoiMethod, VoronoiStudy, VoronoiTraining,

@@ -49,6 +49,7 @@ struct Header {
     format_version: Option<u64>,
     program_version: Option<String>,
     command: Option<String>,
+    variant: Option<toml::Table>,
 }
 
 impl Header {
@@ -60,6 +61,18 @@ impl Header {
 
 /// The settings in a file, and the folder from which its relative paths start.
 pub(crate) fn read<T: DeserializeOwned>(path: &Path, kind: Kind) -> Result<(T, PathBuf)> {
+    if let Some(variant) = parse::<Header>(path)?.variant {
+        let name = variant.get("name").map(toml::Value::to_string).unwrap_or_default();
+        return Err(unusable(
+            path,
+            format!("only the program that has the variant {name} can repeat or resume this run"),
+        ));
+    }
+    read_base(path, kind)
+}
+
+/// Like [`read`], but it passes over a [`Variant`](crate::Variant).
+pub(crate) fn read_base<T: DeserializeOwned>(path: &Path, kind: Kind) -> Result<(T, PathBuf)> {
     // The header comes first, since the keys of another version or kind would fail with a misleading message.
     let header: Header = parse(path)?;
     if let Some(found) = header.format_version.filter(|&found| found != FORMAT_VERSION) {
@@ -71,7 +84,12 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path, kind: Kind) -> Result<(T, P
     }
     let mut folder = absolute(path).map_err(|error| unusable(path, error))?;
     folder.pop();
-    Ok((parse(path)?, folder))
+    let mut table: toml::Table = parse(path)?;
+    Ok(match table.remove("variant") {
+        Some(_) => (table.try_into().map_err(|error| unusable(path, error))?, folder),
+        // From the text, so that a message names the line.
+        None => (parse(path)?, folder),
+    })
 }
 
 fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {

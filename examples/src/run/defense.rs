@@ -1,7 +1,7 @@
 //! Judging a defence: the second training, and the words that go with its table.
 
 use camouflage_report::DefenseScores;
-use camouflage_study::{Defense, DefenseResults, Error, Evaluation, OnProgress, Outcome, RunFolder, Worn};
+use camouflage_study::{Defense, DefenseResults, Error, Evaluation, OnProgress, Outcome, RunConfig, RunFolder, Worn};
 
 use super::{Prepared, write_report};
 
@@ -14,14 +14,14 @@ pub const HELP: &str = "Put the detector behind a defence: jpeg[:QUALITY], blur[
 pub fn compare(
     defense: Defense,
     (aware, defended): (&Outcome, Evaluation),
-    unaware: Prepared,
+    (unaware, recipe): Prepared<impl RunConfig>,
     folder: &RunFolder,
     on_progress: OnProgress,
 ) -> anyhow::Result<Option<DefenseScores>> {
     eprintln!("Now the same run without the defence, to stand beside it");
     let path = folder.path().join(UNDEFENDED);
     let its_folder = if path.exists() { RunFolder::resume(&path) } else { RunFolder::create(&path)? };
-    let unaware = (unaware.run)(&its_folder, on_progress)?;
+    let unaware = unaware.run(recipe, &its_folder, on_progress)?;
     write_report(&unaware, Some(super::texture_png(&its_folder)?), None, &its_folder)?;
 
     let results =

@@ -12,8 +12,8 @@ use camouflage_metrics::ByTexture;
 use camouflage_render::encode_png;
 use camouflage_report::{DefenseScores, Pictures, Sample, html_page_with_defense, text_table};
 use camouflage_study::{
-    DetectorConfig, Detectors, Error, Evaluation, EvaluationConfig, Kind, OnProgress, Outcome, PROGRAM_VERSION,
-    RunFolder,
+    DetectorConfig, Detectors, Error, EvaluationConfig, Kind, OnProgress, Outcome, PROGRAM_VERSION, Recipe, RunConfig,
+    RunFolder, Study,
 };
 use image::RgbImage;
 
@@ -22,22 +22,12 @@ pub use self::progress::Display;
 use crate::loading;
 
 /// The contents of one command's `config.toml`.
-pub trait Settings: Default + Send + Sync + 'static {
+pub trait Settings: RunConfig + Default + Send + Sync + 'static {
     const KIND: Kind;
-    type Scene;
 
     fn read(path: &Path) -> Result<Self, Error>;
     fn shared(&mut self) -> Shared<'_>;
-    fn prepare<'a>(&self, scene: &'a Self::Scene, detectors: &'a Detectors) -> Result<Prepared<'a>, Error>;
 }
-
-/// A study that has passed its checks, and lacks only a folder.
-pub struct Prepared<'a> {
-    pub evaluation: Evaluation<'a>,
-    pub run: Box<RunIn<'a>>,
-}
-
-type RunIn<'a> = dyn FnOnce(&RunFolder, OnProgress) -> Result<Outcome, Error> + 'a;
 
 /// The settings that every run has.
 pub struct Shared<'a> {
@@ -63,10 +53,10 @@ impl Folders {
 
     /// Runs the study and reports. The folder is made last, so that a mistake leaves none behind.
     pub fn run<C: Settings>(self, mut config: C, scene: &C::Scene, detectors: &Detectors) -> anyhow::Result<()> {
-        let study = config.prepare(scene, detectors)?;
+        let (study, recipe) = prepare(&config, scene, detectors)?;
         let bare = detectors.behind(None);
         let unaware = match config.shared().detector.defense.take() {
-            Some(defense) => Some((defense, config.prepare(scene, &bare)?)),
+            Some(defense) => Some((defense, prepare(&config, scene, &bare)?)),
             None => None,
         };
 
@@ -76,10 +66,10 @@ impl Folders {
             None => new_folder(self.out, C::KIND.name())?,
         };
         let on_progress: OnProgress = &|progress| display.show(progress);
-        let reported = (study.run)(&folder, on_progress).map_err(anyhow::Error::from).and_then(|outcome| {
+        let reported = study.run(recipe, &folder, on_progress).map_err(anyhow::Error::from).and_then(|outcome| {
             let compared = match unaware {
                 Some((defense, unaware)) => {
-                    defense::compare(defense, (&outcome, study.evaluation), unaware, &folder, on_progress)?
+                    defense::compare(defense, (&outcome, study.evaluation()), unaware, &folder, on_progress)?
                 }
                 None => None,
             };
@@ -93,6 +83,20 @@ impl Folders {
         }
         reported
     }
+}
+
+/// A study that has passed its checks and lacks only a folder, and its parts.
+type Prepared<'a, C> = (Study<'a, C>, Recipe);
+
+fn prepare<'a, C: RunConfig>(
+    config: &C,
+    scene: &'a C::Scene,
+    detectors: &'a Detectors,
+) -> Result<Prepared<'a, C>, Error> {
+    let study = Study::new(config, scene, detectors.first())?
+        .with_executor(detectors.executor())
+        .also_against(&detectors.others())?;
+    study.recipe().map(|recipe| (study, recipe))
 }
 
 /// Makes the folder `out`, or else a numbered one for the command under `runs/`.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::categories;
 use super::format::{Bbox, Category, Found, INSTANCES, Id, Image, Instances, read_json, write_json};
 use super::views::{image_id, texture_names};
-use crate::exhibit::hash_files;
+use crate::hashes::hash_files;
 use crate::{AllClasses, DetectorConfig, Error, Photo, PhotoResults, PhotosConfig, Result, RunFolder};
 
 /// The most ids that a message lists.

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::categories;
 use super::format::{FORMAT_VERSION, INSTANCES, Instances, Written, write_json};
 use crate::evaluation::count_views;
-use crate::exhibit::hash_files;
+use crate::hashes::hash_files;
 use crate::settings::within;
 use crate::shot::Shot;
 use crate::{AnyScene, Error, ExhibitConfig, OnProgress, PROGRAM_VERSION, PaintFiles, Result, RunFolder};

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::format::{FORMAT_VERSION, IMAGES, INSTANCES, Id, Instances, Written, write_json};
 use super::{CocoSet, ResultFiles, categories};
 use crate::evaluation::{PICTURED_VIEWS, count_views};
-use crate::exhibit::hash_files;
+use crate::hashes::hash_files;
 use crate::shot::Shot;
 use crate::{DetectorConfig, Error, Evaluated, Exhibit, ExhibitConfig, OnProgress, Outcome, Result, RunFolder};
 

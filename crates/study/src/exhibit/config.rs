@@ -1,15 +1,14 @@
 //! Every setting of an evaluation of something that exists: the contents of its `config.toml`.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf, absolute};
 
 use camouflage_data::{PeopleOptions, VehicleOptions};
 use camouflage_render::Model;
 use camouflage_voronoi::Palette;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use crate::hashes::hash_files;
 use crate::settings::{self, FORMAT_VERSION, within};
 use crate::{Config, DetectorConfig, Error, EvaluationConfig, Kind, PROGRAM_VERSION, Result, RunFolder, VoronoiConfig};
 
@@ -123,10 +122,14 @@ impl ExhibitConfig {
             return Ok(Self { program_version: PROGRAM_VERSION.into(), ..config });
         }
 
-        let config: Self = match Kind::of(&path)? {
-            Kind::Vehicle => Config::read(&path)?.into(),
-            Kind::Voronoi => VoronoiConfig::read(&path)?.into(),
+        // Scoring does not depend on how the texture was trained.
+        let kind = Kind::of(&path)?;
+        let (mut config, its_folder): (Self, _) = match kind {
+            Kind::Vehicle => settings::read_base::<Config>(&path, kind).map(|(run, at)| (run.into(), at))?,
+            Kind::Voronoi => settings::read_base::<VoronoiConfig>(&path, kind).map(|(run, at)| (run.into(), at))?,
         };
+        config.paths_mut().for_each(|path| *path = its_folder.join(&path));
+        config.detector.anchor_path(&its_folder);
         let [texture, pattern] =
             [RunFolder::TEXTURE, RunFolder::PATTERN].map(|name| Some(folder.join(name)).filter(|file| file.is_file()));
         if texture.is_none() {
@@ -198,14 +201,4 @@ pub(crate) fn check_seed(seed: u64) -> Result<()> {
 
 pub(crate) fn current_folder() -> Result<PathBuf> {
     absolute(".").map_err(|error| Error::input(".".as_ref(), error))
-}
-
-/// The SHA-256 of each file, by its absolute path.
-pub(crate) fn hash_files(files: &[PathBuf]) -> Result<BTreeMap<PathBuf, String>> {
-    let hash = |path: &PathBuf| {
-        let mut hasher = Sha256::new();
-        std::io::copy(&mut File::open(path)?, &mut hasher)?;
-        std::io::Result::Ok((absolute(path)?, format!("{:x}", hasher.finalize())))
-    };
-    files.iter().map(|path| hash(path).map_err(|error| Error::input(path, error))).collect()
 }

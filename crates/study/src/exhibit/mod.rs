@@ -7,7 +7,7 @@ use camouflage_detect::Detector;
 use camouflage_metrics::{Results, Rules};
 use camouflage_render::{encode_png, from_rgb8};
 
-pub(crate) use self::config::{COMMAND, check_seed, current_folder, hash_files};
+pub(crate) use self::config::{COMMAND, check_seed, current_folder};
 pub use self::config::{ExhibitConfig, PaintFiles, SceneOptions};
 pub use self::scene::AnyScene;
 use crate::run::describe;

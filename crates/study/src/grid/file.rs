@@ -10,7 +10,8 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::setup::as_table;
-use crate::{Error, Kind, Result, SceneOptions};
+use crate::variant::is_plain_name;
+use crate::{Error, Kind, Result, SceneOptions, Variant};
 
 const FORMAT_VERSION: i64 = 1;
 /// The most seeds, candidate rates, rows or columns.
@@ -99,6 +100,8 @@ pub(super) struct RunSpec {
     pub rates: Option<Vec<f64>>,
     pub tuned_as: Option<String>,
     pub texture: Option<PathBuf>,
+    #[serde(skip)]
+    pub variant: Option<Variant>,
     #[serde(flatten)]
     pub settings: Table,
 }
@@ -126,6 +129,30 @@ impl StudyFile {
     /// Reads a file, whose relative paths start from its own folder.
     pub fn read(kind: Kind, path: &Path) -> Result<Self> {
         Self::parse(kind, &std::fs::read_to_string(path).map_err(|error| unusable(path, error))?, path)
+    }
+
+    /// Adds a run that has the settings and candidate rates of the run `beside`, and the variant's parts. It is
+    /// tuned by itself, and its row follows that run's in every table.
+    pub fn add_variant(&mut self, variant: Variant, beside: &str) -> Result<()> {
+        let variant = variant.pinned()?;
+        let name = variant.name.clone();
+        if self.runs.contains_key(&name) || self.groups.contains_key(&name) {
+            return Err(self.fault(format!("it has a `{name}` already, so the variant needs another name")));
+        }
+        let trained = || self.runs.iter().filter(|(_, run)| run.texture.is_none() && run.variant.is_none());
+        let Some((_, run)) = trained().find(|(run, _)| *run == beside) else {
+            let known = Vec::from_iter(trained().map(|(name, _)| name));
+            return Err(self.fault(format!("a variant stands beside one of the runs {known:?}, not `{beside}`")));
+        };
+        let rates = run.tuned_as.as_ref().and_then(|other| self.runs.get(other)).unwrap_or(run).rates.clone();
+        let run = RunSpec { label: Some(name.clone()), rates, tuned_as: None, variant: Some(variant), ..run.clone() };
+        self.runs.insert(name.clone(), run);
+        for rows in self.groups.values_mut().chain(self.tables.values_mut().map(|table| &mut table.rows)) {
+            if let Some(place) = rows.iter().position(|row| row == beside) {
+                rows.insert(place + 1, name.clone());
+            }
+        }
+        Ok(())
     }
 
     fn parse(kind: Kind, text: &str, origin: &Path) -> Result<Self> {
@@ -166,6 +193,10 @@ impl StudyFile {
             table.rows = table.rows.iter().flat_map(members).take(MAX_LIST + 1).collect();
         }
         self.tables.retain(|_, table| !table.rows.is_empty());
+        let is_row = |name: &String| self.tables.values().any(|table| table.rows.contains(name));
+        if let Some((name, _)) = self.runs.iter().find(|(name, run)| run.variant.is_some() && !is_row(name)) {
+            return Err(self.fault(format!("no table has the run beside which the variant `{name}` stands")));
+        }
         self.check().map_err(|problem| self.fault(problem))
     }
 
@@ -187,9 +218,8 @@ impl StudyFile {
             require(!run.settings.contains_key("seed"), format!("`runs.{name}` takes its seeds from `seeds`"))?;
         }
         for (name, table) in &self.tables {
-            let plain = name.chars().all(|letter| matches!(letter, 'a'..='z' | '0'..='9' | '-' | '_'));
             let problem = format!("`tables.{name}` names files, so use a-z, 0-9, - and _, and not {RATES_TABLE}");
-            require(plain && !name.is_empty() && name != RATES_TABLE, problem)?;
+            require(is_plain_name(name) && name != RATES_TABLE, problem)?;
             let fits = listed(table.rows.len()) && table.values.len() <= MAX_LIST;
             require(fits, format!("`tables.{name}` has more than {MAX_LIST} rows or values"))?;
             require(table.seeds != Some(0), format!("`tables.{name}.seeds` must be 1 or more"))?;

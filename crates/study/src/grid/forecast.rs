@@ -46,7 +46,8 @@ impl Grid {
         }
         let mut speeds = HashMap::new();
         for (training, views) in &backlog.trainings {
-            let kind = ["training.method", "training.texture_size", "detector"].map(|key| training.setup.text(key));
+            let kind =
+                (training.setup.method(), ["training.texture_size", "detector"].map(|key| training.setup.text(key)));
             let (a_run, a_view) = match speeds.entry(kind) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(_) if *views == 0 => continue,

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use camouflage_voronoi::Palette;
 use image::RgbImage;
 
-use super::setup::{RATE, Setup, VIEWS, short_hash};
+use super::setup::{RATE, Setup, VIEWS};
 use super::store::Store;
+use crate::hashes::short_hash;
 use crate::{AnyScene, PaintFiles, Result, RunFolder};
 
 /// The learning rate that each of a plan's tunings chose, once it is finished.
@@ -24,7 +25,7 @@ impl Training {
     /// The same for trainings that differ only in their length, so that the longer continues the shorter.
     pub fn lineage(&self) -> String {
         let untuned = self.tuning.map(|tuning| format!("-untuned-{tuning}")).unwrap_or_default();
-        format!("{}-{}{untuned}", self.setup.text("training.method"), self.setup.hash_without(&[VIEWS, "evaluation"]))
+        format!("{}-{}{untuned}", self.setup.method(), self.setup.hash_without(&[VIEWS, "evaluation"]))
     }
 
     pub fn views(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use camouflage_data::{PeopleScene, VehicleScene};
@@ -11,16 +11,14 @@ use camouflage_metrics::Rules;
 use camouflage_render::to_rgb8;
 use image::RgbImage;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 use toml::{Table, Value};
-use walkdir::WalkDir;
 
 use super::file::{StudyOptions, as_text, lookup, merge, nested};
-use crate::exhibit::hash_files;
+use crate::hashes::{fingerprint, short_hash};
 use crate::settings::to_toml;
 use crate::{
-    AnyScene, Config, DetectorConfig, Detectors, Error, EvaluationConfig, Kind, OnProgress, Result, RunFolder, Trainer,
-    VehicleStudy, VoronoiConfig, VoronoiStudy,
+    AnyScene, Config, DetectorConfig, Detectors, Error, EvaluationConfig, Kind, OnProgress, Result, RunConfig,
+    RunFolder, Study, Trainer, Variant, VoronoiConfig,
 };
 
 pub(super) const VIEWS: &str = "training.views";
@@ -34,6 +32,8 @@ pub(super) struct Setup {
     pub detectors: Detectors,
     /// Whether the detector scales the views to a size of its own.
     pub scales: bool,
+    /// The user's own parts of the training.
+    pub variant: Option<Variant>,
     /// The hash of the scene's files.
     files: String,
 }
@@ -47,6 +47,16 @@ impl Setup {
 
     pub fn text(&self, key: &str) -> String {
         lookup(&self.settings, key).map(as_text).unwrap_or_default()
+    }
+
+    /// The name of its method, or of its variant.
+    pub fn method(&self) -> String {
+        self.variant.as_ref().map_or_else(|| self.text("training.method"), |variant| variant.name.clone())
+    }
+
+    /// Its variant, if that has a pattern of its own.
+    pub fn own_pattern(&self) -> Option<&Variant> {
+        self.variant.as_ref().filter(|variant| variant.has_pattern())
     }
 
     pub fn count(&self, key: &str) -> usize {
@@ -67,7 +77,11 @@ impl Setup {
                 None => settings.remove(*key),
             };
         }
-        short_hash(format!("{settings}{}", self.files))
+        short_hash(format!(
+            "{settings}{}{}",
+            self.files,
+            self.variant.as_ref().map(Variant::to_toml).unwrap_or_default()
+        ))
     }
 
     /// What names its evaluation views and their judge. Fewer views are the first of more.
@@ -89,16 +103,20 @@ impl Setup {
     /// The training loop alone.
     pub fn trainer(&self) -> Result<Trainer<'_>> {
         match &*self.scene {
-            AnyScene::Car(car) => self.vehicle(car).and_then(|study| study.trainer(study.recipe()?)),
-            AnyScene::People(people) => self.voronoi(people).and_then(|study| study.trainer(study.recipe()?)),
+            AnyScene::Car(car) => self.study::<Config>(car).and_then(|study| study.trainer(study.recipe()?)),
+            AnyScene::People(people) => {
+                self.study::<VoronoiConfig>(people).and_then(|study| study.trainer(study.recipe()?))
+            }
         }
     }
 
     /// Fills a run folder, as the run's own command would.
     pub fn run(&self, folder: &RunFolder, on_progress: OnProgress) -> Result<()> {
         let outcome = match &*self.scene {
-            AnyScene::Car(car) => self.vehicle(car).and_then(|it| it.run(it.recipe()?, folder, on_progress)),
-            AnyScene::People(people) => self.voronoi(people).and_then(|it| it.run(it.recipe()?, folder, on_progress)),
+            AnyScene::Car(car) => self.study::<Config>(car).and_then(|it| it.run(it.recipe()?, folder, on_progress)),
+            AnyScene::People(people) => {
+                self.study::<VoronoiConfig>(people).and_then(|it| it.run(it.recipe()?, folder, on_progress))
+            }
         };
         outcome.map(drop)
     }
@@ -106,14 +124,21 @@ impl Setup {
     /// The untrained pattern that stands beside this run's when both are shown in `scene`.
     pub fn control(&self, scene: &AnyScene) -> Result<RgbImage> {
         match &*self.scene {
-            AnyScene::Car(car) if self.has_palette() => Ok(to_rgb8(&self.vehicle(car)?.recipe()?.pattern.control()?)?),
+            AnyScene::Car(car) if self.has_palette() || self.own_pattern().is_some() => {
+                Ok(to_rgb8(&car.model().bake(&self.study::<Config>(car)?.recipe()?.pattern.control()?)?)?)
+            }
             AnyScene::Car(_) => Ok(scene.textures(&scene.blank(), self.seed())?.controls.remove(0)),
-            AnyScene::People(people) => Ok(to_rgb8(&self.voronoi(people)?.recipe()?.pattern.control()?)?),
+            AnyScene::People(people) => {
+                Ok(to_rgb8(&self.study::<VoronoiConfig>(people)?.recipe()?.pattern.control()?)?)
+            }
         }
     }
 
     /// What names that pattern. On a car, all methods whose colours are free have the same random blocks.
     pub fn control_hash(&self) -> String {
+        if self.own_pattern().is_some() {
+            return self.hash_without(&[RATE, VIEWS, "evaluation"]);
+        }
         let keys = ["pattern", "training.method", "scene.placement", "scene.tile_m", "training.palette"];
         let kind =
             (self.has_palette() || matches!(*self.scene, AnyScene::People(_))).then(|| keys.map(|key| self.text(key)));
@@ -125,15 +150,10 @@ impl Setup {
         self.text("training.method") == "voronoi"
     }
 
-    fn vehicle<'a>(&'a self, car: &'a VehicleScene) -> Result<VehicleStudy<'a>> {
-        VehicleStudy::new(&parse(self.settings.clone())?, car, self.detectors.first())?
-            .with_executor(self.detectors.executor())
-            .also_against(&self.detectors.others())
-    }
-
-    fn voronoi<'a>(&'a self, people: &'a PeopleScene) -> Result<VoronoiStudy<'a>> {
-        VoronoiStudy::new(&parse(self.settings.clone())?, people, self.detectors.first())?
-            .also_against(&self.detectors.others())
+    fn study<'a, C: RunConfig + DeserializeOwned>(&'a self, scene: &'a C::Scene) -> Result<Study<'a, C>> {
+        let study = Study::new(&parse(self.settings.clone())?, scene, self.detectors.first())?
+            .with_executor(self.detectors.executor());
+        self.variant.iter().cloned().try_fold(study.also_against(&self.detectors.others())?, Study::with_variant)
     }
 }
 
@@ -175,7 +195,7 @@ impl<'a> Loader<'a> {
                 })?;
                 config.evaluation.check_scene(scene.views(), config.training.views)?;
                 let (detectors, scales) = self.detectors(&mut config.detector, config.training.views > 0)?;
-                Ok(Setup { settings: as_table(&config)?, scene, detectors, scales, files })
+                Ok(Setup { settings: as_table(&config)?, scene, detectors, scales, variant: None, files })
             }
             Kind::Voronoi => {
                 let mut config: VoronoiConfig = parse(settings)?;
@@ -193,7 +213,7 @@ impl<'a> Loader<'a> {
                 if let AnyScene::People(people) = &*scene {
                     config = config.complete(people.placement());
                 }
-                Ok(Setup { settings: as_table(&config)?, scene, detectors, scales, files })
+                Ok(Setup { settings: as_table(&config)?, scene, detectors, scales, variant: None, files })
             }
         }
     }
@@ -230,26 +250,6 @@ impl<'a> Loader<'a> {
         *config = pinned;
         Ok(loaded)
     }
-}
-
-/// The hash of a file's contents, or of the names and sizes of a folder's files, which may be too many to read.
-pub(super) fn fingerprint(path: &Path) -> Result<String> {
-    if path.is_file() {
-        return Ok(short_hash(String::from_iter(hash_files(&[path.to_owned()])?.into_values())));
-    }
-    let mut listing = Vec::new();
-    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
-        let entry = entry.map_err(|error| Error::input(path, error))?;
-        if entry.file_type().is_file() {
-            let size = entry.metadata().map_err(|error| Error::input(path, error))?.len();
-            listing.extend([entry.path().as_os_str().as_encoded_bytes(), &size.to_le_bytes()].concat());
-        }
-    }
-    Ok(short_hash(listing))
-}
-
-pub(super) fn short_hash(contents: impl AsRef<[u8]>) -> String {
-    format!("{:.16x}", Sha256::digest(contents))
 }
 
 fn parse<T: DeserializeOwned>(settings: impl Into<Value>) -> Result<T> {

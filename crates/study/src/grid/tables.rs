@@ -13,6 +13,9 @@ use super::store::{Seen, Sitting};
 use crate::Result;
 use crate::settings::by_key;
 
+const DEFENSE_NOTE: &str = "A texture that was trained without the defence flatters it. An aware row was trained against \
+    its column's defence, at the same rate: judge the defence by the lower of the two.";
+
 impl Grid {
     /// The tables, from all that any call or shard has finished in the folder. It runs nothing.
     pub fn results(&self) -> Result<StudyResults> {
@@ -68,6 +71,7 @@ impl Grid {
             notes: if is_time { self.timing_notes(sheet, rates)? } else { Vec::new() },
             reported: spec.reported.clone(),
         };
+        table.notes.extend(sheet.is_defended.then(|| DEFENSE_NOTE.into()));
         table.notes.extend(weak_baseline(&table).into_iter().chain(order(&table)));
         Ok((table, unfinished.into_iter().sum()))
     }

@@ -1,11 +1,14 @@
 //! The methods of a vehicle run, each as a choice of parts.
 
-use camouflage_render::{Filter, Size, Weathers};
+use camouflage_data::VehicleScene;
+use camouflage_detect::Executor;
+use camouflage_metrics::Rules;
+use camouflage_render::{Filter, Size};
 use camouflage_voronoi::{Edges, Pattern as Diagram};
 use serde::{Deserialize, Serialize};
 
 use super::wrap::Wrap;
-use super::{TrainingConfig, VehicleStudy};
+use super::{Config, TrainingConfig};
 use crate::baselines::Baselines;
 use crate::{
     Calibration, Combination, FreeTexels, Hide, Layer, Lpgd, Mean, Ngc, Normalized, Pattern, PatternConfig, Recipe,
@@ -63,11 +66,21 @@ impl Method {
             Self::Das => "DAS-style",
         }
     }
+
+    pub(super) fn is_baseline(self) -> bool {
+        matches!(self, Self::Fca | Self::Rauca | Self::Active | Self::Dta | Self::Das)
+    }
 }
 
-impl VehicleStudy<'_> {
-    /// The parts that the settings choose, untrained. Replace any of them to try an idea of your own.
-    pub fn recipe(&self) -> Result<Recipe> {
+/// What the methods' parts are made from.
+pub(super) struct Methods<'a> {
+    pub config: &'a Config,
+    pub scene: &'a VehicleScene,
+    pub rules: &'a Rules,
+}
+
+impl Methods<'_> {
+    pub fn recipe(&self, executor: &Executor) -> Result<Recipe> {
         let TrainingConfig { method, texture_size, radius, start, filter, .. } = self.config.training;
         let (model, size) = (self.scene.model(), Size::square(texture_size));
         let texels = |filter| FreeTexels::new(self.scene, size, filter, start, self.config.seed);
@@ -86,17 +99,12 @@ impl VehicleStudy<'_> {
             Method::Rauca => self.baselines().rauca(),
             Method::Active => self.baselines().active(),
             Method::Dta => self.baselines().dta(),
-            Method::Das => self.baselines().das(&self.executor),
+            Method::Das => self.baselines().das(executor),
         }
     }
 
-    /// The weathers to train in, where the method has its own and the settings name none.
-    pub(super) fn training_weather(&self) -> Option<Weathers> {
-        (self.config.training.method == Method::Rauca && self.config.scene.weather.is_none()).then(Weathers::all)
-    }
-
     fn baselines(&self) -> Baselines<'_> {
-        Baselines { config: &self.config, scene: self.scene, classes: self.classes() }
+        Baselines { config: self.config, scene: self.scene, classes: self.classes() }
     }
 
     /// The object's class and its kin.

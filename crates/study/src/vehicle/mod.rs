@@ -1,89 +1,77 @@
-//! A whole vehicle run: from a [`Config`] to a filled [`RunFolder`].
+//! What is particular to a vehicle run.
 
 mod config;
 mod method;
 mod wrap;
 
-use camouflage_data::{Scene, VehicleScene};
-use camouflage_detect::{Detector, Executor};
+use camouflage_data::VehicleScene;
+use camouflage_detect::Executor;
 use camouflage_metrics::Rules;
-use camouflage_render::{read_rgb8, to_rgb8};
+use camouflage_render::{Weathers, read_rgb8, to_rgb8};
 
 pub use self::config::{Config, TrainingConfig};
 pub use self::method::Method;
-use crate::run::Record;
-use crate::{Evaluation, OnProgress, Outcome, PROGRAM_VERSION, Recipe, Result, RunFolder, Schedule, Trainer};
+use self::method::Methods;
+use crate::{
+    DetectorConfig, EvaluationConfig, PROGRAM_VERSION, Pattern, Recipe, Result, RunConfig, RunFolder, Schedule, Study,
+    Textures,
+};
 
-/// A car, a detector and settings that were found to fit together.
-pub struct VehicleStudy<'a> {
-    config: Config,
-    scene: &'a VehicleScene,
-    detector: &'a dyn Detector,
-    others: Vec<&'a dyn Detector>,
-    rules: Rules,
-    executor: Executor,
-}
+/// A run that trains a car's texture, and exports the painted model.
+pub type VehicleStudy<'a> = Study<'a, Config>;
 
-impl<'a> VehicleStudy<'a> {
-    /// Checks the settings and the class names. `scene` and `detector` are those that `config` names.
-    pub fn new(config: &Config, scene: &'a VehicleScene, detector: &'a dyn Detector) -> Result<Self> {
-        config.check()?;
-        config.evaluation.check_scene(scene, config.training.views)?;
-        let rules = config.detector.rules(detector, scene.labelling())?;
-        let config = Config { program_version: PROGRAM_VERSION.into(), ..config.clone() };
-        Ok(Self { config, scene, detector, others: Vec::new(), rules, executor: Executor::cpu() })
+impl RunConfig for Config {
+    type Scene = VehicleScene;
+    const TITLE: &str = "Vehicle camouflage";
+
+    fn completed(&self, _: &VehicleScene) -> Result<Self> {
+        self.check()?;
+        Ok(Self { program_version: PROGRAM_VERSION.into(), ..self.clone() })
     }
 
-    /// Chooses what runs a recipe's own network, such as the classifier of DAS. By default, the CPU executor.
-    pub fn with_executor(self, executor: &Executor) -> Self {
-        Self { executor: executor.clone(), ..self }
+    fn detector(&self) -> &DetectorConfig {
+        &self.detector
     }
 
-    /// Trains against these detectors too: see [`Trainer::also_against`]. Only the first is evaluated.
-    pub fn also_against(self, others: &[&'a dyn Detector]) -> Result<Self> {
-        self.config.detector.check_others(others)?;
-        Ok(Self { others: others.to_vec(), ..self })
+    fn evaluation(&self) -> &EvaluationConfig {
+        &self.evaluation
     }
 
-    /// The training loop alone, with no files and no evaluation.
-    pub fn trainer(&self, recipe: Recipe) -> Result<Trainer<'a>> {
-        let TrainingConfig { views, batch, learning_rate, halving_views, samples_per_axis, .. } = self.config.training;
-        let schedule = Schedule {
-            seed: self.config.seed,
+    fn schedule(&self) -> Schedule {
+        let TrainingConfig { views, batch, learning_rate, halving_views, samples_per_axis, .. } = self.training;
+        Schedule {
+            seed: self.seed,
             views,
             batch,
             learning_rate,
             halving_views,
             samples_per_axis,
             ..Schedule::default()
-        };
-        self.config.detector.check_others(&self.others)?;
-        let trainer = Trainer::new(self.scene, self.detector, recipe, schedule)?.also_against(&self.others);
-        Ok(match self.training_weather() {
-            Some(weather) => trainer.in_scene(self.scene.with_weather(Some(weather))),
-            None => trainer,
-        })
+        }
     }
 
-    /// Trains, from the folder's checkpoint if it has one, then exports the model and scores it.
-    pub fn run(&self, recipe: Recipe, folder: &RunFolder, on_progress: OnProgress) -> Result<Outcome> {
-        let record = Record { folder, config: self.config.to_toml()?, seed: self.config.seed };
-        let mut trainer = self.trainer(recipe)?;
-        record.train(&mut trainer, on_progress)?;
-        self.scene.model().export(folder.path(), &trainer.pattern().bake()?)?;
-        if let Some(diagram) = trainer.pattern().diagram()? {
-            record.export(&diagram, wrap::TILE_M)?;
-        }
+    fn recipe(&self, scene: &VehicleScene, rules: &Rules, executor: &Executor) -> Result<Recipe> {
+        Methods { config: self, scene, rules }.recipe(executor)
+    }
 
+    fn normalizes(&self) -> bool {
+        self.training.normalize && !self.training.method.is_baseline()
+    }
+
+    /// RAUCA trains in all weathers, unless the settings name some.
+    fn training_scene(&self, scene: &VehicleScene) -> Option<VehicleScene> {
+        (self.training.method == Method::Rauca && self.scene.weather.is_none())
+            .then(|| scene.with_weather(Some(Weathers::all())))
+    }
+
+    fn export(&self, scene: &VehicleScene, pattern: &dyn Pattern, folder: &RunFolder) -> Result<Textures> {
+        scene.model().export(folder.path(), &pattern.bake()?)?;
+        if let Some(diagram) = pattern.diagram()? {
+            folder.write_diagram(&diagram, wrap::TILE_M)?;
+        }
         // The exported file itself is scored, beside a control that was baked the same way.
         let optimized = read_rgb8(&folder.path().join(RunFolder::TEXTURE))?;
-        let control = to_rgb8(&self.scene.model().bake(&trainer.pattern().control()?)?)?;
-        let evaluated = self.evaluation().run(&control, &optimized, on_progress)?;
-        record.finish("Vehicle camouflage", &self.rules, &trainer, evaluated)
-    }
-
-    /// The views that the settings choose for scoring.
-    pub fn evaluation(&self) -> Evaluation<'a> {
-        self.config.evaluation.of(self.scene, self.detector, &self.rules, self.config.seed)
+        let control = to_rgb8(&scene.model().bake(&pattern.control()?)?)?;
+        Ok(Textures { controls: vec![control], optimized, hard_edged: None })
     }
 }

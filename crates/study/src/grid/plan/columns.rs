@@ -15,7 +15,7 @@ use crate::grid::recolour::Shift;
 use crate::grid::setup::VIEWS;
 
 /// What sets one column apart.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Column {
     pub label: String,
     pub training: Table,

@@ -1,8 +1,9 @@
 //! From a study's file to the paints and views behind each cell of its tables.
 
 mod columns;
+mod references;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,12 +13,15 @@ use camouflage_voronoi::Palette;
 use toml::{Table, Value};
 
 use self::columns::Column;
+use self::references::with_references;
 use super::file::{RunSpec, StudyFile, StudyOptions, TableSpec, lookup, merge, nested};
 use super::paint::{Paint, Training};
-use super::setup::{Loader, RATE, Setup, VIEWS, fingerprint};
+use super::setup::{Loader, RATE, Setup, VIEWS};
+use crate::hashes::fingerprint;
 use crate::{Error, Kind, Method, PaintFiles, Result};
 
 const PALETTE: &str = "pattern.palette";
+const DEFENSE: &str = "detector.defense";
 const EVALUATION_VIEWS: &str = "evaluation.views";
 /// What `across` is in a table of training times.
 pub(super) const TIME: &str = "time";
@@ -48,6 +52,8 @@ pub(super) struct Sheet {
     pub spec: TableSpec,
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
+    /// Whether a column's detector stands behind a defence.
+    pub is_defended: bool,
 }
 
 pub(super) struct Row {
@@ -108,26 +114,43 @@ impl Planner<'_> {
             return Err(self.fault("`evaluation.views` must be 1 or more"));
         }
 
+        // A texture that was trained without a defence flatters it, so one that was trained against it follows.
+        let defenses = Vec::from_iter(tests.iter().map(|test| lookup(&test.as_ref()?.settings, DEFENSE).cloned()));
+        let is_defended = spec.across != TIME && defenses.iter().any(Option::is_some);
         let mut rows = Vec::new();
         for name in &spec.rows {
-            for (label, colour) in self.variants(name, &columns)? {
-                let cell = |(column, test): (&Column, &Option<Setup>)| match test {
-                    Some(test) => self.cell(spec, name, colour, column, test),
-                    None => Ok(None),
-                };
-                let cells = columns.iter().zip(&tests).map(cell).collect::<Result<_>>()?;
+            let run = &self.file.runs[name];
+            let trained_with = lookup(&run.settings, DEFENSE).or(lookup(&self.file.base, DEFENSE));
+            let needs_aware = is_defended && run.texture.is_none() && trained_with.is_none();
+            for (label, colour) in self.colour_rows(name, &columns)? {
+                let (mut cells, mut aware) = (Vec::new(), Vec::new());
+                for ((column, test), defense) in columns.iter().zip(&tests).zip(&defenses) {
+                    let mut cell = |column: &Column| match test {
+                        Some(test) => self.cell(spec, name, colour, column, test),
+                        None => Ok(None),
+                    };
+                    cells.push(cell(column)?);
+                    let against = defense.clone().filter(|_| needs_aware).map(|defense| {
+                        let mut column = column.clone();
+                        merge(&mut column.training, &nested(DEFENSE, defense));
+                        column
+                    });
+                    aware.push(against.as_ref().map(cell).transpose()?.flatten());
+                }
+                let aware = Row { label: format!("{label}, aware"), run: Some(name.clone()), cells: aware };
                 rows.push(Row { label, run: Some(name.clone()), cells });
+                rows.extend(needs_aware.then_some(aware));
             }
         }
         let rows = if spec.across == TIME { rows } else { with_references(rows) };
         let columns = columns.into_iter().map(|column| column.label).collect();
-        Ok(Sheet { name: self.table.into(), spec: spec.clone(), columns, rows })
+        Ok(Sheet { name: self.table.into(), spec: spec.clone(), columns, rows, is_defended })
     }
 
     /// The rows of one run: one, or one for each colour of its palette if the columns shift a colour.
-    fn variants(&mut self, name: &str, columns: &[Column]) -> Result<Vec<(String, usize)>> {
+    fn colour_rows(&mut self, name: &str, columns: &[Column]) -> Result<Vec<(String, usize)>> {
         let (run, label) = (&self.file.runs[name], self.label(name));
-        let setup = if columns.iter().any(|it| it.shift.is_some()) { self.setup(&[&run.settings])? } else { None };
+        let setup = if columns.iter().any(|it| it.shift.is_some()) { self.training(run, &[])? } else { None };
         let Some(setup) = setup else { return Ok(vec![(label, 0)]) };
         let row = |(number, [r, g, b]): (usize, &[u8; 3])| (format!("{label}: #{r:02x}{g:02x}{b:02x}"), number);
         Ok(self.palette(name, &setup)?.colours().iter().enumerate().map(row).collect())
@@ -143,7 +166,9 @@ impl Planner<'_> {
     }
 
     fn palette(&self, name: &str, setup: &Setup) -> Result<Palette> {
-        let has_cells = self.file.runs[name].texture.is_none() && setup.text("training.method") != "pixels";
+        let has_cells = self.file.runs[name].texture.is_none()
+            && setup.own_pattern().is_none()
+            && setup.text("training.method") != "pixels";
         let palette = setup.text(PALETTE).parse().ok().filter(|_| has_cells);
         palette.ok_or_else(|| self.fault(format!("`{name}` trains no Voronoi pattern on people, so it has no palette")))
     }
@@ -157,7 +182,7 @@ impl Planner<'_> {
         test: &Setup,
     ) -> Result<Option<Cell>> {
         let run = &self.file.runs[name];
-        let Some(setup) = self.setup(&[&run.settings, &column.training, &nested(EVALUATION_VIEWS, 0)])? else {
+        let Some(setup) = self.training(run, &[&column.training])? else {
             return Ok(None);
         };
         let palette = match (&column.palette, column.shift) {
@@ -209,7 +234,7 @@ impl Planner<'_> {
         if let Some(known) = self.plan.tunings.iter().position(|tuning| tuning.run == name) {
             return Ok(Some(known));
         }
-        let RunSpec { settings, rates, .. } = &file.runs[name];
+        let run @ RunSpec { settings, rates, .. } = &file.runs[name];
         let views = [nested(EVALUATION_VIEWS, spec.evaluation_views), nested("evaluation.split", "validation")];
         let test = self.setup(&[settings, &views[0], &views[1], &nested(VIEWS, 0)])?;
         let Some(test) = test.filter(|_| !fixes_rate(name) && spec.evaluation_views > 0) else {
@@ -219,11 +244,18 @@ impl Planner<'_> {
         let mut candidates = Vec::new();
         for &rate in &rates {
             let short = [nested(RATE, rate), nested(VIEWS, spec.views), nested("seed", file.seeds[0])];
-            let setup = self.setup(&[settings, &short[0], &short[1], &short[2], &nested(EVALUATION_VIEWS, 0)])?;
+            let setup = self.training(run, &short.each_ref())?;
             candidates.extend(setup.map(|setup| Paint::Trained(Training { setup, tuning: None }, None)));
         }
         self.plan.tunings.push(Tuning { run: name.into(), label: self.label(name), rates, candidates, test });
         Ok(Some(self.plan.tunings.len() - 1))
+    }
+
+    /// A run's settings under each of `layers` in turn, for a training that is scored elsewhere.
+    fn training(&mut self, run: &RunSpec, layers: &[&Table]) -> Result<Option<Setup>> {
+        let mut setup = self.setup(&[&[&run.settings], layers, &[&nested(EVALUATION_VIEWS, 0)]].concat())?;
+        setup.iter_mut().for_each(|setup| setup.variant = run.variant.clone());
+        Ok(setup)
     }
 
     /// The base settings under each of `layers` in turn. `None` if they name an input that was not given.
@@ -247,33 +279,4 @@ impl Planner<'_> {
     fn fault(&self, problem: impl ToString) -> Error {
         self.file.fault(format!("for `tables.{}`: {}", self.table, problem.to_string()))
     }
-}
-
-/// Puts the clean object first, and each different control before the first row that has it.
-fn with_references(runs: Vec<Row>) -> Vec<Row> {
-    let showing = |cell: &Cell, paints| Cell { paints, controls: Vec::new(), originals: Vec::new(), ..cell.clone() };
-    let columns = runs.first().map_or(0, |row| row.cells.len());
-    let clean =
-        |column: usize| Some(showing(runs.iter().find_map(|row| row.cells[column].as_ref())?, vec![Paint::Clean]));
-    let mut rows = vec![Row { label: "clean".into(), run: None, cells: (0..columns).map(clean).collect() }];
-
-    let names = |row: &Row| Vec::from_iter(row.cells.iter().flatten().flat_map(|it| &it.controls).map(Paint::name));
-    let mut unlisted = BTreeMap::<_, usize>::new();
-    for names in runs.iter().map(names).filter(|names| !names.is_empty()) {
-        *unlisted.entry(names).or_default() += 1;
-    }
-    let several = unlisted.len() > 1;
-    for row in runs {
-        if let Some(users) = unlisted.remove(&names(&row)) {
-            let label = match (several, users) {
-                (false, _) => "control".into(),
-                (true, 1) => format!("control for {}", row.label),
-                (true, _) => "shared control".into(),
-            };
-            let cells = row.cells.iter().map(|cell| cell.as_ref().map(|cell| showing(cell, cell.controls.clone())));
-            rows.push(Row { label, run: None, cells: cells.collect() });
-        }
-        rows.push(row);
-    }
-    rows
 }
