@@ -1,16 +1,17 @@
 //! The flags that choose a car and its surroundings.
 
-use std::fs::File;
-use std::io::ErrorKind;
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::bail;
 use camouflage_data::{Axis, Error, VehicleOptions, VehicleScene, Weathers};
-use image::{ImageFormat, RgbImage};
+use camouflage_render::{encode_png, write_new};
+use image::RgbImage;
 
+use crate::files::first_free;
 use crate::flags::{help, set};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct CarFlags {
     /// Your own car, as an OBJ, glTF or GLB file [default: the built-in car]
     #[arg(long, help_heading = "Scene", value_name = "FILE")]
@@ -24,16 +25,16 @@ pub struct CarFlags {
     /// A material to paint; repeat it for several [default: the one that is clearly the body]
     #[arg(long, help_heading = "Scene", value_name = "MATERIAL")]
     paint: Option<Vec<String>>,
-    /// An image in the mesh's UV space, white where those materials are painted
+    /// An image in the mesh's UV space, white where those materials are painted [default: all of them]
     #[arg(long, help_heading = "Scene", value_name = "PNG")]
     paint_mask: Option<PathBuf>,
-    /// A list of the triangles to paint: one number a line, counted from 1
+    /// A list of the triangles to paint: one number a line, counted from 1 [default: those of the materials]
     #[arg(long, help_heading = "Scene", value_name = "TXT")]
     paint_faces: Option<PathBuf>,
     /// A folder of photos to stand the car in front of [default: generated streets]
     #[arg(long, help_heading = "Scene", value_name = "DIR")]
     backgrounds: Option<PathBuf>,
-    /// A CARLA data set of that car, laid out as for DAS, FCA and RAUCA: train/, test/ and masks/
+    /// A CARLA data set of that car, laid out as for DAS, FCA and RAUCA: train/, test/ and masks/ [default: generated views]
     #[arg(long, help_heading = "Scene", value_name = "DIR")]
     data: Option<PathBuf>,
     #[arg(long, help_heading = "Scene", value_name = "SCALE")]
@@ -73,7 +74,7 @@ pub fn open(options: &VehicleOptions, side: usize) -> anyhow::Result<VehicleScen
             }
             Err(error) => bail!("{mismatch}. The overlay picture could not be written into this folder: {error}"),
         },
-        Err(error) => bail!(camouflage_study::Error::from(error)),
+        Err(error) => bail!(error),
     };
     scene.notes().iter().for_each(|note| eprintln!("Note: {note}"));
     Ok(scene)
@@ -81,12 +82,7 @@ pub fn open(options: &VehicleOptions, side: usize) -> anyhow::Result<VehicleScen
 
 /// Writes the picture into the current folder, under the first name that is free.
 fn save_overlay(overlay: &RgbImage) -> anyhow::Result<String> {
-    let mut number = 1;
-    loop {
-        let name = format!("overlay-{number:03}.png");
-        match File::create_new(&name) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            file => return Ok(overlay.write_to(&mut file?, ImageFormat::Png).map(|()| name)?),
-        }
-    }
+    let (path, png) = (first_free(|number| format!("overlay-{number:03}.png")), encode_png(overlay)?);
+    write_new(&path, |file| file.write_all(&png))?;
+    Ok(path.display().to_string())
 }

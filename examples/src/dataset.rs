@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use camouflage_study::{ExhibitConfig, PaintFiles, RunFolder, SceneOptions, TrainingSet};
 
-use crate::evaluate::scene::{self, SceneFlags};
-use crate::evaluate::wrong_call;
+use crate::exit::wrong_call;
 use crate::flags::set;
 use crate::run::{Display, new_folder};
+use crate::scene::SceneFlags;
 
 /// Write a COCO training set of a car or people in many textures, for hardening a detector
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Show people although no run or pattern is given [default: a car]
     #[arg(long, conflicts_with = "runs")]
     people: bool,
-    /// Untrained patterns of the first texture's kind
+    /// Controls: untrained patterns of the first texture's kind
     #[arg(long, value_name = "N", default_value_t = 8)]
     controls: usize,
     /// Images in all. The clean object, the textures and the controls take turns
@@ -70,7 +70,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
 
     let files = texture.into_iter().chain(pattern).map(PaintFiles::of);
     let paints: Vec<_> = runs.into_iter().map(|run| run.paint).chain(files).collect();
-    let scene = scene::open(&config)?;
+    let scene = scene.open(&config)?;
     let set = TrainingSet::new(config, scene, &paints, controls, views)?;
     let (display, folder) = (Display::new()?, new_folder(out, "dataset")?);
     let labels = set.write(&folder, &|progress| display.show_as("Writing", progress))?;

@@ -15,7 +15,7 @@ use crate::run::defense;
 pub struct Arguments {
     #[command(flatten)]
     detector: DetectorFlags,
-    #[arg(long, value_name = "NAME[:STRENGTH]", help = defense::HELP)]
+    #[arg(long, value_name = "NAME[:STRENGTH]", help = format!("{} [default: none]", defense::HELP))]
     defense: Option<Defense>,
     /// The lowest score to list, from 0 to 1
     #[arg(long, default_value_t = 0.25, value_parser = fraction)]

@@ -4,7 +4,9 @@ mod car;
 mod dataset;
 mod detect;
 mod evaluate;
+mod exit;
 mod export;
+mod files;
 mod flags;
 mod inspect;
 mod loading;
@@ -13,6 +15,7 @@ mod print;
 mod reproduce;
 mod run;
 mod saliency;
+mod scene;
 mod vehicle;
 mod voronoi;
 
@@ -23,6 +26,7 @@ use clap::{Parser, Subcommand};
 /// Measures how far a texture can defeat an object detector.
 #[derive(Parser)]
 #[command(name = "camouflage", version)]
+#[command(after_help = "Example: camouflage vehicle\nEach command's --help gives its defaults and examples.")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -57,13 +61,44 @@ fn main() -> ExitCode {
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error}");
-    ExitCode::from(if is_wrong_call(&error) { 2 } else { 1 })
+    exit::code_of(&error)
 }
 
-/// Whether the arguments were at fault, in a way that only shows once they are used.
-fn is_wrong_call(error: &anyhow::Error) -> bool {
-    use camouflage_detect::Error::{Size, UnknownClass, UnknownDetector};
-    matches!(error.downcast_ref(), Some(Size(_) | UnknownClass { .. } | UnknownDetector(_)))
-        || matches!(error.downcast_ref(), Some(camouflage_data::Error::Setting(_)))
-        || error.downcast_ref().is_some_and(run::is_wrong_call)
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn each_help_has_examples_that_parse() {
+        let all = Arguments::command();
+        for command in all.get_subcommands().chain([&all]) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> = help.lines().filter_map(|line| Some(&line[line.find("camouflage ")?..])).collect();
+            assert!(examples.iter().any(|example| example.contains(command.get_name())), "{command} has no example");
+            for example in examples {
+                if let Err(error) = Arguments::try_parse_from(example.split_whitespace()) {
+                    panic!("{example}: {error}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn each_setting_gives_its_default() {
+        // These name what to work on, or choose a way of working.
+        let inputs =
+            ["config", "resume", "photos", "results", "texture", "pattern", "palette-from", "input", "weights"];
+        let mut lacking = Vec::new();
+        for command in Arguments::command().get_subcommands() {
+            for flag in command.get_opts().filter(|flag| flag.get_action().takes_values() && !flag.is_required_set()) {
+                let (name, help) = (flag.get_long().unwrap(), flag.get_help().unwrap().to_string());
+                if flag.get_default_values().is_empty() && !help.contains("[default: ") && !inputs.contains(&name) {
+                    lacking.push(format!("{command} --{name}"));
+                }
+            }
+        }
+        assert!(lacking.is_empty(), "{lacking:?}");
+    }
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use camouflage_data::{PeopleOptions, PeopleScene, Placement};
+use camouflage_study::DetectorConfig;
 
+use crate::exit::wrong_call;
 use crate::flags::{choice, help, set};
 
 #[derive(clap::Args)]
@@ -23,25 +25,31 @@ pub struct PeopleFlags {
     /// Keep the folds and shadows of the clothes
     #[arg(long, help_heading = "Scene")]
     shading: bool,
-    /// Cut each person out onto one of these photos: BG-20k or any folder
+    /// Cut each person out onto one of these photos: BG-20k or any folder [default: their own surroundings]
     #[arg(long, help_heading = "Scene", value_name = "DIR")]
     backgrounds: Option<PathBuf>,
 }
 
 impl PeopleFlags {
-    pub fn apply(self, scene: &mut PeopleOptions) {
-        set(&mut scene.data, self.data);
-        set(&mut scene.garments, self.garments);
+    pub fn apply(&self, scene: &mut PeopleOptions) {
+        set(&mut scene.data, self.data.clone());
+        set(&mut scene.garments, self.garments.clone());
         set(&mut scene.placement, self.placement);
         set(&mut scene.tile_m, self.tile);
         scene.shading |= self.shading;
-        set(&mut scene.backgrounds, self.backgrounds);
+        set(&mut scene.backgrounds, self.backgrounds.clone());
     }
-}
 
-/// Opens the scene and shows what was assumed or left out.
-pub fn open(options: &PeopleOptions, class: &str, side: usize) -> anyhow::Result<PeopleScene> {
-    let scene = PeopleScene::new(options, class, side)?;
-    scene.notes().iter().for_each(|note| eprintln!("Note: {note}"));
-    Ok(scene)
+    /// Opens the scene of options to which these flags were applied, and shows what was assumed or left out.
+    pub fn open(&self, options: &PeopleOptions, detector: &DetectorConfig) -> anyhow::Result<PeopleScene> {
+        let scene = PeopleScene::new(options, &detector.class, detector.size)?;
+        // Only now is the placement known, since it may follow from the data set.
+        if self.tile.is_some() && scene.placement() == Placement::Patch {
+            return Err(wrong_call(
+                "a patch is shown once, sized by the person's box; --tile needs --placement garment",
+            ));
+        }
+        scene.notes().iter().for_each(|note| eprintln!("Note: {note}"));
+        Ok(scene)
+    }
 }

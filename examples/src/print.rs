@@ -7,6 +7,7 @@ use anyhow::ensure;
 use camouflage_render::{Model, Paper, PrintSheet, Scale, Size, write_new};
 
 use crate::car::{self, CarFlags};
+use crate::files::check_free;
 use crate::flags::choice;
 use crate::inspect::mesh::{VIEW_SIDE, mesh_options};
 
@@ -37,7 +38,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { source, texture, scale, paper, out, car }: Arguments) -> anyhow::Result<()> {
-    ensure!(out.symlink_metadata().is_err(), "{} exists already; remove it or choose another --out", out.display());
+    check_free(&out)?;
     let mesh = if source.is_dir() { source.join(Model::EXPORTED_MESH) } else { source.clone() };
     ensure!(
         !source.is_dir() || mesh.exists(),

@@ -2,7 +2,6 @@
 
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf, absolute};
-use std::process::Command;
 
 use anyhow::Context;
 use camouflage_report::{study_files, study_text};
@@ -10,10 +9,11 @@ use camouflage_study::{
     Error, ExhibitConfig, Forecast, Grid, Kind, RunFolder, Share, Stage, StudyFile, StudyOptions, StudyStage,
 };
 
-use crate::evaluate::scene::SceneFlags;
-use crate::flags::choice;
+use crate::files::has_extension;
+use crate::flags::{choice, trimmed};
 use crate::loading;
 use crate::run::Display;
+use crate::scene::SceneFlags;
 
 /// The files of `--weights` that are detectors. A Darknet cfg stands for its weights.
 const CHECKPOINTS: [&str; 6] = ["pt", "pth", "onnx", "safetensors", "cfg", "toml"];
@@ -35,7 +35,7 @@ pub struct Arguments {
     /// The study's folder: a new one, or an earlier study's, whose work is reused [default: runs/PAPER-PRESET]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Make only these tables and figures
+    /// Make only these tables and figures [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     tables: Option<Vec<String>>,
     /// Training views of each run [default: the study's]
@@ -56,7 +56,7 @@ pub struct Arguments {
     /// The one to train against: a built-in name, a path, or hf:owner/repo/file [default: detr-resnet-50]
     #[arg(long, help_heading = "Detectors")]
     detector: Option<String>,
-    /// Another detector to score on; repeat it for several
+    /// Another detector to score on; repeat it for several [default: none]
     #[arg(long, help_heading = "Detectors", value_name = "DETECTOR")]
     transfer: Vec<String>,
     /// Score on each checkpoint in this folder too
@@ -69,7 +69,7 @@ pub struct Arguments {
     #[arg(long, help_heading = "Detectors", value_name = "NAME")]
     class: Option<String>,
     /// Other classes that count as found; none if left empty [default: truck,bus for a car]
-    #[arg(long, help_heading = "Detectors", value_name = "NAME,...", value_delimiter = ',', num_args = 0..)]
+    #[arg(long, help_heading = "Detectors", value_name = "NAME,...", value_delimiter = ',', num_args = 0.., value_parser = trimmed)]
     kin: Option<Vec<String>>,
 
     /// Print the expected time, and stop
@@ -78,10 +78,10 @@ pub struct Arguments {
     /// Write the report from what is finished, and run nothing
     #[arg(long, help_heading = "Work", conflicts_with_all = ["dry_run", "shard", "stage"])]
     report_only: bool,
-    /// Do only the I-th of N parts, counted from 1. All shards take the same other flags
+    /// Do only the I-th of N parts, counted from 1. All shards take the same other flags [default: 1/1]
     #[arg(long, help_heading = "Work", value_name = "I/N", value_parser = shard)]
     shard: Option<(usize, usize)>,
-    /// Do only one stage, which splits more evenly: tuning, and once that is finished, training
+    /// Do only one stage, which splits more evenly: tuning, and once that is finished, training [default: both]
     #[arg(long, help_heading = "Work", value_parser = choice::<StudyStage>)]
     stage: Option<StudyStage>,
     #[command(flatten)]
@@ -101,7 +101,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     eprintln!("Study folder: {}", out.display());
 
     let (shard, shards) = shard.unwrap_or((1, 1));
-    let share = Share { shard, shards, stage, machine: machine_name() };
+    let machine = hostname::get().unwrap_or_default().to_string_lossy().into_owned();
+    let share = Share { shard, shards, stage, machine };
     if !report_only {
         let Forecast { trainings, training_views, images, time } = grid.forecast(&share)?;
         let time = if time.as_secs() < 600 {
@@ -120,7 +121,6 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
 
     let (results, folder) = (grid.results()?, grid.report_folder(&share)?);
-    folder.write("study.json", results.to_json()?)?;
     study_files(&results)?.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
     eprintln!("Report: {}", folder.path().join(RunFolder::REPORT).display());
     Ok(writeln!(stdout(), "{}", study_text(&results))?)
@@ -158,14 +158,13 @@ impl Arguments {
             options.inputs.insert(name, absolute(folder)?);
         }
 
-        let kin = self.kin.map(|kin| Vec::from_iter(kin.iter().map(|name| name.trim().to_owned())));
         let settings = [
             ("training.views", self.views.map(Into::into)),
             ("evaluation.views", self.eval_views.map(Into::into)),
             ("detector.name", self.detector.map(anchored).map(Into::into)),
             ("detector.size", self.size.map(Into::into)),
             ("detector.class", self.class.map(Into::into)),
-            ("detector.kin", kin.map(Into::into)),
+            ("detector.kin", self.kin.map(Into::into)),
         ];
         options.base.extend(settings.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
         let found = self.weights.as_deref().map(checkpoints).transpose()?.unwrap_or_default();
@@ -184,17 +183,11 @@ fn checkpoints(folder: &Path) -> anyhow::Result<Vec<String>> {
     let files = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> =
         files.with_context(|| format!("cannot list the --weights in {}", folder.display()))?;
-    let is = |file: &Path, extension: &str| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-    files.retain(|file| CHECKPOINTS.iter().any(|extension| is(file, extension)));
-    files.retain(|file| is(file, "toml") || !file.with_extension("toml").exists());
+    files.retain(|file| has_extension(file, &CHECKPOINTS));
+    files.retain(|file| has_extension(file, &["toml"]) || !file.with_extension("toml").exists());
     files.sort();
     anyhow::ensure!(!files.is_empty(), "{} holds no file that ends in one of {CHECKPOINTS:?}", folder.display());
     Ok(files.iter().map(|file| file.display().to_string()).collect())
-}
-
-fn machine_name() -> String {
-    let output = Command::new("hostname").output().map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&output).trim().to_owned()
 }
 
 fn input(text: &str) -> Result<(String, PathBuf), &'static str> {

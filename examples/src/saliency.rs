@@ -1,11 +1,12 @@
 //! `camouflage saliency`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
 use camouflage_render::{read_image, write_png};
 use candle_core::Tensor;
 
+use crate::files::has_extension;
 use crate::loading::DetectorFlags;
 
 /// Write the gradient of a class's highest score with respect to an image
@@ -24,14 +25,10 @@ pub struct Arguments {
     image: PathBuf,
 }
 
-pub fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-}
-
 fn npy_or_png(text: &str) -> Result<PathBuf, &'static str> {
-    let path = PathBuf::from(text);
-    let known = has_extension(&path, "npy") || has_extension(&path, "png");
-    known.then_some(path).ok_or("the name must end in .npy or .png")
+    Some(PathBuf::from(text))
+        .filter(|path| has_extension(path, &["npy", "png"]))
+        .ok_or("the name must end in .npy or .png")
 }
 
 pub fn run(Arguments { detector, class, out, image: source }: Arguments) -> anyhow::Result<()> {
@@ -42,7 +39,7 @@ pub fn run(Arguments { detector, class, out, image: source }: Arguments) -> anyh
         out.display()
     );
     let saliency = camouflage_detect::saliency(detector.load()?.detector.as_ref(), &image, &class)?;
-    if has_extension(&out, "npy") {
+    if has_extension(&out, &["npy"]) {
         saliency.gradient.write_npy(&out).map_err(|error| anyhow!("{}: {error}", out.display()))?;
     } else {
         write_png(&out, &picture(&image, &saliency.gradient)?)?;

@@ -7,10 +7,10 @@ use camouflage_data::sample_pixels;
 use camouflage_study::{Error, Kind, VoronoiConfig, VoronoiMethod};
 use camouflage_voronoi::Palette;
 
-use crate::evaluate::wrong_call;
+use crate::exit::wrong_call;
 use crate::flags::{choice, help, set};
 use crate::loading::Device;
-use crate::people::{self, PeopleFlags};
+use crate::people::PeopleFlags;
 use crate::run::{Budget, Folders, Settings, Shared, Subject, load_detectors};
 
 static DEFAULT: LazyLock<VoronoiConfig> = LazyLock::new(VoronoiConfig::default);
@@ -82,7 +82,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
 
     // The quick checks come before the download.
     config.check()?;
-    let scene = people::open(&config.scene, &config.detector.class, config.detector.size)?;
+    let scene = people.open(&config.scene, &config.detector)?;
     let detectors = load_detectors(&mut config.detector, &device)?;
     folders.run(config, &scene, &detectors)
 }

@@ -1,41 +1,18 @@
 //! `camouflage detect`, `saliency` and `inspect`, as a user runs them, on a small golden model.
 
+mod common;
+
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use candle_core::{DType, Device, Tensor};
 use serde_json::Value;
-use tempfile::{TempDir, tempdir};
 
-/// A folder that holds the golden case's files.
-struct Folder(TempDir);
+use crate::common::Folder;
 
 impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempdir().unwrap());
-        for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden/darknet-narrow")).unwrap()
-        {
-            let file = file.unwrap();
-            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
-        }
-        folder
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::write(self.path(name), content).unwrap();
-    }
-
-    /// Runs the command here, checks its exit code, and returns its stdout, or its stderr if it failed.
-    fn run(&self, arguments: &str, code: i32) -> String {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
-        let output = command.current_dir(self.0.path()).args(arguments.split_whitespace()).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
+    /// Like `run`, and the other stream must be empty.
+    fn run_quietly(&self, arguments: &str, code: i32) -> String {
+        let (stdout, stderr) = self.output(arguments, code);
         assert_eq!(if code == 0 { &stderr } else { &stdout }, "", "{arguments}");
         stdout + &stderr
     }
@@ -51,7 +28,7 @@ const CLASSES: [&str; 3] = ["person", "car", "truck"];
 #[test]
 fn detect_lists_labels_scores_and_boxes_in_source_pixels() {
     let folder = Folder::new();
-    let printed = folder.run("detect --detector darknet.toml --min-score 0.01 --json picture.png", 0);
+    let printed = folder.run_quietly("detect --detector darknet.toml --min-score 0.01 --json picture.png", 0);
     let found: Vec<Value> = serde_json::from_str(&printed).unwrap();
     let expected = folder.expected("detections").to_vec2::<f32>().unwrap();
     assert!(!expected.is_empty() && found.len() >= expected.len());
@@ -64,9 +41,9 @@ fn detect_lists_labels_scores_and_boxes_in_source_pixels() {
         assert!(near(&found["score"], score, 1e-4) && (0..4).all(|side| near(&found["bbox"][side], bbox[side], 0.05)));
     }
 
-    let text = folder.run("detect --detector darknet.toml --min-score 0.01 picture.png", 0);
+    let text = folder.run_quietly("detect --detector darknet.toml --min-score 0.01 picture.png", 0);
     assert!(text.starts_with(&format!("picture.png: {} found\n", found.len())), "{text}");
-    assert_eq!(folder.run("detect --detector darknet.toml --min-score 1 --json picture.png", 0), "[]\n");
+    assert_eq!(folder.run_quietly("detect --detector darknet.toml --min-score 1 --json picture.png", 0), "[]\n");
 }
 
 #[test]
@@ -75,7 +52,7 @@ fn saliency_writes_the_gradient_at_the_images_size() {
     let best = folder.expected("scores").max(0).unwrap().argmax(0).unwrap().to_scalar::<u32>().unwrap();
     for out in ["out.npy", "out.png"] {
         let class = CLASSES[best as usize];
-        folder.run(&format!("saliency --detector darknet.toml --class {class} picture.png --out {out}"), 0);
+        folder.run_quietly(&format!("saliency --detector darknet.toml --class {class} picture.png --out {out}"), 0);
     }
     let (gradient, expected) = (Tensor::read_npy(folder.path("out.npy")).unwrap(), folder.expected("gradient"));
     let (width, height) = image::image_dimensions(folder.path("picture.png")).unwrap();
@@ -92,7 +69,7 @@ fn inspect_shows_the_model_and_a_hash_of_each_of_its_files() {
     fs::rename(folder.path("darknet.cfg"), folder.path("mine/layers.cfg")).unwrap();
     folder.write("mine/m.toml", "weights = '../darknet.weights'\ncfg = 'layers.cfg'\nclasses = 'm.names'");
     folder.write("mine/m.names", "a\r\nb c\r\nd\r\n\r\n");
-    let printed = folder.run("inspect mine/m.toml", 0);
+    let printed = folder.run_quietly("inspect mine/m.toml", 0);
     let parameters = (fs::metadata(folder.path("darknet.weights")).unwrap().len() - 20) / 4;
     for expected in [
         "family      Darknet YOLO\n",
@@ -109,7 +86,7 @@ fn inspect_shows_the_model_and_a_hash_of_each_of_its_files() {
 #[test]
 fn a_wrong_call_exits_with_2_and_a_failed_run_with_1() {
     let folder = Folder::new();
-    folder.write("cut.png", &fs::read(folder.path("picture.png")).unwrap()[..100]);
+    fs::write(folder.path("cut.png"), &fs::read(folder.path("picture.png")).unwrap()[..100]).unwrap();
     folder.write("text.jpg", "no picture");
     folder.write("page.pt", "<html>Not found</html>");
     fs::copy(folder.path("darknet.weights"), folder.path("alone.weights")).unwrap();
@@ -142,7 +119,7 @@ fn a_wrong_call_exits_with_2_and_a_failed_run_with_1() {
         ("inspect onnx.toml", 1, "it is no ONNX file"),
         ("inspect lost.toml", 1, "lost.toml: there is no file \"lost.pt\""),
     ] {
-        let message = folder.run(arguments, code);
+        let message = folder.run_quietly(arguments, code);
         assert!(message.contains(expected), "{arguments}: {message}");
     }
     assert!(!folder.path("out.npy").exists());

@@ -1,7 +1,8 @@
 //! `camouflage export`, as a user runs it.
 
+mod common;
+
 use std::fs;
-use std::process::Command;
 
 use camouflage_render::read_rgb8;
 use camouflage_voronoi::{Edges, Palette, Pattern};
@@ -16,11 +17,7 @@ fn folder_with_pattern() -> (TempDir, Pattern) {
 
 /// Checks the exit code, and returns stderr.
 fn export(folder: &TempDir, arguments: &str, code: i32) -> String {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
-    let output = command.current_dir(folder).arg("export").args(arguments.split(' ')).output().unwrap();
-    let stderr = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
-    stderr
+    common::output(&mut common::command(folder, &format!("export {arguments}")), code).1
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! `camouflage inspect MESH` and `camouflage print`, as a user runs them.
 
+mod common;
+
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use camouflage_data::{VehicleOptions, VehicleScene};
 use camouflage_render::{Picture, Size};
@@ -15,10 +16,9 @@ const CAR: &str =
 /// Runs the command in `folder`, checks its exit code, and checks that stdout or stderr has each phrase.
 #[track_caller]
 fn check(folder: &Path, arguments: &str, code: i32, phrases: &[&str]) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
-    let output = command.current_dir(folder).args(arguments.split_whitespace()).output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(output.status.code() == Some(code) && phrases.iter().all(|phrase| text.contains(phrase)), "{text}");
+    let (stdout, stderr) = common::output(&mut common::command(folder, arguments), code);
+    let text = stdout + &stderr;
+    assert!(phrases.iter().all(|phrase| text.contains(phrase)), "{text}");
 }
 
 #[test]

@@ -1,14 +1,26 @@
 //! `camouflage reproduce`, as a user runs it, on a small golden model.
 
+mod common;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use camouflage_metrics::{Measure, Results, StudyResults, StudyTable};
-use tempfile::{TempDir, tempdir};
+use camouflage_render::{Filter, Size};
+use camouflage_study::{
+    Basis, Combination, Error, FreeTexels, Grid, Kind, Progress, Share, Start, StudyFile, StudyOptions, StudyStage,
+    Variant, ViewGradient,
+};
+use candle_core::Tensor;
+
+use crate::common::Folder;
 
 const TINY: &str = "--detector darknet.toml --kin truck";
 const STUDY: &str = r#"
@@ -32,50 +44,19 @@ all = { rows = ["adam", "lpgd", "twin"] }
 curve = { rows = ["adam", "twin"], across = "training.views", values = [3, 4, 6], plot = true }
 "#;
 
-/// A folder that holds the golden case's files and `study.toml`.
-struct Folder(TempDir);
-
 impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempdir().unwrap());
-        for file in fs::read_dir(golden("darknet-narrow")).unwrap().map(Result::unwrap) {
-            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
-        }
+    /// One that holds `study.toml` too.
+    fn with_study() -> Self {
+        let folder = Self::new();
         folder.write("study.toml", STUDY);
         folder
     }
 
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    fn text(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
-        command.current_dir(self.0.path()).args(arguments.split_whitespace());
-        command
-    }
-
-    /// Checks the exit code, and returns stdout and stderr.
-    fn run(&self, arguments: &str, code: i32) -> (String, String) {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
-        (stdout, stderr)
-    }
-
     fn study(&self, flags: &str) -> (String, String) {
-        self.run(&format!("reproduce vehicle --config study.toml {TINY} {flags}"), 0)
+        self.output(&format!("reproduce vehicle --config study.toml {TINY} {flags}"), 0)
     }
 
-    fn results(&self, out: &str) -> StudyResults {
+    fn study_results(&self, out: &str) -> StudyResults {
         serde_json::from_str(&self.text(&format!("{out}/study.json"))).unwrap()
     }
 
@@ -112,11 +93,11 @@ fn table<'a>(results: &'a StudyResults, name: &str) -> &'a StudyTable {
 
 #[test]
 fn the_smoke_presets_fill_every_table() {
-    let folder = Folder::new();
-    let (stdout, stderr) = folder.run(&format!("reproduce vehicle --preset smoke {TINY}"), 0);
+    let folder = Folder::with_study();
+    let (stdout, stderr) = folder.output(&format!("reproduce vehicle --preset smoke {TINY}"), 0);
     assert!(stderr.find("Expected time").unwrap() < stderr.find("Tuning").unwrap(), "{stderr}");
     assert!(["Table 6", "Figure 7b", "RAUCA-style", "Reported, not measured"].iter().all(|it| stdout.contains(it)));
-    let results = folder.results("runs/vehicle-smoke");
+    let results = folder.study_results("runs/vehicle-smoke");
     assert!(results.not_run.iter().all(|line| line.contains("no weights were given")), "{:?}", results.not_run);
     assert_eq!(table(&results, "table-4").rows[2].cells.iter().flatten().count(), 1);
     let views = table(&results, "table-2").rows[0].cells.iter().map(|cell| cell.as_ref().unwrap().views);
@@ -125,8 +106,8 @@ fn the_smoke_presets_fill_every_table() {
 
     let other = golden("ultralytics-v8-v9/model.pt");
     fs::copy(other, folder.path("yolov9t.pt")).unwrap();
-    folder.run("reproduce voronoi --preset smoke --detector darknet.toml --transfer yolov9t.pt", 0);
-    let results = folder.results("runs/voronoi-smoke");
+    folder.output("reproduce voronoi --preset smoke --detector darknet.toml --transfer yolov9t.pt", 0);
+    let results = folder.study_results("runs/voronoi-smoke");
     let not_run = [
         "experiment-3-1: the input `backgrounds` was not given",
         "experiment-3-2: no weights were given for YOLOv10, YOLO11, YOLO12",
@@ -140,7 +121,7 @@ fn the_smoke_presets_fill_every_table() {
 
 #[test]
 fn work_is_done_once_and_equals_an_ordinary_runs() {
-    let folder = Folder::new();
+    let folder = Folder::with_study();
     assert!(folder.study("--out a --dry-run").0.contains("images to score"));
     assert!(!folder.path("a").exists());
     folder.study("--out a");
@@ -156,10 +137,10 @@ fn work_is_done_once_and_equals_an_ordinary_runs() {
         file.ends_with("config.toml") && text().contains("views = 6") && text().contains("seed = 0")
     };
     let config = Path::new("a").join(first.keys().find(config).unwrap());
-    folder.run(&format!("vehicle --config {} --eval-views 3 --out alone", config.display()), 0);
+    folder.output(&format!("vehicle --config {} --eval-views 3 --out alone", config.display()), 0);
     assert!(
         fs::read(folder.path("alone/texture.png")).unwrap()
-            == fs::read(folder.0.path().join(config.with_file_name("texture.png"))).unwrap()
+            == fs::read(folder.path("").join(config.with_file_name("texture.png"))).unwrap()
     );
     let alone = Results::from_json(&folder.text("alone/results.json")).unwrap();
     assert!(alone.losses.iter().any(|step| step.loss > 0.0));
@@ -188,7 +169,7 @@ fn work_is_done_once_and_equals_an_ordinary_runs() {
 
 #[test]
 fn shards_write_their_own_files_and_add_up_to_the_whole() {
-    let folder = Folder::new();
+    let folder = Folder::with_study();
     folder.study("--out whole");
     let mut written = BTreeMap::new();
     for shard in 1..=3 {
@@ -200,7 +181,7 @@ fn shards_write_their_own_files_and_add_up_to_the_whole() {
     assert!(written.keys().eq(folder.work("whole").keys()));
 
     let early = format!("reproduce vehicle --config study.toml {TINY} --out staged --stage training");
-    assert!(folder.run(&early, 2).1.contains("until all its shards have finished"));
+    assert!(folder.output(&early, 2).1.contains("until all its shards have finished"));
     for stage in ["tuning", "training"] {
         std::thread::scope(|scope| {
             for shard in 1..=2 {
@@ -212,13 +193,13 @@ fn shards_write_their_own_files_and_add_up_to_the_whole() {
     }
     folder.study("--out staged --report-only");
     folder.assert_same_work("whole", "staged");
-    assert_eq!(folder.results("whole"), folder.results("staged"));
+    assert_eq!(folder.study_results("whole"), folder.study_results("staged"));
 }
 
 #[test]
 #[cfg(unix)]
 fn a_stopped_study_continues_and_says_so() {
-    let folder = Folder::new();
+    let folder = Folder::with_study();
     let one = "format_version = 1\nextends = 'smoke'\nseeds = [0]\nbase.training.views = 200\n\
                runs.adam.training.learning_rate = 0.1\ntables.table-5.rows = ['adam']";
     folder.write("study.toml", one);
@@ -230,14 +211,14 @@ fn a_stopped_study_continues_and_says_so() {
     assert!(lines.filter(|line| line.contains("same command")).count() == 1);
     assert_eq!(child.wait().unwrap().code(), Some(1));
 
-    assert!(folder.run(&flags, 0).0.contains("Stopped and resumed: adam."));
+    assert!(folder.output(&flags, 0).0.contains("Stopped and resumed: adam."));
     assert!(!folder.study("--tables table-5 --out unbroken").0.contains("resumed"));
     folder.assert_same_work("stopped", "unbroken");
 }
 
 #[test]
 fn a_label_stays_text_in_every_format() {
-    let folder = Folder::new();
+    let folder = Folder::with_study();
     folder.study("--out a --report-only");
     for page in ["a/report.html", "a/curve.svg"].map(|name| folder.text(name)) {
         assert!(page.contains("=&lt;b&gt;50% &amp;") && !page.contains("<b>50"));
@@ -248,7 +229,7 @@ fn a_label_stays_text_in_every_format() {
 
 #[test]
 fn mistakes_are_named_before_any_work() {
-    let folder = Folder::new();
+    let folder = Folder::with_study();
     for (from, to, expected) in [
         ("format_version = 1", "format_version = 2", "format_version = 1"),
         ("\"vehicle\"", "\"voronoi\"", "reproduce voronoi"),
@@ -262,7 +243,7 @@ fn mistakes_are_named_before_any_work() {
         ("\"training.views\"", "\"hue\"", "no palette"),
     ] {
         folder.write("wrong.toml", &STUDY.replace(from, to));
-        let (_, stderr) = folder.run(&format!("reproduce vehicle --config wrong.toml {TINY}"), 2);
+        let (_, stderr) = folder.output(&format!("reproduce vehicle --config wrong.toml {TINY}"), 2);
         assert!(stderr.contains("wrong.toml") && stderr.contains(expected), "{to}: {stderr}");
     }
     for (flags, expected) in [
@@ -272,21 +253,21 @@ fn mistakes_are_named_before_any_work() {
         ("--input inria=.", "would not be used"),
         ("--tables table-9", "table-9"),
     ] {
-        assert!(folder.run(&format!("reproduce vehicle {TINY} {flags}"), 2).1.contains(expected), "{flags}");
+        assert!(folder.output(&format!("reproduce vehicle {TINY} {flags}"), 2).1.contains(expected), "{flags}");
     }
     assert!(!folder.path("runs").exists());
 
     for paper in ["vehicle", "voronoi"] {
-        let (stdout, _) = folder.run(&format!("reproduce {paper} --preset paper {TINY} --size 64 --report-only"), 0);
+        let (stdout, _) = folder.output(&format!("reproduce {paper} --preset paper {TINY} --size 64 --report-only"), 0);
         assert!(stdout.contains("the input `data` was not given"), "{stdout}");
     }
-    folder.run(&format!("reproduce vehicle --preset curves {TINY} --size 64 --report-only"), 0);
+    folder.output(&format!("reproduce vehicle --preset curves {TINY} --size 64 --report-only"), 0);
 }
 
 #[test]
 #[ignore = "needs CAMOUFLAGE_TEST_DATA"]
 fn das_and_a_folder_of_real_weights() {
-    let folder = Folder::new();
+    let folder = Folder::with_study();
     let weights = Path::new(&std::env::var("CAMOUFLAGE_TEST_DATA").unwrap()).join("weights");
     folder.write("das.toml", "format_version = 1\nextends = 'smoke'\nseeds = [0]\ngroups.methods = ['das']");
     fs::create_dir(folder.path("weights")).unwrap();
@@ -295,13 +276,104 @@ fn das_and_a_folder_of_real_weights() {
     }
     let study = "reproduce vehicle --config das.toml --tables table-4 \
                  --detector weights/yolov8n-dequantized.pt --weights weights";
-    assert!(folder.run(study, 1).1.contains("Save this description"));
+    assert!(folder.output(study, 1).1.contains("Save this description"));
     let description = "weights = 'yolox_nano.onnx'\n[onnx]\nlayout = 'yolox'\nresize = 'top-left'\n\
                        channels = 'bgr'\nwhite = 255\nmean = [0, 0, 0]\nstd = [1, 1, 1]";
     folder.write("weights/yolox_nano.toml", description);
-    assert!(folder.run(study, 0).0.contains("yolox_nano (at its own size)"));
-    let results = folder.results("runs/vehicle-das");
+    assert!(folder.output(study, 0).0.contains("yolox_nano (at its own size)"));
+    let results = folder.study_results("runs/vehicle-das");
     let das = &table(&results, "table-4").rows[2];
     assert_eq!((das.label.as_str(), das.cells.iter().flatten().count()), ("DAS-style", 7));
     assert!(!results.not_run[0].contains("YOLOX"));
+}
+
+#[test]
+fn a_defence_is_judged_by_an_aware_texture_too() {
+    let folder = Folder::new();
+    let defended = "defended = { rows = ['adam'], across = 'detector.defense', values = ['bits:1', 'blur:2'] }";
+    folder.write("study.toml", format!("{STUDY}{defended}"));
+    let (stdout, _) = folder.study("--tables defended --seeds 0 --out a");
+    assert!(stdout.contains("flatters it"), "{stdout}");
+    let results = folder.study_results("a");
+    let rows = &table(&results, "defended").rows;
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row.label.as_str())), ["clean", "control", "Adam", "Adam, aware"]);
+    assert!(rows.iter().flat_map(|row| &row.cells).all(Option::is_some));
+
+    let configs = folder.work("a").into_keys().filter(|file| file.ends_with("config.toml"));
+    let configs: Vec<_> = configs.map(|file| fs::read_to_string(folder.path("a").join(file)).unwrap()).collect();
+    for defense in ["bits:1", "blur:2"] {
+        assert_eq!(configs.iter().filter(|config| config.contains(defense)).count(), 1);
+    }
+}
+
+/// Takes the first view's gradient, and counts its batches.
+struct First(Arc<AtomicUsize>);
+
+impl Combination for First {
+    fn combine(&self, batch: &[ViewGradient]) -> camouflage_study::Result<Tensor> {
+        self.0.fetch_add(1, Ordering::Relaxed);
+        Ok(batch[0].gradient.clone())
+    }
+}
+
+/// The table `all` of `study.toml`, as `Folder::study` would run it into `a`, with a variant beside `adam`.
+fn grid_with(folder: &Folder, variant: Variant) -> camouflage_study::Result<Grid> {
+    let mut file = StudyFile::read(Kind::Vehicle, &folder.path("study.toml"))?;
+    file.add_variant(variant, "adam")?;
+    let mut options = StudyOptions { tables: Some(vec!["all".into()]), ..StudyOptions::default() };
+    options.base.insert("detector.name".into(), "darknet.toml".into());
+    options.base.insert("detector.kin".into(), vec!["truck"].into());
+    Grid::new(file, options, &folder.path("a"), &mut |_| ())
+}
+
+#[test]
+fn a_variant_joins_a_stored_study_and_is_known_by_its_revision() {
+    let (folder, share, batches) = (Folder::with_study(), Share::default(), Arc::new(AtomicUsize::new(0)));
+    let grid = |revision| {
+        let batches = batches.clone();
+        let variant = Variant::new("first").revision(revision).combination(move |_| Ok(First(batches.clone())));
+        grid_with(&folder, variant).unwrap()
+    };
+    folder.study("--tables all --out a");
+    let built_in = folder.work("a");
+
+    // Each of two rates takes a batch. The first seed then continues the winner for one, and the second takes two.
+    let stop = |stage, progress: Progress| match (stage, progress.done) {
+        (StudyStage::Training, 2) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    assert!(matches!(grid(1).run(&share, &stop), Err(Error::Stopped)));
+    let stopped_at = batches.load(Ordering::Relaxed);
+    grid(1).run(&share, &|_, _| ControlFlow::Continue(())).unwrap();
+    assert_eq!((stopped_at, batches.load(Ordering::Relaxed)), (3, 5));
+
+    let (results, work) = (grid(1).results().unwrap(), folder.work("a"));
+    let rows = &table(&results, "all").rows;
+    assert_eq!(Vec::from_iter(rows[..4].iter().map(|row| row.label.as_str())), ["clean", "control", "Adam", "first"]);
+    assert!(results.not_run.is_empty() && table(&results, "learning-rates").rows.iter().any(|it| it.label == "first"));
+    assert!(built_in.iter().all(|(file, written)| work[file] == *written));
+    assert_eq!([1, 2].map(|revision| grid(revision).forecast(&share).unwrap().trainings), [0, 4]);
+
+    // The command scores such a run, but would train it with the wrong parts.
+    let own =
+        work.keys().filter_map(|file| file.parent()?.to_str()).find(|run| run.starts_with("runs/first-")).unwrap();
+    folder.run(&format!("evaluate a/{own} --eval-views 1 --out scored"), 0);
+    folder.refuses(&format!("vehicle --resume a/{own}"), 2, "the variant \"first\"");
+    assert!(folder.run(&format!("inspect a/{own}"), 0).contains("[variant]"));
+
+    for (name, problem) in [("adam", "another name"), ("../up", "a-z")] {
+        assert!(grid_with(&folder, Variant::new(name)).err().unwrap().to_string().contains(problem));
+    }
+}
+
+#[test]
+fn a_variant_with_a_pattern_has_its_own_control() {
+    let folder = Folder::with_study();
+    let coarse = |basis: Basis| FreeTexels::new(basis.scene, Size::square(8), Filter::Area, Start::Grey, basis.seed);
+    let grid = grid_with(&folder, Variant::new("coarse").pattern(coarse)).unwrap();
+    grid.run(&Share::default(), &|_, _| ControlFlow::Continue(())).unwrap();
+    let results = grid.results().unwrap();
+    let labels = Vec::from_iter(table(&results, "all").rows[1..5].iter().map(|row| row.label.as_str()));
+    assert_eq!(labels, ["shared control", "Adam", "control for coarse", "coarse"]);
+    assert!(results.not_run.is_empty());
 }

@@ -19,6 +19,8 @@ fn opens_and_resumes(command: &str, version: &str) {
         assert!(again[key] == *value, "`{key}` was not read whole");
     }
 
+    assert!(folder.run("inspect run", 0).contains("optimised"));
+
     // The checkpoint gives the stored losses as they are, and a texture with the stored scores.
     folder.run(&format!("{command} --resume run"), 0);
     let resumed = folder.results("run");

@@ -1,20 +1,17 @@
 //! `camouflage vehicle`, as a user runs it.
 
+mod common;
+
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use camouflage_metrics::Results;
 use tempfile::tempdir;
 
 /// Runs the command in `folder`, checks its exit code, and returns its stdout and stderr.
 fn vehicle(folder: &Path, arguments: &str, threads: usize, code: i32) -> (String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
-    command.current_dir(folder).env("RAYON_NUM_THREADS", threads.to_string());
-    let output = command.arg("vehicle").args(arguments.split_whitespace()).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
-    (stdout, stderr)
+    let mut command = common::command(folder, &format!("vehicle {arguments}"));
+    common::output(command.env("RAYON_NUM_THREADS", threads.to_string()), code)
 }
 
 #[test]

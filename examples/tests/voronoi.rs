@@ -57,6 +57,7 @@ fn bad_input_is_named_and_leaves_nothing_behind() {
         ("--temperature nan", 2, "`pattern.temperature`"),
         ("--method pixels --palette dune", 2, "takes no palette"),
         ("--palette-from picture.png --colours 1", 2, "2 to 64 colours"),
+        ("--placement patch --tile 1", 2, "--tile needs --placement garment"),
         ("--tile 0", 2, "a tile must be"),
         ("--data boxes --shading", 2, "a patch is flat"),
         ("--data boxes --placement garment", 2, "no masks"),

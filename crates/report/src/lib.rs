@@ -2,6 +2,7 @@
 //!
 //! [`text_table`] is the summary for a terminal. [`html_page`] is one self-contained page, with no scripts and
 //! no outside resources: the same table, sample views with their boxes, the texture, and the plots.
+//! [`study_text`] and [`study_files`] do the same for a study's tables, and [`photo_table`] and [`photo_page`] for photos.
 //! The crate decodes no images and touches no files: the caller hands in PNG bytes as [`Pictures`].
 //!
 //! ```
@@ -48,7 +49,7 @@ pub enum Error {
         /// The number of views in the results.
         views: usize,
     },
-    /// The rules name a class that has no name.
+    /// The results do not fit together.
     #[error(transparent)]
     Metrics(#[from] camouflage_metrics::Error),
     /// The plotting library failed.

@@ -51,6 +51,7 @@ pub(crate) fn fill(template: &str, contents: Value) -> Result<String, Error> {
     templates.add_global("style", Value::from_safe_string(include_str!("../templates/style.css").to_owned()));
     // The names' extension turns escaping on.
     templates.add_template("frame.html", include_str!("../templates/frame.html"))?;
+    templates.add_template("run.html", include_str!("../templates/run.html"))?;
     templates.add_template("parts.html", include_str!("../templates/parts.html"))?;
     Ok(templates.render_named_str("page.html", template, contents)?)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use camouflage_study::{Defense, DetectorConfig, Detectors, RunFolder};
 
-use crate::flags::set;
+use crate::flags::{set, trimmed};
 use crate::loading::Device;
 use crate::run::{defense, load_detectors};
 
@@ -15,7 +15,7 @@ pub struct DetectorsFlags {
     #[arg(long = "detector", value_name = "DETECTOR")]
     pub detectors: Vec<String>,
     #[arg(long, value_name = "NAME[:STRENGTH]")]
-    #[arg(help = format!("{}. Each is scored without it too [default: the run's]", defense::HELP))]
+    #[arg(help = format!("{}. Each is scored without it too [default: the run's, or none]", defense::HELP))]
     pub defense: Option<Defense>,
     /// The longer side of each view and of the network's input [default: the run's, or 320]
     #[arg(long, value_name = "PIXELS")]
@@ -24,7 +24,7 @@ pub struct DetectorsFlags {
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
     /// Other classes that count as found; none if left empty [default: the run's; truck,bus for a car]
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0..)]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0.., value_parser = trimmed)]
     kin: Option<Vec<String>>,
     #[command(flatten)]
     device: Device,
@@ -48,7 +48,7 @@ impl DetectorsFlags {
     pub fn apply(&self, settings: &mut DetectorConfig) {
         set(&mut settings.size, self.size);
         set(&mut settings.class, self.class.clone());
-        set(&mut settings.kin, self.kin.as_ref().map(|kin| Vec::from_iter(kin.iter().map(|name| name.trim().into()))));
+        set(&mut settings.kin, self.kin.clone());
     }
 
     /// The settings where no scene gives any. A car's kin are those that `is_known` accepts.

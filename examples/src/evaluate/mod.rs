@@ -2,7 +2,6 @@
 
 mod detectors;
 mod photos;
-pub mod scene;
 
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -12,14 +11,15 @@ use camouflage_metrics::Labelling;
 use camouflage_render::encode_png;
 use camouflage_report::{detector_table, text_table};
 use camouflage_study::{
-    DefenseResults, Exhibit, ExhibitConfig, PaintFiles, RunFolder, SceneOptions, Worn, write_coco_results,
+    DefenseResults, Exhibit, ExhibitConfig, Kind, PaintFiles, RunFolder, SceneOptions, Worn, write_coco_results,
 };
 use camouflage_voronoi::Palette;
 
 use self::detectors::DetectorsFlags;
-use self::scene::SceneFlags;
+use crate::exit::wrong_call;
 use crate::flags::{choice, set};
 use crate::run::{Display, defense, new_folder, write_report};
+use crate::scene::SceneFlags;
 
 const EXAMPLES: &str = "Examples:
   camouflage evaluate runs/vehicle-001 --detector yolov8n.pt --detector detr-resnet-50
@@ -44,7 +44,7 @@ pub struct Arguments {
     /// What people wear: a pattern.json, or an image as the tile or patch
     #[arg(long, value_name = "FILE")]
     pattern: Option<PathBuf>,
-    /// Repaint a Voronoi pattern and its controls
+    /// Repaint a Voronoi pattern and its controls [default: its own colours]
     #[arg(long, value_name = "NAME|HEX,...")]
     palette: Option<Palette>,
     /// Photos of a printed object with COCO or YOLO labels. Each sub-folder gets a row
@@ -94,10 +94,6 @@ pub fn run(mut arguments: Arguments) -> anyhow::Result<()> {
     }
 }
 
-pub fn wrong_call(problem: impl ToString) -> anyhow::Error {
-    camouflage_data::Error::Setting(problem.to_string()).into()
-}
-
 fn score_in_scene(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { run, texture, pattern, palette, export_coco, out, detectors, scene, .. } = arguments;
     if arguments.labelling.is_some() {
@@ -114,7 +110,7 @@ fn score_in_scene(arguments: Arguments) -> anyhow::Result<()> {
     let of_run = config.detector.defense.take();
     let chosen = detectors.defense.or(of_run);
     let worn = if as_trained && chosen == of_run { Worn::Aware } else { Worn::Unaware };
-    let command = if matches!(config.scene, SceneOptions::Car(_)) { "vehicle" } else { "voronoi" };
+    let command = if matches!(config.scene, SceneOptions::Car(_)) { Kind::Vehicle } else { Kind::Voronoi };
     set(&mut config.paint, texture.or(pattern).map(PaintFiles::of));
     set(&mut config.paint.palette, palette);
     set(&mut config.seed, arguments.seed);
@@ -126,7 +122,7 @@ fn score_in_scene(arguments: Arguments) -> anyhow::Result<()> {
 
     // The quick checks come before any download.
     config.check()?;
-    let (settings, scene) = (config.detector.clone(), scene::open(&config)?);
+    let (settings, scene) = (config.detector.clone(), scene.open(&config)?);
     let exhibit = Exhibit::new(config, scene)?;
     let judges =
         if export_coco && detectors.detectors.is_empty() { Vec::new() } else { detectors.load(&settings, chosen)? };

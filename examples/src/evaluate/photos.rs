@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use camouflage_metrics::{LabelledImage, Labelling};
 use camouflage_render::encode_png;
 use camouflage_report::{PhotoSample, PhotoScores, photo_page, photo_table};
-use camouflage_study::{CocoSet, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig, ResultFiles, RunFolder, Worn};
+use camouflage_study::{
+    CocoSet, Kind, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig, ResultFiles, RunFolder, Worn,
+};
 
+use super::Arguments;
 use super::detectors::folder_for;
-use super::{Arguments, wrong_call};
+use crate::exit::wrong_call;
 use crate::run::{self, Display, defense, new_folder};
 
 pub fn score_photos(photos: PathBuf, arguments: Arguments) -> anyhow::Result<()> {
@@ -30,7 +33,7 @@ pub fn score_photos(photos: PathBuf, arguments: Arguments) -> anyhow::Result<()>
     let tables = Vec::from_iter(scored.iter().map(|(name, results)| (name.as_str(), scores(results))));
     writeln!(stdout(), "{}", photo_table(&tables))?;
     if let Some(defense) = detectors.defense {
-        let command = if settings.class.eq_ignore_ascii_case("person") { "voronoi" } else { "vehicle" };
+        let command = if settings.class.eq_ignore_ascii_case("person") { Kind::Voronoi } else { Kind::Vehicle };
         let caveat = defense::caveat(defense, Worn::Unaware, command);
         writeln!(stdout(), "If the object in the photos was made without the defence in mind: {caveat}")?;
     }

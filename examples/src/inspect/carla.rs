@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::Path;
 
-use camouflage_data::{CarlaFolder, Split, VehicleOptions};
+use camouflage_data::{CarlaFolder, VehicleOptions};
 
+use super::SPLITS;
 use super::mesh::VIEW_SIDE;
 use crate::car::{self, CarFlags};
 
@@ -13,8 +14,8 @@ pub fn show(path: &Path, flags: CarFlags) -> anyhow::Result<()> {
     let folder = CarlaFolder::open(path)?;
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "layout      CARLA, as for DAS, FCA and RAUCA")?;
-    for (name, split) in [("train", Split::Train), ("validation", Split::Validation), ("test", Split::Test)] {
-        writeln!(stdout, "{name:<12}{}", folder.count(split))?;
+    for split in SPLITS {
+        writeln!(stdout, "{split:<12}{}", folder.count(split))?;
     }
     let mut options = VehicleOptions { data: Some(path.into()), ..Default::default() };
     flags.apply(&mut options);

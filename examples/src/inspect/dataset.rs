@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use camouflage_data::{Dataset, DatasetOptions, LabelledPhoto, Part, Split};
+use camouflage_data::{Dataset, DatasetOptions, LabelledPhoto, Part};
 use camouflage_metrics::{Labelling, PixelBox};
 use camouflage_render::{encode_png, write_new};
 use image::{Rgb, RgbImage, imageops};
 
-const SPLITS: [(Split, &str); 3] = [(Split::Train, "train"), (Split::Validation, "validation"), (Split::Test, "test")];
+use super::SPLITS;
+use crate::files::has_extension;
+
 const COLUMNS: usize = 6;
 const CELL: usize = 256;
 const GAP: usize = 4;
@@ -23,16 +25,13 @@ pub struct Flags {
     #[arg(long, value_name = "NAME", default_value_t = DatasetOptions::default().class)]
     class: String,
     /// The labels of a data set that take the pattern: names, or hex colours for 3DPeople [default: cloth garments]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "LABEL,...", value_delimiter = ',')]
     garments: Vec<String>,
 }
 
 /// Whether a path is a data set's rather than a detector's.
 pub fn recognises(path: &Path) -> bool {
-    let is_labels =
-        path.extension().is_some_and(|end| ["json", "yaml", "yml"].iter().any(|known| end.eq_ignore_ascii_case(known)));
-    let is_detector = |folder: &Path| folder.join("model.safetensors").exists();
-    if path.is_dir() { !is_detector(path) } else { is_labels }
+    if path.is_dir() { !path.join("model.safetensors").exists() } else { has_extension(path, &["json", "yaml", "yml"]) }
 }
 
 pub fn show(path: &Path, Flags { class, garments }: Flags, out: Option<PathBuf>) -> anyhow::Result<()> {
@@ -41,8 +40,8 @@ pub fn show(path: &Path, Flags { class, garments }: Flags, out: Option<PathBuf>)
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "layout      {dataset}")?;
     writeln!(stdout, "photos      {}", dataset.entries().len())?;
-    for (split, name) in SPLITS {
-        writeln!(stdout, "  {name:<12}{}", dataset.len(split))?;
+    for split in SPLITS {
+        writeln!(stdout, "  {split:<12}{}", dataset.len(split))?;
     }
     match dataset.labelling() {
         Labelling::Complete => {
@@ -71,7 +70,7 @@ pub fn show(path: &Path, Flags { class, garments }: Flags, out: Option<PathBuf>)
 fn contact_sheet(dataset: &Dataset) -> anyhow::Result<RgbImage> {
     let extent = |cells: usize| (GAP + cells * (CELL + GAP)) as u32;
     let mut sheet = RgbImage::from_pixel(extent(COLUMNS), extent(SPLITS.len()), Rgb([32; 3]));
-    for (row, (split, _)) in SPLITS.into_iter().enumerate() {
+    for (row, split) in SPLITS.into_iter().enumerate() {
         let count = dataset.len(split).min(COLUMNS);
         for column in 0..count {
             let tile = tile(&dataset.photo(split, column * dataset.len(split) / count, CELL)?);

@@ -7,13 +7,14 @@ use camouflage_data::{Error, VehicleOptions, VehicleScene};
 use camouflage_render::{Mesh, write_png};
 
 use crate::car::CarFlags;
+use crate::files::has_extension;
 
 /// No view is drawn, but a scene needs a size.
 pub const VIEW_SIDE: usize = 320;
 
 /// Whether a path is a mesh's.
 pub fn recognises(path: &Path) -> bool {
-    path.extension().is_some_and(|end| ["obj", "gltf", "glb"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+    has_extension(path, &["obj", "gltf", "glb"])
 }
 
 pub fn show(path: &Path, car: CarFlags, out: Option<PathBuf>) -> anyhow::Result<()> {

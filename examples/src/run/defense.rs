@@ -1,7 +1,9 @@
 //! Judging a defence: the second training, and the words that go with its table.
 
 use camouflage_report::DefenseScores;
-use camouflage_study::{Defense, DefenseResults, Error, Evaluation, OnProgress, Outcome, RunConfig, RunFolder, Worn};
+use camouflage_study::{
+    Defense, DefenseResults, Error, Evaluation, Kind, OnProgress, Outcome, RunConfig, RunFolder, Worn,
+};
 
 use super::{Prepared, write_report};
 
@@ -45,7 +47,8 @@ pub fn record(results: &DefenseResults, note: String, folder: &RunFolder) -> Res
 }
 
 /// What to say under the figures of a texture that was scored, and not trained, behind a defence.
-pub fn caveat(defense: Defense, texture: Worn, command: &str) -> String {
+pub fn caveat(defense: Defense, texture: Worn, command: Kind) -> String {
+    let command = command.name();
     match texture {
         Worn::Aware => format!(
             "The clean rows give the defence's cost. This texture was trained against {defense}; \

@@ -7,7 +7,7 @@ use camouflage_data::Split;
 use camouflage_study::{Defense, OtherDetector};
 
 use super::{Settings, Shared, defense};
-use crate::flags::{choice, help, set};
+use crate::flags::{choice, help, set, trimmed};
 
 /// The help text of a shared flag, with the default that it has in the command of `C`.
 macro_rules! with_default {
@@ -54,7 +54,7 @@ pub struct Subject<C: Settings> {
     #[arg(help = with_default!("A built-in name, the path of a checkpoint, or hf:owner/repo/file; repeat it to train against several, and evaluate the first", detector.name))]
     detector: Vec<String>,
     #[arg(long, help_heading = "Detector", value_name = "NAME[:STRENGTH]")]
-    #[arg(help = format!("{}. A second texture is then trained without it, for comparison", defense::HELP))]
+    #[arg(help = format!("{}. A second texture is then trained without it, for comparison [default: none]", defense::HELP))]
     defense: Option<Defense>,
     #[arg(long, help_heading = "Detector", value_name = "PIXELS")]
     #[arg(help = with_default!("The longer side of each view and of the network's input", detector.size))]
@@ -62,7 +62,7 @@ pub struct Subject<C: Settings> {
     #[arg(long, help_heading = "Detector", value_name = "NAME")]
     #[arg(help = with_default!("The detector's class to hide from", detector.class))]
     class: Option<String>,
-    #[arg(long, help_heading = "Detector", value_name = "NAME,...", value_delimiter = ',', num_args = 0..)]
+    #[arg(long, help_heading = "Detector", value_name = "NAME,...", value_delimiter = ',', num_args = 0.., value_parser = trimmed)]
     #[arg(help = with_default!("Other classes that count as found; none if left empty", detector.kin.join(",")))]
     kin: Option<Vec<String>>,
     #[arg(skip)]
@@ -89,6 +89,6 @@ impl<C: Settings> Subject<C> {
         set(&mut detector.defense, self.defense);
         set(&mut detector.size, self.size);
         set(&mut detector.class, self.class);
-        set(&mut detector.kin, self.kin.map(|kin| Vec::from_iter(kin.iter().map(|name| name.trim().to_owned()))));
+        set(&mut detector.kin, self.kin);
     }
 }

@@ -159,16 +159,3 @@ pub fn write_page(page: String, folder: &RunFolder) -> anyhow::Result<()> {
     eprintln!("Report: {}", folder.path().join(RunFolder::REPORT).display());
     Ok(())
 }
-
-/// Whether a setting was at fault, and not a file or the run.
-pub fn is_wrong_call(error: &Error) -> bool {
-    use camouflage_detect::Error::{Size, UnknownClass, UnknownDetector};
-    matches!(
-        error,
-        Error::Setting { .. }
-            | Error::Config { .. }
-            | Error::FolderInUse(_)
-            | Error::Data(camouflage_data::Error::Setting(_))
-            | Error::Detect(Size(_) | UnknownClass { .. } | UnknownDetector(_))
-    )
-}

@@ -10,6 +10,22 @@ use image::RgbImage;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
+/// The command with these arguments, to be run in `folder`.
+pub fn command(folder: impl AsRef<Path>, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
+    command.current_dir(folder).args(arguments.split_whitespace());
+    command
+}
+
+/// Runs it, checks its exit code, and returns its stdout and stderr.
+#[track_caller]
+pub fn output(command: &mut Command, code: i32) -> (String, String) {
+    let output = command.output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(output.status.code(), Some(code), "{command:?}: {stderr}");
+    (stdout, stderr)
+}
+
 /// A folder that holds the golden case's files.
 pub struct Folder(TempDir);
 
@@ -61,16 +77,16 @@ impl Folder {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
-        command.current_dir(self.0.path()).args(arguments.split_whitespace());
-        command
+        command(&self.0, arguments)
+    }
+
+    pub fn output(&self, arguments: &str, code: i32) -> (String, String) {
+        output(&mut self.command(arguments), code)
     }
 
     /// Runs the command here, checks its exit code, and returns its stdout, or its stderr if it failed.
     pub fn run(&self, arguments: &str, code: i32) -> String {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
+        let (stdout, stderr) = self.output(arguments, code);
         if code == 0 { stdout } else { stderr }
     }
 

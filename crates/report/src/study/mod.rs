@@ -33,10 +33,10 @@ pub fn study_text(results: &StudyResults) -> String {
     Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n")
 }
 
-/// The names and contents of `report.html`, which is self-contained, and of each table's `.csv` and `.tex`
-/// and each figure's `.svg`. The study's own words stay text in all of them.
+/// The names and contents of `report.html`, which is self-contained, of `study.json`, and of each table's `.csv` and
+/// `.tex` and each figure's `.svg`. The study's own words stay text in all of them.
 pub fn study_files(results: &StudyResults) -> Result<Vec<(String, String)>, Error> {
-    let (mut files, mut sections) = (Vec::new(), Vec::new());
+    let (mut files, mut sections) = (vec![("study.json".into(), results.to_json()?)], Vec::new());
     for table in &results.tables {
         let figure = table.plot.then(|| figure(table)).transpose()?;
         files.push((format!("{}.csv", table.name), files::csv(table)));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use camouflage_data::{Error, PeopleScene, Placement};
+use camouflage_data::{Error, Placement};
 use camouflage_study::{AnyScene, ExhibitConfig, SceneOptions};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
@@ -42,8 +42,12 @@ impl Args for SceneFlags {
             all_flags().enumerate().map(|(place, flag)| flag.clone().help_heading(heading(flag)).display_order(place));
         command
             .args(flags)
-            .mut_arg("data", |flag| flag.help("For a car, a CARLA data set of it. For people, photos with labels"))
-            .mut_arg("backgrounds", |flag| flag.help("A folder of photos to put behind the car or the people"))
+            .mut_arg("data", |flag| {
+                flag.help("For a car, a CARLA data set of it. For people, photos with labels [default: built in]")
+            })
+            .mut_arg("backgrounds", |flag| {
+                flag.help("A folder of photos to put behind the car or the people [default: their own surroundings]")
+            })
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -78,7 +82,7 @@ impl SceneFlags {
         self.given.iter().any(|flag| !has(&CAR, flag))
     }
 
-    pub fn apply(self, scene: &mut SceneOptions) -> Result<(), Error> {
+    pub fn apply(&self, scene: &mut SceneOptions) -> Result<(), Error> {
         let (own, shown) = match scene {
             SceneOptions::Car(_) => (&*CAR, "a car"),
             SceneOptions::People(_) => (&*PEOPLE, "people"),
@@ -88,7 +92,7 @@ impl SceneFlags {
         }
         let given: Vec<_> = self.given().collect();
         match scene {
-            SceneOptions::Car(car) => self.car.apply(car),
+            SceneOptions::Car(car) => self.car.clone().apply(car),
             SceneOptions::People(people) => {
                 // What a run took from its own data set, or from its garments, does not carry over to others.
                 if given.contains(&"data") {
@@ -101,15 +105,12 @@ impl SceneFlags {
         }
         Ok(())
     }
-}
 
-/// Opens the scene that the settings name.
-pub fn open(config: &ExhibitConfig) -> anyhow::Result<AnyScene> {
-    let detector = &config.detector;
-    Ok(match &config.scene {
-        SceneOptions::Car(options) => AnyScene::Car(car::open(options, detector.size)?.into()),
-        SceneOptions::People(options) => {
-            AnyScene::People(PeopleScene::new(options, &detector.class, detector.size)?.into())
-        }
-    })
+    /// Opens the scene of settings to which these flags were applied.
+    pub fn open(&self, config: &ExhibitConfig) -> anyhow::Result<AnyScene> {
+        Ok(match &config.scene {
+            SceneOptions::Car(options) => AnyScene::Car(car::open(options, config.detector.size)?.into()),
+            SceneOptions::People(options) => AnyScene::People(self.people.open(options, &config.detector)?.into()),
+        })
+    }
 }
