@@ -1,7 +1,8 @@
 //! A detector of your own: name its classes, and write its predictions in candle's tensors.
 //!
-//! Run it with `cargo run --example own_detector`.
+//! Run it with `cargo run --release --example own_detector`.
 
+use anyhow::ensure;
 use camouflage_detect::{Detector, Predictions, Region, Result, saliency};
 use candle_core::{Device, Tensor};
 
@@ -33,7 +34,7 @@ impl Detector for Colours {
     }
 }
 
-fn main() -> Result<()> {
+fn main() -> anyhow::Result<()> {
     let detector = Colours { classes: vec!["red".into(), "blue".into()] };
     // Grey, with one red square.
     let colour = |x, y| if (32..48).contains(&x) && (16..32).contains(&y) { [0.9f32, 0.1, 0.1] } else { [0.5; 3] };
@@ -44,8 +45,10 @@ fn main() -> Result<()> {
         println!("{} scores {:.3} at {:?}", detector.classes()[found.class], found.score, found.bounds);
     }
 
-    let gradient = saliency(&detector, &image, "red")?.gradient;
-    let changed = (&image - (gradient.sign()? * 0.15)?)?.clamp(0f32, 1f32)?;
-    println!("after one step against its gradient, red scores {:.3}", saliency(&detector, &changed, "red")?.score);
+    let before = saliency(&detector, &image, "red")?;
+    let changed = (&image - (before.gradient.sign()? * 0.15)?)?.clamp(0f32, 1f32)?;
+    let after = saliency(&detector, &changed, "red")?.score;
+    println!("after one step against its gradient, red scores {after:.3}");
+    ensure!(before.score > 0.5 && after < 0.5, "the square should be found, and then hidden");
     Ok(())
 }
