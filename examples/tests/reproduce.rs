@@ -155,7 +155,7 @@ fn work_is_done_once_and_equals_an_ordinary_runs() {
     // One more view for each of 11 paints, and one more row that needs no training.
     folder.write(
         "study.toml",
-        &STUDY.replace("[tables]", "file.texture = 'alone/texture.png'\n[tables]\nown.rows = ['file']"),
+        STUDY.replace("[tables]", "file.texture = 'alone/texture.png'\n[tables]\nown.rows = ['file']"),
     );
     assert!(folder.study("--out a --eval-views 4").1.contains("0 trainings (0 views) and 15 images"));
 
@@ -242,7 +242,7 @@ fn mistakes_are_named_before_any_work() {
         ("\"training.views\"", "\"views\"", "`across` must be"),
         ("\"training.views\"", "\"hue\"", "no palette"),
     ] {
-        folder.write("wrong.toml", &STUDY.replace(from, to));
+        folder.write("wrong.toml", STUDY.replace(from, to));
         let (_, stderr) = folder.output(&format!("reproduce vehicle --config wrong.toml {TINY}"), 2);
         assert!(stderr.contains("wrong.toml") && stderr.contains(expected), "{to}: {stderr}");
     }

@@ -3,7 +3,7 @@
 use camouflage_metrics::{ApDrop, Results, Summary, Texture};
 
 use crate::table::{NO_EVALUATION, aligned, cell, cell_text, cells, weak_baseline};
-use crate::words::{class_and_kin, class_name, texture_name};
+use crate::words::{key, texture_name};
 
 /// The results of the same textures on several named detectors, as aligned plain text with no final newline.
 pub fn detector_table(detectors: &[(&str, &Results)]) -> String {
@@ -25,10 +25,9 @@ pub fn detector_table(detectors: &[(&str, &Results)]) -> String {
     }
     let Some((_, Results { rules, .. })) = detectors.first() else { return NO_EVALUATION.to_owned() };
     format!(
-        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}. \
+        "{}\n\n{} \
          ΔAP: how far AP@[.5:.95] lies below the control's.{warnings}",
         aligned(&["detector", "texture"], &["views", "ΔAP"], rows),
-        class_name(rules, rules.class),
-        class_and_kin(rules),
+        key(rules),
     )
 }

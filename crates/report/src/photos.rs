@@ -9,7 +9,7 @@ use minijinja::value::Serde;
 use crate::page::fill;
 use crate::pictures::{DRAWN_SCORE, Strip};
 use crate::table::{HEADINGS, aligned, cell_text, cells};
-use crate::words::{class_and_kin, class_name};
+use crate::words::{class_and_kin, class_name, key};
 use crate::{Error, Sample};
 
 /// One detector's scores on groups of photos.
@@ -68,10 +68,9 @@ pub fn photo_table(detectors: &[(&str, PhotoScores)]) -> String {
         }));
     }
     format!(
-        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.\n{}",
+        "{}\n\n{}\n{}",
         aligned(&["detector", "group"], &["photos", "objects"], rows),
-        class_name(first.rules, first.rules.class),
-        class_and_kin(first.rules),
+        key(first.rules),
         first.labelling(),
     )
 }

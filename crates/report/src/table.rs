@@ -3,7 +3,7 @@
 use camouflage_metrics::{ApDrop, ByTexture, Interval, Measures, Results, Summary, Texture};
 use serde::Serialize;
 
-use crate::words::{class_and_kin, class_name, percent, percent_range, texture_name};
+use crate::words::{key, percent, percent_range, texture_name};
 
 pub(crate) const HEADINGS: [&str; 4] = ["AP@0.5", "AP@[.5:.95]", "found", "found any"];
 pub(crate) const NO_EVALUATION: &str = "No evaluation: it was skipped, or no view held a target.";
@@ -97,10 +97,9 @@ pub fn text_table(results: &Results) -> String {
         [texture.to_owned()].into_iter().chain(cells.map(cell_text)).chain([views.to_string()]).collect()
     };
     format!(
-        "{}\n\nPer cent (95 % interval). found: detected as {}. found any: as {}.{}{}",
+        "{}\n\n{}{}{}",
         aligned(&["texture"], &["views"], all_rows(summary, results).into_iter().map(line).collect()),
-        class_name(&results.rules, results.rules.class),
-        class_and_kin(&results.rules),
+        key(&results.rules),
         gain(results).map(|gain| format!("\n{gain}")).unwrap_or_default(),
         weak_baseline(summary).map(|warning| format!("\n{warning}")).unwrap_or_default(),
     )

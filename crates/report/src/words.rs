@@ -26,6 +26,12 @@ pub(crate) fn class_and_kin(rules: &Rules) -> String {
     names
 }
 
+/// The line under a table for a terminal.
+pub(crate) fn key(rules: &Rules) -> String {
+    let (class, with_kin) = (class_name(rules, rules.class), class_and_kin(rules));
+    format!("Per cent (95 % interval). found: detected as {class}. found any: as {with_kin}.")
+}
+
 pub(crate) fn percent(fraction: f64) -> String {
     format!("{:.1}", 100.0 * fraction)
 }

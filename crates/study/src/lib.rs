@@ -15,8 +15,8 @@
 //! | [`Combination`] | [`Mean`], [`Lpgd`], and [`Normalized`] before either |
 //!
 //! An [`Evaluation`] then shows the detector the same unseen views of the clean object, an untrained
-//! control and the result. A [`VehicleStudy`] does both as a [`Config`] says, and fills a [`RunFolder`].
-//! A [`VoronoiStudy`] does the same for a pattern on people. An [`Exhibit`] scores or exports a texture
+//! control and the result. A [`Study`] does both as its settings say, and fills a [`RunFolder`]: a [`VehicleStudy`]
+//! for a car, and a [`VoronoiStudy`] for a pattern on people. An [`Exhibit`] scores or exports a texture
 //! that exists already, a [`PhotoSet`] scores photos, and a [`CocoSet`] the results of a detector that ran elsewhere.
 //! A [`Grid`] compares many runs in tables. A [`Variant`] brings parts of your own into a run or a grid.
 //!

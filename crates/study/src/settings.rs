@@ -114,8 +114,12 @@ pub(crate) fn by_key(text: &str) -> Result<BTreeMap<String, String>> {
     let root: toml::Table = text.parse().map_err(|error| Error::setting("config", "TOML", error))?;
     let tables = root.iter().filter_map(|(name, value)| Some((name, value.as_table()?)));
     let entries = tables.flat_map(|(name, table)| table.iter().map(move |(key, value)| (name, key, value)));
-    let text = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    Ok(entries.map(|(table, key, value)| (format!("{table}.{key}"), text(value))).collect())
+    Ok(entries.map(|(table, key, value)| (format!("{table}.{key}"), as_text(value))).collect())
+}
+
+/// A value for people to read: text without its quotes.
+pub(crate) fn as_text(value: &toml::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 pub(crate) fn within<T: PartialOrd + Display>(name: &'static str, value: T, range: RangeInclusive<T>) -> Result<()> {

@@ -64,7 +64,7 @@ fn gradients_reach_the_parameters_through_the_image() {
 #[test]
 #[ignore = "needs CAMOUFLAGE_TEST_DATA"]
 fn the_gradient_of_das_reaches_the_parameters_through_the_classifier() {
-    let (view, recipe) = (SCENE.view(ID, 2).unwrap(), baselines().das().unwrap());
+    let (view, recipe) = (SCENE.view(ID, 2).unwrap(), baselines().das(&Executor::cpu()).unwrap());
     let parameters = recipe.pattern.parameters();
     // Away from the picture, where its term has a slope.
     parameters.set(&(parameters.as_tensor() * 0.8).unwrap()).unwrap();

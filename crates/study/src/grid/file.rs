@@ -9,7 +9,8 @@ use camouflage_metrics::{Measure, Reported};
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::setup::as_table;
+use super::keys::{as_table, merge, nested};
+use crate::settings::as_text;
 use crate::variant::is_plain_name;
 use crate::{Error, Kind, Result, SceneOptions, Variant};
 
@@ -265,32 +266,4 @@ fn extended(kind: Kind, text: &str, origin: &Path) -> Result<Table> {
     let mut all = extended(kind, preset_text(kind, &as_text(&preset))?, origin)?;
     merge(&mut all, &own);
     Ok(all)
-}
-
-/// Overrides `settings` key by key. A list is replaced whole.
-pub(super) fn merge(settings: &mut Table, changes: &Table) {
-    for (key, change) in changes {
-        match (settings.get_mut(key), change) {
-            (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
-            _ => drop(settings.insert(key.clone(), change.clone())),
-        }
-    }
-}
-
-/// The table that holds one setting, whose key may be dotted.
-pub(super) fn nested(key: &str, value: impl Into<Value>) -> Table {
-    Table::from_iter([match key.split_once('.') {
-        Some((table, key)) => (table.to_owned(), Table::from_iter([(key.to_owned(), value.into())]).into()),
-        None => (key.to_owned(), value.into()),
-    }])
-}
-
-/// The setting under a key that may be dotted.
-pub(super) fn lookup<'a>(settings: &'a Table, key: &str) -> Option<&'a Value> {
-    key.split_once('.').map_or_else(|| settings.get(key), |(table, key)| settings.get(table)?.get(key))
-}
-
-/// A value as a heading: text without its quotes.
-pub(super) fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

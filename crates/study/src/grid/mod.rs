@@ -6,6 +6,9 @@
 
 mod file;
 mod forecast;
+mod keys;
+mod loader;
+mod notes;
 mod paint;
 mod plan;
 mod recolour;

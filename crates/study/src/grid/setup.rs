@@ -1,24 +1,19 @@
 //! A run's complete settings, with the scene and the detectors that they name.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use camouflage_data::{PeopleScene, VehicleScene};
-use camouflage_detect::{Download, Executor};
 use camouflage_metrics::Rules;
 use camouflage_render::to_rgb8;
 use image::RgbImage;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use super::file::{StudyOptions, as_text, lookup, merge, nested};
-use crate::hashes::{fingerprint, short_hash};
-use crate::settings::to_toml;
+use super::keys::{lookup, merge, nested, parse};
+use crate::hashes::short_hash;
+use crate::settings::as_text;
 use crate::{
-    AnyScene, Config, DetectorConfig, Detectors, Error, EvaluationConfig, Kind, OnProgress, Result, RunConfig,
-    RunFolder, Study, Trainer, Variant, VoronoiConfig,
+    AnyScene, Config, DetectorConfig, Detectors, EvaluationConfig, OnProgress, Result, RunConfig, RunFolder, Study,
+    Trainer, Variant, VoronoiConfig,
 };
 
 pub(super) const VIEWS: &str = "training.views";
@@ -35,7 +30,7 @@ pub(super) struct Setup {
     /// The user's own parts of the training.
     pub variant: Option<Variant>,
     /// The hash of the scene's files.
-    files: String,
+    pub files: String,
 }
 
 impl Setup {
@@ -155,108 +150,4 @@ impl Setup {
             .with_executor(self.detectors.executor());
         self.variant.iter().cloned().try_fold(study.also_against(&self.detectors.others())?, Study::with_variant)
     }
-}
-
-/// Makes [`Setup`]s, and loads each scene and each detector once.
-pub(super) struct Loader<'a> {
-    kind: Kind,
-    /// Where relative paths start.
-    folder: PathBuf,
-    transfer: &'a [String],
-    executor: &'a Executor,
-    on_download: &'a mut dyn FnMut(Download),
-    scenes: HashMap<String, (Arc<AnyScene>, String)>,
-    detectors: HashMap<String, ((Detectors, bool), DetectorConfig)>,
-    pub notes: BTreeSet<String>,
-}
-
-impl<'a> Loader<'a> {
-    pub fn new(
-        kind: Kind,
-        folder: PathBuf,
-        options: &'a StudyOptions,
-        on_download: &'a mut dyn FnMut(Download),
-    ) -> Self {
-        let (scenes, detectors, notes) = Default::default();
-        let StudyOptions { transfer, executor, .. } = options;
-        Self { kind, folder, transfer, executor, on_download, scenes, detectors, notes }
-    }
-
-    pub fn load(&mut self, settings: Table) -> Result<Setup> {
-        match self.kind {
-            Kind::Vehicle => {
-                let mut config: Config = parse(settings)?;
-                config.anchor_paths(&self.folder);
-                config.check()?;
-                let (options, size) = (config.scene.clone(), config.detector.size);
-                let (scene, files) = self.scene(format!("{options:?} {size}"), config.scene.paths_mut(), || {
-                    let car = VehicleScene::new(&options, size)?;
-                    Ok((car.notes(), AnyScene::Car(car.into())))
-                })?;
-                config.evaluation.check_scene(scene.views(), config.training.views)?;
-                let (detectors, scales) = self.detectors(&mut config.detector, config.training.views > 0)?;
-                Ok(Setup { settings: as_table(&config)?, scene, detectors, scales, variant: None, files })
-            }
-            Kind::Voronoi => {
-                let mut config: VoronoiConfig = parse(settings)?;
-                config.anchor_paths(&self.folder);
-                config.check()?;
-                let (options, class, size) =
-                    (config.scene.clone(), config.detector.class.clone(), config.detector.size);
-                let (scene, files) =
-                    self.scene(format!("{options:?} {class} {size}"), config.scene.paths_mut(), || {
-                        let people = PeopleScene::new(&options, &class, size)?;
-                        Ok((people.notes(), AnyScene::People(people.into())))
-                    })?;
-                config.evaluation.check_scene(scene.views(), config.training.views)?;
-                let (detectors, scales) = self.detectors(&mut config.detector, config.training.views > 0)?;
-                if let AnyScene::People(people) = &*scene {
-                    config = config.complete(people.placement());
-                }
-                Ok(Setup { settings: as_table(&config)?, scene, detectors, scales, variant: None, files })
-            }
-        }
-    }
-
-    fn scene<'p>(
-        &mut self,
-        key: String,
-        paths: impl Iterator<Item = &'p mut PathBuf>,
-        open: impl FnOnce() -> Result<(Vec<String>, AnyScene)>,
-    ) -> Result<(Arc<AnyScene>, String)> {
-        Ok(match self.scenes.entry(key) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(place) => {
-                let (notes, scene) = open()?;
-                self.notes.extend(notes);
-                place.insert((scene.into(), paths.map(|path| fingerprint(path)).collect::<Result<_>>()?)).clone()
-            }
-        })
-    }
-
-    /// Also records the weights' hashes in `config`. A detector that is only transferred to may have been
-    /// exported for another size, to which it then scales the same views. The flag says so.
-    fn detectors(&mut self, config: &mut DetectorConfig, trains: bool) -> Result<(Detectors, bool)> {
-        let may_scale = !trains && self.transfer.contains(&config.name);
-        let key = format!("{config:?} {may_scale}");
-        if !self.detectors.contains_key(&key) {
-            let loaded = match Detectors::load_on(self.executor, config, self.on_download) {
-                Err(_) if may_scale => (Detectors::load_with(config, None, self.executor, self.on_download)?, true),
-                detectors => (detectors?, false),
-            };
-            self.detectors.insert(key.clone(), (loaded, config.clone()));
-        }
-        let (loaded, pinned) = self.detectors[&key].clone();
-        *config = pinned;
-        Ok(loaded)
-    }
-}
-
-fn parse<T: DeserializeOwned>(settings: impl Into<Value>) -> Result<T> {
-    let unfit = |error: toml::de::Error| format!("not: {}", error.to_string().trim_end().replace('\n', " "));
-    settings.into().try_into().map_err(|error| Error::setting("settings", "those of a config.toml", unfit(error)))
-}
-
-pub(super) fn as_table(config: &impl serde::Serialize) -> Result<Table> {
-    to_toml(config)?.parse().map_err(|error| Error::setting("config", "TOML", error))
 }

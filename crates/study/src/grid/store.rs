@@ -8,7 +8,7 @@ use camouflage_metrics::{Detection, LabelledImage, Pose, Target};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::file::lookup;
+use super::keys::lookup;
 use super::paint::{Paint, Training};
 use super::setup::{Setup, VIEWS};
 use crate::{Error, Result, RunFolder};

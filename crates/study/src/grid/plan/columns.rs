@@ -10,9 +10,11 @@ use toml::{Table, Value};
 
 use super::{Planner, Poses, TIME};
 use crate::Result;
-use crate::grid::file::{TableSpec, as_text, nested};
+use crate::grid::file::TableSpec;
+use crate::grid::keys::nested;
 use crate::grid::recolour::Shift;
 use crate::grid::setup::VIEWS;
+use crate::settings::as_text;
 
 /// What sets one column apart.
 #[derive(Clone, Default)]

@@ -14,9 +14,11 @@ use toml::{Table, Value};
 
 use self::columns::Column;
 use self::references::with_references;
-use super::file::{RunSpec, StudyFile, StudyOptions, TableSpec, lookup, merge, nested};
+use super::file::{RunSpec, StudyFile, StudyOptions, TableSpec};
+use super::keys::{lookup, merge, nested};
+use super::loader::Loader;
 use super::paint::{Paint, Training};
-use super::setup::{Loader, RATE, Setup, VIEWS};
+use super::setup::{RATE, Setup, VIEWS};
 use crate::hashes::fingerprint;
 use crate::{Error, Kind, Method, PaintFiles, Result};
 
