@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use camouflage_data::{Scene, Split, VehicleOptions, VehicleScene, ViewId};
-use camouflage_render::{Filter, Sampling, Size, write_png};
+use camouflage_render::{Filter, Painter, Sampling, Size, from_rgb8, write_png};
 use candle_core::{DType, Device, Tensor};
 
 /// One view for each of the paper's elevations and distances.
@@ -46,10 +46,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let image = frame.composite(&sampling.sample(&texture)?)?;
         Ok(sampling.texture_gradient(&frame.colour_gradient(&image)?)?)
     })?;
-    time("validation view, 3x3 samples a pixel", |index| {
+    time("validation view, 3x3 samples a pixel, area filter", |index| {
         let frame = scene.view(id(Split::Validation, index), 3)?.frame;
-        let sampling = Sampling::new(frame.samples(), Size::of(&texture)?, Filter::Bilinear)?;
-        Ok(frame.composite(&sampling.sample(&texture)?)?)
+        Ok(from_rgb8(&Painter::new(&frame, Size::of(&texture)?)?.paint(&texture)?)?)
     })
 }
 

@@ -4,8 +4,10 @@
 //! its paint, the boxes of the objects to hide, and the camera's pose. Nothing is stored between
 //! views, so they can be made in any order and on any thread.
 //!
-//! [`VehicleScene`] shows a car on a road. The car and the street are generated, unless
-//! [`VehicleOptions`] names a mesh or a folder of photos to take their place.
+//! - [`VehicleScene`] shows a car on a road, for the NGC and LPGD paper. The car and the street are generated, unless
+//!   [`VehicleOptions`] names a mesh, a folder of [`Photos`] or a [CARLA data set](CarlaFolder) to take their place.
+//! - [`PeopleScene`] shows people who wear the pattern or carry it as a patch, for the Voronoi paper. They are the
+//!   generated [`Figures`], unless [`PeopleOptions`] names a [`Dataset`] of labelled photos.
 //!
 //! ```
 //! use camouflage_data::{Scene, Split, VehicleOptions, VehicleScene, ViewId};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use camouflage_render::{Picture, Size, check_image, read_rgb8};
-use image::{RgbImage, imageops};
+use camouflage_render::{Picture, PixelRect, Size, check_image, read_rgb8};
+use image::RgbImage;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -47,12 +47,13 @@ impl Photos {
 
     /// A random square of one of the split's photos, `side` pixels wide.
     pub fn draw(&self, split: Split, side: usize, rng: &mut impl Rng) -> Result<Picture> {
+        Size::square(side).check("the background")?;
         let photo = self.choose(split, rng)?;
         let (width, height) = photo.dimensions();
         let crop = (width.min(height) as f32 * rng.random_range(0.8..=1.0)).ceil() as u32;
         let (left, top) = (rng.random_range(0..=width - crop), rng.random_range(0..=height - crop));
-        let square = imageops::crop_imm(&photo, left, top, crop, crop);
-        Ok(Picture::from(&imageops::resize(&*square, side as u32, side as u32, imageops::Triangle)))
+        let [left, top, crop] = [left, top, crop].map(|pixels| pixels as usize);
+        Ok(resize::crop(&photo, PixelRect { left, top, right: left + crop, bottom: top + crop }, Size::square(side)))
     }
 
     /// The middle of a random one of the split's photos, cropped to the shape of `size` and scaled to it.

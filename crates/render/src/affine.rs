@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use candle_core::{CpuStorage, CustomOp1, DType, Device, Layout, Shape, Tensor};
+use candle_core::{CpuStorage, CustomOp1, DType, Device, Layout, Shape, Storage, Tensor};
 
 use crate::{Error, Result};
 
@@ -27,6 +27,14 @@ pub(crate) fn apply<M: AffineMap>(map: &Arc<M>, input: &Tensor) -> Result<Tensor
 pub(crate) fn gradient<M: AffineMap>(map: &M, output_gradient: &Tensor) -> Result<Tensor> {
     let gradient = on_cpu(output_gradient, "the gradient", &map.output_shape())?;
     Ok(gradient.apply_op1_no_bwd(&Transpose(map))?.to_device(output_gradient.device())?)
+}
+
+/// Lends out the colours of a (..., 3) tensor. They are copied only if they are not contiguous f32 on the CPU.
+pub(crate) fn with_colours<T>(tensor: &Tensor, read: impl FnOnce(&[[f32; 3]]) -> T) -> Result<T> {
+    let tensor = tensor.to_device(&Device::Cpu)?.to_dtype(DType::F32)?.contiguous()?;
+    let (storage, layout) = tensor.storage_and_layout();
+    let Storage::Cpu(storage) = &*storage else { unreachable!("the tensor is on the CPU") };
+    Ok(read(colours(storage, layout)?))
 }
 
 fn on_cpu(tensor: &Tensor, what: &str, expected: &Shape) -> Result<Tensor> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::raster::Triangle;
+use crate::scan::Triangle;
 use crate::{Grid, Mask, Picture, Size, Uv, Vector};
 
 /// How far paint spreads beyond the edge of a chart.

@@ -1,11 +1,10 @@
 //! Making finished textures in a model's atlas.
 
 use candle_core::Tensor;
-use nalgebra::Matrix3;
 
 use crate::atlas::{self, Texels};
 use crate::model::AtlasOrigin;
-use crate::{Grid, Mask, Model, PaintedSample, Picture, Result, Rgb, Size, Uv, Vector, Vertex};
+use crate::{Grid, Mask, Model, PaintedSample, Picture, Result, Rgb, Size, Uv, Vector};
 
 /// A smaller texture takes several samples a texel, as if it had this many texels a side.
 const SAMPLED_SIDE: usize = 2048;
@@ -37,15 +36,14 @@ impl Model {
         atlas::fill(&mut points, self.painted_triangles(), |face, weights| Some((face, weights)));
         let sample = |(texel, point): (usize, &Option<(usize, Vector)>)| {
             let (face, weights) = point.filter(|_| mask.cells()[texel])?;
-            let corners = self.mesh.faces[face].pick(&self.mesh.vertices);
-            let blend = |part: fn(Vertex) -> Vector| Matrix3::from_columns(&corners.map(part)) * weights;
+            let (position, normal) = self.mesh.surface_point(face, weights.into());
             Some(PaintedSample {
                 pixel: texel as u32,
-                uv: atlas::blend(corners.map(|corner| corner.uv), weights),
+                uv: atlas::blend(self.mesh.uvs(&self.mesh.faces[face]), weights),
                 face: face as u32,
                 barycentrics: weights.into(),
-                position: blend(|corner| corner.position.coords).into(),
-                normal: blend(|corner| corner.normal).try_normalize(0.0).unwrap_or_else(Vector::y),
+                position,
+                normal,
                 gain: Rgb::repeat(1.0),
                 coverage: 1.0,
                 clean_colour: self.own_colour(face, weights),

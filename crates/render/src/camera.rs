@@ -3,6 +3,7 @@
 use nalgebra::{Matrix3, Rotation3};
 use serde::{Deserialize, Serialize};
 
+use crate::lanes::{Lanes, Triples};
 use crate::{PixelRect, Point, Size, Vector};
 
 /// An angle.
@@ -67,6 +68,12 @@ impl Camera {
     #[inline]
     pub fn ray(&self, x: f32, y: f32) -> Vector {
         self.to_world * Vector::new(x, y, 1.0)
+    }
+
+    /// [`Self::ray`] for eight points of a row.
+    #[inline(always)]
+    pub(crate) fn rays(&self, x: Lanes, y: f32) -> Triples {
+        Triples::along(self.ray(0.0, y), self.to_world.column(0).into(), x)
     }
 
     /// Where the centre of a row's first pixel meets the ground, and the step to the next pixel.

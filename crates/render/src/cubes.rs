@@ -4,9 +4,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use npyz::{NpyFile, Order};
-
-use crate::{Error, Result, Rgb};
+use crate::{Error, Result, Rgb, npy};
 
 /// 1 GiB of f32.
 const MAX_VALUES: u64 = 1 << 28;
@@ -22,9 +20,9 @@ impl Cubes {
     pub fn read(path: &Path, mesh_faces: usize) -> Result<Self> {
         let refuse = |reason: String| Error::read(path, reason);
         let file = File::open(path).map_err(|error| Error::read(path, error))?;
-        let array = NpyFile::new(BufReader::new(file))
-            .map_err(|error| refuse(format!("it is not a NumPy array file ({error})")))?;
-        let (faces, side) = match *array.shape() {
+        let array =
+            npy::Array::open(BufReader::new(file)).ok_or_else(|| refuse("it is not a NumPy array file".into()))?;
+        let (faces, side) = match *array.shape {
             [1, faces, a, b, c, 3] | [faces, a, b, c, 3] if a > 1 && a == b && a == c => (faces, a),
             ref shape => return Err(refuse(format!("its shape is {shape:?}, not (1, faces, n, n, n, 3)"))),
         };
@@ -38,12 +36,8 @@ impl Cubes {
                 "cubes of side {side} for {faces} faces pass the limit of {MAX_VALUES} values"
             )));
         }
-        if array.order() != Order::C {
-            return Err(refuse("it is in Fortran order; save numpy.ascontiguousarray of it".into()));
-        }
-        let values = array.data::<f32>().map_err(|error| refuse(format!("it must hold float32 ({error})")))?;
-        let colours: Vec<f32> = (values.map(|value| Ok((value?.tanh() + 1.0) / 2.0)).collect::<std::io::Result<_>>())
-            .map_err(|error| refuse(format!("it is cut short ({error})")))?;
+        let mut colours = array.read_f32().map_err(refuse)?;
+        colours.iter_mut().for_each(|value| *value = (value.tanh() + 1.0) / 2.0);
         if colours.iter().any(|colour| colour.is_nan()) {
             return Err(refuse("some of its values are not numbers".into()));
         }

@@ -1,6 +1,6 @@
 //! Moving a person onto another background: experiment 3 of the Voronoi paper.
 
-use crate::{Frame, Grid, PaintedSample, Picture, Result, Rgb, Size};
+use crate::{Frame, Grid, Mask, PaintedSample, Picture, Result, Rgb, Size};
 
 /// A Gaussian of 0.7 pixels.
 const BLUR: [f32; 3] = [0.25, 0.5, 0.25];
@@ -13,16 +13,17 @@ impl Frame {
         body.check_fits(self.backdrop(), "the body's mask")?;
         background.check_fits(self.backdrop(), "the background")?;
         let size = self.size();
-        let pasted = Picture::from_fn(size, |x, y| {
-            Rgb::from(background[(x, y)]).lerp(&self.backdrop()[(x, y)].into(), body[(x, y)]).into()
-        });
-        let border = Grid::from_fn(size, |x, y| {
-            neighbours(size, x, y).any(|(at, _)| (body[at] >= 0.5) != (body[(x, y)] >= 0.5))
-        });
-        let backdrop = Picture::from_fn(size, |x, y| match border[(x, y)] {
-            true => neighbours(size, x, y).map(|(at, weight)| Rgb::from(pasted[at]) * weight).sum::<Rgb>().into(),
-            false => pasted[(x, y)],
-        });
+        let mut backdrop = background.clone();
+        for ((pixel, &kept), &share) in backdrop.cells_mut().iter_mut().zip(self.backdrop().cells()).zip(body.cells()) {
+            *pixel = Rgb::from(*pixel).lerp(&kept.into(), share).into();
+        }
+        let border = border(body);
+        let blur = |pixel: usize| {
+            let around = neighbours(size, pixel % size.width, pixel / size.width);
+            (pixel, around.map(|(at, weight)| Rgb::from(backdrop[at]) * weight).sum::<Rgb>())
+        };
+        let blurred: Vec<_> = (0..size.area()).filter(|&pixel| border.cells()[pixel]).map(blur).collect();
+        blurred.into_iter().for_each(|(pixel, colour)| backdrop.cells_mut()[pixel] = colour.into());
 
         let mut samples = Vec::with_capacity(self.samples().len());
         for sample in self.samples() {
@@ -36,6 +37,25 @@ impl Frame {
         }
         Self::new(backdrop, samples)
     }
+}
+
+/// The pixels that have a neighbour on the other side of the body's outline.
+fn border(body: &Grid<f32>) -> Mask {
+    let size = body.size();
+    let mut border = Mask::filled(size, false);
+    for y in 0..size.height {
+        let (row, below) = (body.row(y), body.row((y + 1).min(size.height - 1)));
+        for x in 0..size.width {
+            // Any two neighbours share a square of 2x2 pixels.
+            let next = (x + 1).min(size.width - 1);
+            let inside: u8 =
+                [row[x], row[next], below[x], below[next]].iter().map(|&share| u8::from(share >= 0.5)).sum();
+            if !inside.is_multiple_of(4) {
+                (y..(y + 2).min(size.height)).for_each(|y| border.row_mut(y)[x..=next].fill(true));
+            }
+        }
+    }
+    border
 }
 
 /// The pixels under the blur, and their weights. The edge of the image is repeated.

@@ -33,7 +33,8 @@ pub struct PaintedSample {
 }
 
 impl PaintedSample {
-    fn weight(&self) -> Rgb {
+    #[inline]
+    pub(crate) fn weight(&self) -> Rgb {
         self.gain * self.coverage
     }
 }

@@ -67,13 +67,20 @@ fn shading(picture: &Picture, garments: &Grid<f32>, width_px: f32) -> Grid<f32> 
     // The floor keeps the noise of black cloth from passing for folds.
     let brightness = |at: (usize, usize)| 0.05 + 0.95 * Rgb::from(picture[at]).mean();
     let size = picture.size();
-    let weighted = ImageBuffer::from_fn(size.width as u32, size.height as u32, |x, y| {
-        let at = (x as usize, y as usize);
+    let mut shading = Grid::filled(size, 1.0);
+    let Some(clothes) = garments.rect_around(|&share| share > 0.0) else { return shading };
+    let width_px = width_px.min(size.width.max(size.height) as f32);
+    // The blur reaches no further than this.
+    let margin = (4.0 * width_px) as usize + 4;
+    let (left, top) = (clothes.left.saturating_sub(margin), clothes.top.saturating_sub(margin));
+    let (right, bottom) = ((clothes.right + margin).min(size.width), (clothes.bottom + margin).min(size.height));
+    let weighted = ImageBuffer::from_fn((right - left) as u32, (bottom - top) as u32, |x, y| {
+        let at = (left + x as usize, top + y as usize);
         LumaA([brightness(at) * garments[at], garments[at]])
     });
-    let around = fast_blur(&weighted, width_px.min(size.width.max(size.height) as f32));
-    Grid::from_fn(size, |x, y| {
-        let [sum, weight] = around[(x as u32, y as u32)].0;
-        (brightness((x, y)) * weight / (FULL_LIGHT * sum).max(1e-9)).clamp(DEEPEST_SHADE, 1.0)
-    })
+    for (x, y, &LumaA([sum, weight])) in fast_blur(&weighted, width_px).enumerate_pixels() {
+        let at = (left + x as usize, top + y as usize);
+        shading[at] = (brightness(at) * weight / (FULL_LIGHT * sum).max(1e-9)).clamp(DEEPEST_SHADE, 1.0);
+    }
+    shading
 }

@@ -2,9 +2,9 @@
 
 use std::ops::{Index, IndexMut};
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Tensor};
 
-use crate::{Error, Result, Uv};
+use crate::{Error, Result, Uv, affine};
 
 /// The longest side of a texture or a rendered image.
 pub const MAX_SIDE: usize = 8192;
@@ -74,26 +74,38 @@ impl Size {
     /// The indices and weights of the four texels around `uv`.
     #[inline(always)]
     pub(crate) fn bilinear(self, uv: Uv) -> [(usize, f32); 4] {
-        let around = |at: f32, length: usize| {
-            let first = floor(at);
-            let before = wrap(first, length);
-            (before, if before + 1 == length { 0 } else { before + 1 }, at - first as f32)
+        let at = self.in_texels(uv).add_scalar(-0.5);
+        let (left, top) = (floor(at.x), floor(at.y));
+        self.around(left, top, bilinear_weights(at.x - left as f32, at.y - top as f32, 1.0))
+    }
+
+    /// The indices of a texel and of those to its right, below it, and both, each with its weight.
+    #[inline(always)]
+    pub(crate) fn around(self, left: i32, top: i32, weights: [f32; 4]) -> [(usize, f32); 4] {
+        let and_next = |first: i32, length: usize| match first as u32 as usize {
+            inside if inside + 1 < length => (inside, inside + 1),
+            _ => (wrap(first, length), wrap(first.saturating_add(1), length)),
         };
-        let at = self.in_texels(uv);
-        let (left, right, across) = around(at.x - 0.5, self.width);
-        let (top, bottom, down) = around(at.y - 0.5, self.height);
+        let ((left, right), (top, bottom)) = (and_next(left, self.width), and_next(top, self.height));
         [
-            (top * self.width + left, (1.0 - across) * (1.0 - down)),
-            (top * self.width + right, across * (1.0 - down)),
-            (bottom * self.width + left, (1.0 - across) * down),
-            (bottom * self.width + right, across * down),
+            (top * self.width + left, weights[0]),
+            (top * self.width + right, weights[1]),
+            (bottom * self.width + left, weights[2]),
+            (bottom * self.width + right, weights[3]),
         ]
     }
 }
 
+/// How a square's texels divide `share`, for a point that lies `across` and `down` of the way between their centres.
+#[inline(always)]
+pub(crate) fn bilinear_weights(across: f32, down: f32, share: f32) -> [f32; 4] {
+    let (upper, lower) = ((1.0 - down) * share, down * share);
+    [(1.0 - across) * upper, across * upper, (1.0 - across) * lower, across * lower]
+}
+
 /// `at` modulo `length`, without a division in the usual case.
 #[inline]
-fn wrap(at: i32, length: usize) -> usize {
+pub(crate) fn wrap(at: i32, length: usize) -> usize {
     match usize::try_from(at) {
         Ok(inside) if inside < length => inside,
         _ => at.rem_euclid(length as i32) as usize,
@@ -102,7 +114,7 @@ fn wrap(at: i32, length: usize) -> usize {
 
 /// `f32::floor` is a library call on baseline x86-64, and this runs several times a sample.
 #[inline]
-fn floor(value: f32) -> i32 {
+pub(crate) fn floor(value: f32) -> i32 {
     let truncated = value as i32;
     truncated.saturating_sub(i32::from(value < truncated as f32))
 }
@@ -154,6 +166,17 @@ impl<T: Clone> Grid<T> {
     pub fn filled(size: Size, value: T) -> Self {
         Self { size, cells: vec![value; size.area()] }
     }
+
+    /// Lets `draw(y, values)` fill each row, which starts as `blank`. Unlike filling and then drawing, it
+    /// passes over the memory once.
+    pub fn from_rows(size: Size, blank: T, mut draw: impl FnMut(usize, &mut [T])) -> Self {
+        let mut cells = Vec::with_capacity(size.area());
+        for y in 0..size.height {
+            cells.resize((y + 1) * size.width, blank.clone());
+            draw(y, &mut cells[y * size.width..]);
+        }
+        Self { size, cells }
+    }
 }
 
 impl<T> Grid<T> {
@@ -179,6 +202,32 @@ impl<T> Grid<T> {
     /// All values, row by row.
     pub fn cells_mut(&mut self) -> &mut [T] {
         &mut self.cells
+    }
+
+    /// The values of one row.
+    #[inline]
+    pub fn row(&self, y: usize) -> &[T] {
+        &self.cells[y * self.size.width..][..self.size.width]
+    }
+
+    /// The values of one row.
+    #[inline]
+    pub fn row_mut(&mut self, y: usize) -> &mut [T] {
+        &mut self.cells[y * self.size.width..][..self.size.width]
+    }
+
+    /// The smallest rectangle around the cells that pass a test, if there are any.
+    pub fn rect_around(&self, test: impl Fn(&T) -> bool) -> Option<PixelRect> {
+        let ends = |y: usize| {
+            Some([self.row(y).iter().position(&test)?, self.row(y).iter().rposition(&test)?].map(|x| (x, y)))
+        };
+        PixelRect::around((0..self.size.height).filter_map(ends).flatten())
+    }
+
+    /// The first values of `cells`, which has at least as many as the grid.
+    pub(crate) fn from_cells(size: Size, mut cells: Vec<T>) -> Self {
+        cells.truncate(size.area());
+        Self { size, cells }
     }
 
     /// Refuses another size than the picture's, calling this grid `what`.
@@ -213,9 +262,7 @@ impl<T> IndexMut<(usize, usize)> for Grid<T> {
 impl Picture {
     /// Copies a (height, width, 3) tensor.
     pub fn from_tensor(image: &Tensor) -> Result<Self> {
-        let size = Size::of(image)?;
-        let values = image.to_dtype(DType::F32)?.flatten_all()?.to_vec1::<f32>()?;
-        Ok(Self { size, cells: values.as_chunks().0.to_vec() })
+        Ok(Self { size: Size::of(image)?, cells: affine::with_colours(image, <[_]>::to_vec)? })
     }
 
     /// The picture as a (height, width, 3) tensor on the CPU.

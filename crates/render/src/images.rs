@@ -1,4 +1,4 @@
-//! Image files, and the 8-bit values that they hold.
+//! Reading and writing image files.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
@@ -8,7 +8,8 @@ use candle_core::Tensor;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, RgbImage};
 
-use crate::{Error, Mask, Picture, Result, Size};
+use crate::levels::size_of;
+use crate::{Error, Mask, Result, Size, from_rgb8, to_rgb8};
 
 /// The longest side of an image file, checked from its header.
 const MAX_FILE_SIDE: u32 = 16_384;
@@ -154,9 +155,8 @@ pub fn read_image(path: &Path) -> Result<Tensor> {
 /// Reads a mask image: light, opaque pixels are set, and dark or transparent ones are not.
 pub fn read_mask(path: &Path) -> Result<Mask> {
     let image = open(path)?.into_luma_alpha8();
-    Ok(Mask::from_fn(size_of(image.dimensions()), |x, y| {
-        image[(x as u32, y as u32)].0.iter().all(|&value| value >= 128)
-    }))
+    let cells = image.as_chunks().0.iter().map(|&[light, opacity]| light.min(opacity) >= 128);
+    Ok(Mask::from_cells(size_of(image.dimensions()), cells.collect()))
 }
 
 /// Writes a (height, width, 3) tensor as an 8-bit PNG.
@@ -170,38 +170,8 @@ pub(crate) fn save(path: &Path, image: &RgbImage) -> Result<()> {
 
 /// The bytes of a PNG file.
 pub fn encode_png(image: &RgbImage) -> Result<Vec<u8>> {
-    let mut bytes = std::io::Cursor::new(Vec::new());
+    let mut bytes = Cursor::new(Vec::new());
     let encoded = image.write_to(&mut bytes, ImageFormat::Png);
     encoded.map_err(|error| Error::Argument(format!("the image cannot be a PNG file: {error}")))?;
     Ok(bytes.into_inner())
-}
-
-/// Rounds a (height, width, 3) tensor to 8 bits, clamping it to [0, 1].
-pub fn to_rgb8(image: &Tensor) -> Result<RgbImage> {
-    let picture = Picture::from_tensor(image)?;
-    let Size { width, height } = picture.size();
-    Ok(RgbImage::from_fn(width as u32, height as u32, |x, y| picture[(x as usize, y as usize)].map(level).into()))
-}
-
-pub(crate) fn level(value: f32) -> u8 {
-    (value * 255.0 + 0.5) as u8
-}
-
-/// An 8-bit image as a (height, width, 3) tensor.
-pub fn from_rgb8(image: &RgbImage) -> Result<Tensor> {
-    Picture::from(image).into_tensor()
-}
-
-impl From<&RgbImage> for Picture {
-    fn from(image: &RgbImage) -> Self {
-        let mut picture = Self::filled(size_of(image.dimensions()), [0.0; 3]);
-        for (value, &byte) in picture.cells_mut().as_flattened_mut().iter_mut().zip(image.as_raw()) {
-            *value = f32::from(byte) / 255.0;
-        }
-        picture
-    }
-}
-
-pub(crate) fn size_of((width, height): (u32, u32)) -> Size {
-    Size { width: width as usize, height: height as usize }
 }

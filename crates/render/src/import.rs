@@ -5,9 +5,9 @@ use std::path::Path;
 use candle_core::Tensor;
 
 use crate::cubes::Cubes;
-use crate::images::size_of;
+use crate::levels::{colour_at, size_of};
 use crate::model::AtlasOrigin;
-use crate::{Error, Material, Model, Result, Size, atlas, from_rgb8, read_rgb8, stamp};
+use crate::{Error, Model, Result, Size, atlas, from_rgb8, read_rgb8, stamp};
 
 impl Model {
     /// Reads someone's result as a (height, width, 3) texture in this model's atlas.
@@ -37,9 +37,8 @@ impl Model {
         if is_in_atlas {
             return from_rgb8(&image);
         }
-        let skin = Material { texture: Some(image.into()), ..Material::plain("", [0.0; 3], 0.0) };
         self.bake_surface(size, |face, weights| {
-            skin.colour_at(atlas::blend(self.own_uvs(&self.mesh.faces[face]), weights.into()))
+            colour_at(&image, atlas::blend(self.own_uvs(&self.mesh.faces[face]), weights.into()))
         })
     }
 }

@@ -11,7 +11,11 @@
 //! A flat picture takes the place of steps 1 and 2 with [`Frame::with_patches`] or [`Frame::with_cloth`], and
 //! [`Frame::cut_out`] changes its background. These are the scenes of the Voronoi paper.
 //!
-//! Steps 3 and 4 join candle's autograd, and can be repeated with any number of textures.
+//! Steps 3 and 4 join candle's autograd, and can be repeated with any number of textures. Where no gradient is
+//! needed, a [`Painter`] does both at once and gives 8-bit images.
+//!
+//! Around these, [`read_mesh`] reads OBJ and glTF files, [`Conditions`] adds weather, and [`Model::export`] and
+//! [`Model::print_sheet`] write the painted result.
 //!
 //! Images and textures are f32 RGB in [0, 1], shaped (height, width, 3). The world is in metres,
 //! right-handed, with y up and the ground at y = 0. UV (0, 0) is a texture's top-left corner.
@@ -57,23 +61,31 @@ mod draw;
 mod error;
 mod export;
 mod face_list;
+mod footprint;
 mod frame;
 mod garment;
 mod gltf;
 mod grid;
+mod ground_map;
 mod images;
 mod import;
+pub mod lanes;
+mod levels;
 mod lighting;
 mod load;
 mod mesh;
 mod model;
+mod npy;
 mod obj;
 mod overview;
 mod paint;
+mod painter;
 mod polygon;
 mod print;
 mod raster;
 mod sampling;
+mod scan;
+mod shading;
 mod shadow;
 mod stamp;
 mod survey;
@@ -91,14 +103,14 @@ pub use face_list::read_face_list;
 pub use frame::{Frame, PaintedSample};
 pub use garment::Cloth;
 pub use grid::{Grid, MAX_SIDE, Mask, Picture, PixelRect, Size};
-pub use images::{
-    ImageHeader, check_image, encode_png, from_rgb8, read_image, read_mask, read_rgb8, to_rgb8, write_png,
-};
+pub use images::{ImageHeader, check_image, encode_png, read_image, read_mask, read_rgb8, write_png};
+pub use levels::{from_rgb8, to_rgb8};
 pub use lighting::Lighting;
 pub use load::{MeshFile, read_mesh, read_obj};
 pub use mesh::{Face, Material, Mesh, Vertex};
 pub use model::Model;
 pub use paint::Paint;
+pub use painter::Painter;
 pub use print::{Distortion, Paper, PrintSheet, Scale};
 pub use sampling::{Filter, Sampling};
 pub use tiling::Tiling;

@@ -2,6 +2,7 @@
 //!
 //! A surface shows `gain · colour + reflection`, which is affine in its colour and never exceeds 1.
 
+use crate::lanes::{Lanes, Triples, saturate};
 use crate::{Rgb, Vector};
 
 /// The share of the sky's light that reaches even a fully enclosed surface, by bouncing.
@@ -41,54 +42,64 @@ impl Default for Lighting {
 impl Lighting {
     /// The factor from a matt surface's colour to its displayed value, at most 1.
     /// `sunlit` and `open` are the visible shares of the sun and of the sky.
-    #[inline]
     pub fn gain(&self, normal: Vector, sunlit: f32, open: f32) -> Rgb {
-        let sun = normal.dot(&self.sun_direction).max(0.0) * sunlit;
-        // What hides the sky also hides the lit ground around, so occlusion counts twice.
-        let sky = (0.75 + 0.25 * normal.y) * (BOUNCED + (1.0 - BOUNCED) * open * open);
-        // Colours are gamma-encoded, so the light that scales them is too (with a gamma of 2).
-        (self.sunlight * sun + self.skylight * sky).map(|linear| linear.min(1.0).sqrt())
+        self.gains(Triples::splat(normal), sunlit.into(), open.into()).lane(0)
     }
 
     /// The displayed colour of the sky, by the sine of the angle above the horizon.
-    #[inline]
     pub fn sky(&self, height: f32) -> Rgb {
-        self.zenith.lerp(&self.horizon, (1.0 - height.clamp(0.0, 1.0)).powi(3))
+        self.skies(height.into()).lane(0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn gains(&self, normal: Triples, sunlit: Lanes, open: Lanes) -> Triples {
+        let sun = normal.dot(Triples::splat(self.sun_direction)).fast_max(Lanes::ZERO) * sunlit;
+        // What hides the sky also hides the lit ground around, so occlusion counts twice.
+        let sky = (0.75 + 0.25 * normal.y) * (BOUNCED + (1.0 - BOUNCED) * open * open);
+        let linear = Triples::splat(self.sunlight) * sun + Triples::splat(self.skylight) * sky;
+        // Colours are gamma-encoded, so the light that scales them is too (with a gamma of 2).
+        linear.map(|linear| linear.fast_min(Lanes::ONE).sqrt())
+    }
+
+    #[inline(always)]
+    pub(crate) fn skies(&self, height: Lanes) -> Triples {
+        let low = 1.0 - saturate(height);
+        Triples::splat(self.zenith).lerp(Triples::splat(self.horizon), low * low * low)
     }
 
     /// The surroundings in a unit direction: clouds and sky, then a dark, uneven skyline, then ground.
-    #[inline]
-    fn surroundings(&self, direction: Vector) -> Rgb {
-        let wobble = |along: f32| along * (4.0 * along * along - 3.0);
+    #[inline(always)]
+    fn surroundings(&self, direction: Triples) -> Triples {
+        let wobble = |along: Lanes| along * (4.0 * along * along - 3.0);
         let skyline = 0.12 + 0.1 * wobble(wobble(direction.x)) * wobble(direction.z);
-        let land = self.ground * (0.5 - direction.y).clamp(0.4, 1.0);
-        let cloud =
-            0.4 + 1.2 * wobble(wobble(0.9 * direction.z + 0.3 * direction.x).clamp(-1.0, 1.0)) * wobble(direction.x);
-        let sky = self.sky(direction.y).lerp(&self.horizon, cloud.clamp(0.0, 1.0));
-        land.lerp(&sky, ((direction.y - skyline) * 16.0).clamp(0.0, 1.0))
+        let land = Triples::splat(self.ground) * (0.5 - direction.y).fast_clamp(Lanes::splat(0.4), Lanes::ONE);
+        let drift = wobble(0.9 * direction.z + 0.3 * direction.x).fast_clamp(-Lanes::ONE, Lanes::ONE);
+        let cloud = saturate(0.4 + 1.2 * wobble(drift) * wobble(direction.x));
+        let sky = self.skies(direction.y).lerp(Triples::splat(self.horizon), cloud);
+        land.lerp(sky, saturate((direction.y - skyline) * 16.0))
     }
 
     /// The gain of a glossy surface's colour, and the reflection on top of it.
-    #[inline]
-    pub(crate) fn shade(&self, surface: &Surface) -> (Rgb, Rgb) {
+    #[inline(always)]
+    pub(crate) fn shade(&self, surface: &Surface) -> (Triples, Triples) {
         let Surface { normal, to_eye, gloss, sunlit, open } = *surface;
-        let facing = normal.dot(&to_eye).clamp(0.0, 1.0);
-        let mirrored = normal * (2.0 * facing) - to_eye;
-        let fresnel = gloss * (0.24 + 0.66 * (1.0 - facing).powi(3));
-        let sun = gloss * sunlit * self.sunlight.x.min(1.0);
-        let glint = sun * (1.0 - (1.0 - mirrored.dot(&self.sun_direction)) * 16.0).max(0.0).powi(4);
-        let gain = self.gain(normal, sunlit, open) * ((1.0 - fresnel) * (1.0 - glint));
+        let facing = saturate(normal.dot(to_eye));
+        let (mirrored, grazing) = (normal * (2.0 * facing) - to_eye, 1.0 - facing);
+        let fresnel = gloss * (0.24 + 0.66 * grazing * grazing * grazing);
+        let near_sun = (1.0 - (1.0 - mirrored.dot(Triples::splat(self.sun_direction))) * 16.0).fast_max(Lanes::ZERO);
+        let glint = gloss * sunlit * self.sunlight.x.min(1.0) * (near_sun * near_sun) * (near_sun * near_sun);
+        let gain = self.gains(normal, sunlit, open) * ((1.0 - fresnel) * (1.0 - glint));
         let reflection = self.surroundings(mirrored) * (fresnel * open * (1.0 - glint));
-        (gain, reflection.add_scalar(glint))
+        (gain, reflection.map(|channel| channel + glint))
     }
 }
 
-/// A point to be shaded. Directions are unit vectors, and the rest lie in [0, 1].
+/// Points to be shaded. Directions are unit vectors, and the rest lie in [0, 1].
 #[derive(Clone, Copy)]
 pub(crate) struct Surface {
-    pub normal: Vector,
-    pub to_eye: Vector,
-    pub gloss: f32,
-    pub sunlit: f32,
-    pub open: f32,
+    pub normal: Triples,
+    pub to_eye: Triples,
+    pub gloss: Lanes,
+    pub sunlit: Lanes,
+    pub open: Lanes,
 }

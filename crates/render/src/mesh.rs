@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use image::RgbImage;
 
-use crate::images::size_of;
 use crate::raster::{NO_FACE, nearest_faces};
-use crate::{Camera, Error, Mask, Point, Result, Rgb, Uv, Vector};
+use crate::{Camera, Error, Mask, Point, Result, Rgb, Uv, Vector, atlas, levels};
 
 /// Areas of larger coordinates would overflow.
 const MAX_COORDINATE: f32 = 1e9;
@@ -61,16 +60,7 @@ impl Material {
 
     #[inline]
     pub(crate) fn colour_at(&self, uv: Uv) -> Rgb {
-        let Some(texture) = &self.texture else {
-            return self.colour;
-        };
-        let texels = texture.as_raw().as_chunks::<3>().0;
-        let mut sum = Rgb::zeros();
-        for (texel, weight) in size_of(texture.dimensions()).bilinear(uv) {
-            let [red, green, blue] = texels[texel];
-            sum += Rgb::new(red.into(), green.into(), blue.into()) * weight;
-        }
-        sum * (1.0 / 255.0)
+        self.texture.as_ref().map_or(self.colour, |texture| levels::colour_at(texture, uv))
     }
 }
 
@@ -99,6 +89,42 @@ impl Mesh {
     pub fn area_vector(&self, face: &Face) -> Vector {
         let [a, b, c] = face.pick(&self.vertices);
         (b.position - a.position).cross(&(c.position - a.position)) / 2.0
+    }
+
+    /// The position and the shading normal at the point of a face that has these weights of its corners.
+    pub fn surface_point(&self, face: usize, weights: [f32; 3]) -> (Point, Vector) {
+        let face = &self.faces[face];
+        let corners = face.pick(&self.vertices);
+        let position: Vector = (0..3).map(|corner| corners[corner].position.coords * weights[corner]).sum();
+        let normal: Vector = (0..3).map(|corner| corners[corner].normal * weights[corner]).sum();
+        let normal = normal.try_normalize(1e-6).or_else(|| self.area_vector(face).try_normalize(0.0));
+        (position.into(), normal.unwrap_or_else(Vector::y))
+    }
+
+    /// The index and the area of each material that has any, the largest first.
+    pub fn material_areas(&self) -> Vec<(usize, f64)> {
+        let mut areas: Vec<_> = (0..self.materials.len()).map(|index| (index, 0.0)).collect();
+        for face in &self.faces {
+            areas[face.material as usize].1 += self.area(face);
+        }
+        areas.retain(|&(_, area)| area > 0.0);
+        areas.sort_by(|a, b| b.1.total_cmp(&a.1));
+        areas
+    }
+
+    pub(crate) fn area(&self, face: &Face) -> f64 {
+        self.area_vector(face).norm().into()
+    }
+
+    /// The colour at the point of a face that has these weights of its corners.
+    pub(crate) fn colour_at(&self, face: usize, weights: Vector) -> Rgb {
+        let face = &self.faces[face];
+        self.materials[face.material as usize].colour_at(atlas::blend(self.uvs(face), weights))
+    }
+
+    #[inline]
+    pub(crate) fn uvs(&self, face: &Face) -> [Uv; 3] {
+        face.pick(&self.vertices).map(|vertex| vertex.uv)
     }
 
     /// Gives each vertex whose normal is zero the area-weighted mean normal of its faces.

@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use crate::draw::box_corners;
-use crate::raster::{self, NO_FACE, Triangle};
+use crate::raster::{self, NO_FACE};
 use crate::{Camera, Degrees, Grid, Mesh, Model, Picture, Result, Rgb, Size, Uv, Vector, atlas};
 
 /// From where the views look, in rows of two: two corners, one side and the top, both ends.
@@ -52,7 +52,7 @@ impl<'a> Sides<'a> {
         let sample = |side: &Side, (x, y): (usize, usize)| {
             let index = side.faces[(x, y)] as usize;
             let face = self.mesh.faces.get(index)?;
-            let weights = Triangle::new(face.pick(&side.points))?.barycentrics(x, y);
+            let weights = raster::barycentrics(face.pick(&side.points), x as f32 + 0.5, y as f32 + 0.5);
             let facing = self.mesh.area_vector(face).try_normalize(0.0)?.dot(&side.to_eye).abs();
             Some(colour(index, weights) * (0.5 + 0.42 * facing))
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::atlas::{self, Texels};
 use crate::obj::write::PAINTED_PREFIX;
-use crate::{Face, Mask, Mesh, Result, Rgb, Size, Uv, Vector};
+use crate::{Face, Mask, Mesh, Result, Size, Uv, Vector};
 
 /// Words by which a material's name marks it as the body, the most telling first.
 const BODY_WORDS: [&str; 3] = ["paint", "body", "exterior"];
@@ -153,33 +153,6 @@ impl Region {
             return Err(mesh.error("the paint mask leaves nothing to paint; it must be white where the paint goes"));
         }
         Ok(())
-    }
-}
-
-impl Mesh {
-    /// The index and the area of each material that has any, the largest first.
-    pub fn material_areas(&self) -> Vec<(usize, f64)> {
-        let mut areas: Vec<_> = (0..self.materials.len()).map(|index| (index, 0.0)).collect();
-        for face in &self.faces {
-            areas[face.material as usize].1 += self.area(face);
-        }
-        areas.retain(|&(_, area)| area > 0.0);
-        areas.sort_by(|a, b| b.1.total_cmp(&a.1));
-        areas
-    }
-
-    pub(crate) fn area(&self, face: &Face) -> f64 {
-        self.area_vector(face).norm().into()
-    }
-
-    /// The colour at the point of a face that has these weights of its corners.
-    pub(crate) fn colour_at(&self, face: usize, weights: Vector) -> Rgb {
-        let face = &self.faces[face];
-        self.materials[face.material as usize].colour_at(atlas::blend(self.uvs(face), weights))
-    }
-
-    pub(crate) fn uvs(&self, face: &Face) -> [Uv; 3] {
-        face.pick(&self.vertices).map(|vertex| vertex.uv)
     }
 }
 

@@ -1,157 +1,170 @@
-//! The triangle rasteriser behind camera views, shadow maps and the UV atlas.
+//! Which cells the faces of a mesh cover: the rasteriser behind camera views and shadow maps.
 //!
 //! It works in 2D homogeneous coordinates, (x · depth, y · depth, depth). There the edge functions
 //! give perspective-correct barycentrics directly, and hold for corners behind the camera too, so
-//! clipping needs no new triangles.
+//! clipping needs no new triangles. Most faces span only a few cells, so a face gets no set-up: the
+//! cells around it are tested eight at a time.
 
-use std::ops::Range;
+use wide::{f32x4, u32x8};
 
-use nalgebra::{Matrix3, Vector2, Vector3};
-
-use crate::camera::visible_extent;
+use crate::lanes::{LANES, Lanes, Triples, count_from};
+use crate::scan::Triangle;
 use crate::{Camera, Face, Grid, Size, Vector};
 
 /// Marks a cell that no face covers.
 pub(crate) const NO_FACE: u32 = u32::MAX;
+/// Of a face that spans more columns, only the cells along each row's span are tested.
+const WIDEST_BOX: u32 = 4 * LANES as u32;
+/// More than the rounding error of a position in the grid, in cells.
+const SLACK: f32 = 0.01;
+/// A face hides another only from this share of its depth, so that rounding does not speckle a doubled face.
+const CLEARLY_NEARER: f32 = 1.0 - 1e-6;
 
-/// A triangle over a grid whose cell (x, y) has its centre at (x + 0.5, y + 0.5).
-pub(crate) struct Triangle {
-    /// Row i of `edges · (x, y, 1)` is corner i's barycentric weight times `volume / depth`. Two triangles
-    /// get exactly opposite values for an edge that they share, which leaves no gaps or double hits.
-    edges: Matrix3<f64>,
-    volume: f64,
-}
-
-impl Triangle {
-    /// `None` if the triangle is seen edge-on. Either winding will do.
-    #[inline]
-    pub fn new([a, b, c]: [Vector; 3]) -> Option<Self> {
-        let (a, b, c) = (a.map(f64::from), b.map(f64::from), c.map(f64::from));
-        let (p, q, r) = (b.cross(&c), c.cross(&a), a.cross(&b));
-        let volume = p.dot(&a);
-        let edges = Matrix3::new(p.x, p.y, p.z, q.x, q.y, q.z, r.x, r.y, r.z) * 1f64.copysign(volume);
-        volume.is_normal().then_some(Self { edges, volume: volume.abs() })
-    }
-
-    /// Calls `visit(triangle, row, columns)` for each row's cells that the triangle covers.
-    ///
-    /// A cell counts if the triangle comes within `reach` of its centre along both axes: 0 asks for
-    /// the centre itself, and 0.5 for any part of the cell.
-    #[inline(always)]
-    pub fn scan(corners: [Vector; 3], grid: Size, reach: f32, mut visit: impl FnMut(&Self, usize, Range<usize>)) {
-        let Some([left, top, right, bottom]) = visible_extent(&corners) else {
-            return;
-        };
-        let centres = |from: f32, to: f32, length: usize| {
-            first_centre_after(f64::from(from - reach))..first_centre_after(f64::from(to + reach)).min(length)
-        };
-        let (columns, rows) = (centres(left, right, grid.width), centres(top, bottom, grid.height));
-        if columns.is_empty() || rows.is_empty() {
-            return;
-        }
-        let Some(triangle) = Self::new(corners) else {
-            return;
-        };
-        for row in rows {
-            let mut span = columns.clone();
-            for edge in 0..3 {
-                let (per_x, per_y) = (triangle.edges[(edge, 0)], triangle.edges[(edge, 1)]);
-                let slack = f64::from(reach) * (per_x.abs() + per_y.abs());
-                let at_zero = per_y * (row as f64 + 0.5) + triangle.edges[(edge, 2)] + slack;
-                if per_x > 0.0 {
-                    span.start = span.start.max(first_centre_after(-at_zero / per_x));
-                } else if per_x < 0.0 {
-                    span.end = span.end.min(first_centre_after(-at_zero / per_x));
-                } else if at_zero < 0.0 {
-                    span.end = 0;
-                }
-            }
-            if !span.is_empty() {
-                visit(&triangle, row, span);
-            }
-        }
-    }
-
-    /// How the edge values change from cell to cell: axis 0 is to the right, and 1 downwards.
-    #[inline(always)]
-    fn steps(&self, axis: usize) -> Vector3<f64> {
-        self.edges.data.0[axis].into()
-    }
-
-    #[inline(always)]
-    fn edge_values(&self, x: usize, y: usize) -> Vector3<f64> {
-        self.steps(0) * (x as f64 + 0.5) + self.steps(1) * (y as f64 + 0.5) + self.steps(2)
-    }
-
-    /// The perspective-correct weights of the corners at a cell's centre.
-    #[inline]
-    pub fn barycentrics(&self, x: usize, y: usize) -> Vector {
-        let values = self.edge_values(x, y);
-        (values * total(values).recip()).map(|weight| weight as f32)
-    }
-
-    /// How fast the barycentrics change from cell to cell along an axis.
-    #[inline]
-    pub fn barycentric_slope(&self, x: usize, y: usize, axis: usize) -> Vector {
-        let (values, steps) = (self.edge_values(x, y), self.steps(axis));
-        let scale = total(values).recip();
-        ((steps - values * (scale * total(steps))) * scale).map(|slope| slope as f32)
-    }
-
-    /// One over the depth at a cell's centre, and its change to the next cell on the right.
-    #[inline]
-    fn nearness(&self, x: usize, y: usize) -> (f64, f64) {
-        let scale = self.volume.recip();
-        (total(self.edge_values(x, y)) * scale, total(self.steps(0)) * scale)
-    }
-}
-
-#[inline]
-fn total(values: Vector3<f64>) -> f64 {
-    values.x + values.y + values.z
-}
-
-/// The first cell, from 0 up, whose centre lies beyond a coordinate.
-#[inline]
-fn first_centre_after(coordinate: f64) -> usize {
-    (coordinate + 0.5) as u32 as usize
-}
-
-/// Between which columns and which rows of cell centres a point lies.
+/// The x, the y and the depth of a triangle's three corners, for each lane.
 #[derive(Clone, Copy)]
-pub(crate) struct Gap([u32; 2]);
+pub(crate) struct Corners {
+    xs: Triples,
+    ys: Triples,
+    depths: Triples,
+}
 
-impl Gap {
-    #[inline]
-    pub fn around(point: Vector2<f32>) -> Self {
-        Self([point.x, point.y].map(|coordinate| first_centre_after(coordinate.into()) as u32))
+impl Corners {
+    #[inline(always)]
+    pub fn new([a, b, c]: [Triples; 3]) -> Self {
+        let across = |x, y, z| Triples { x, y, z };
+        Self { xs: across(a.x, b.x, c.x), ys: across(a.y, b.y, c.y), depths: across(a.z, b.z, c.z) }
     }
 
-    /// Whether a triangle's corners lie between the same columns or the same rows, so that it covers no centre.
-    #[inline]
-    pub fn holds([Self(a), Self(b), Self(c)]: [Self; 3]) -> bool {
-        (a[0] == b[0]) & (a[0] == c[0]) | (a[1] == b[1]) & (a[1] == c[1])
+    /// The corners, with the grid's origin moved to (x, y).
+    #[inline(always)]
+    pub fn seen_from(self, x: Lanes, y: Lanes) -> Self {
+        Self { xs: self.xs - self.depths * x, ys: self.ys - self.depths * y, depths: self.depths }
+    }
+
+    /// A multiple of the corners' weights at the origin. Two triangles get exactly opposite values for an edge
+    /// that they share, which leaves no gaps.
+    #[inline(always)]
+    pub fn edges(self) -> Triples {
+        self.xs.cross(self.ys)
+    }
+
+    /// How [`Self::edges`] changes from cell to cell: to the right, and downwards.
+    #[inline(always)]
+    pub fn steps(self) -> [Triples; 2] {
+        [self.ys.cross(self.depths), self.depths.cross(self.xs)]
+    }
+}
+
+/// The perspective-correct weights of a triangle's corners at (x, y): [`Corners::edges`] for one point, normalised.
+#[inline(always)]
+pub(crate) fn barycentrics([a, b, c]: [Vector; 3], x: f32, y: f32) -> Vector {
+    let depths = Vector::new(a.z, b.z, c.z);
+    let edges = (Vector::new(a.x, b.x, c.x) - depths * x).cross(&(Vector::new(a.y, b.y, c.y) - depths * y));
+    edges * (edges.x + edges.y + edges.z).recip()
+}
+
+/// Eight cells of one row, on and around a face.
+pub(crate) struct Block {
+    /// The face's index.
+    pub face: u32,
+    /// The first cell's row-major index. The last ones may lie beyond the grid, and then are not covered.
+    pub cell: usize,
+    /// The mask of the cells whose centres the face covers. Their depth may be negative.
+    pub covered: Lanes,
+    /// The corners' values, interpolated.
+    pub values: Lanes,
+}
+
+impl Block {
+    /// Its part of a buffer that has [`LANES`] cells more than the grid.
+    #[inline(always)]
+    pub fn of<'a, T>(&self, buffer: &'a mut [T]) -> &'a mut [T; LANES] {
+        buffer[self.cell..].first_chunk_mut().expect("the buffer has spare cells")
+    }
+}
+
+/// Visits each face's cells, in the order of the faces. `points` and `values` have an entry for each vertex.
+#[inline(always)]
+pub(crate) fn rasterise(points: &[Vector], values: &[f32], faces: &[Face], grid: Size, mut visit: impl FnMut(Block)) {
+    let extents: Vec<_> = points.iter().map(|&point| Extent::around(point, grid)).collect();
+    let mut spans = Vec::new();
+    for (index, face) in (0..).zip(faces) {
+        let [left, top, right, bottom] = Extent::of(face.pick(&extents));
+        if (left >= right) | (top >= bottom) {
+            continue;
+        }
+        let [a, b, c] = face.pick(points);
+        let corners = Corners::new([Triples::splat(a), Triples::splat(b), Triples::splat(c)]);
+        let values = Triples::splat(face.pick(values).into());
+        spans.clear();
+        if right - left <= WIDEST_BOX {
+            spans.push((top as usize..bottom as usize, left as usize..right as usize));
+        } else {
+            Triangle::scan([a, b, c], grid, 0.5, |_, row, columns| spans.push((row..row + 1, columns)));
+        }
+        for (rows, columns) in &spans {
+            let mut first = columns.start;
+            while first < columns.end {
+                let x = count_from(first) + 0.5;
+                let in_span = x.simd_lt(columns.end as i32 as f32);
+                for row in rows.clone() {
+                    let edges = corners.seen_from(x, Lanes::splat(row as i32 as f32 + 0.5)).edges();
+                    // Either winding will do.
+                    let inside = edges.x.fast_min(edges.y).fast_min(edges.z).simd_ge(0.0)
+                        | edges.x.fast_max(edges.y).fast_max(edges.z).simd_le(0.0);
+                    let (cell, values) = (row * grid.width + first, edges.dot(values) / edges.sum());
+                    visit(Block { face: index, cell, covered: inside & in_span, values });
+                }
+                first += LANES;
+            }
+        }
+    }
+}
+
+/// The columns and rows whose centres may lie between some points: the first of each, then minus the end of each.
+#[derive(Clone, Copy)]
+struct Extent(f32x4);
+
+impl Extent {
+    #[inline(always)]
+    fn around(point: Vector, grid: Size) -> Self {
+        let signs = f32x4::from([1.0, 1.0, -1.0, -1.0]);
+        if point.z < Camera::NEAR_M {
+            // Beyond any grid, so that a face which is cut by the near plane counts as wide.
+            return Self(signs * 1e9);
+        }
+        let (width, height) = (grid.width as i32 as f32, grid.height as i32 as f32);
+        let at = f32x4::from([point.x, point.y, point.x, point.y]) / point.z + (0.5 - signs * SLACK);
+        Self(at.max(f32x4::ZERO).fast_min([width, height, width, height].into()) * signs)
+    }
+
+    /// The left, top, right and bottom around three extents.
+    #[inline(always)]
+    fn of([a, b, c]: [Self; 3]) -> [u32; 4] {
+        a.0.fast_min(b.0).fast_min(c.0).abs().fast_trunc_int().cast_unsigned().to_array()
     }
 }
 
 /// The nearest face at each cell's centre, or [`NO_FACE`]. `points` are the projected vertices.
 pub(crate) fn nearest_faces(points: &[Vector], faces: &[Face], grid: Size) -> Grid<u32> {
-    let mut nearest = Grid::filled(grid, NO_FACE);
-    let mut z_buffer = Grid::filled(grid, 0f32);
-    for (index, face) in (0..).zip(faces) {
-        Triangle::scan(face.pick(points), grid, 0.0, |triangle, row, columns| {
-            let (mut nearness, step) = triangle.nearness(columns.start, row);
-            let cells = row * grid.width + columns.start..row * grid.width + columns.end;
-            let best = &mut z_buffer.cells_mut()[cells.clone()];
-            for (best, face) in best.iter_mut().zip(&mut nearest.cells_mut()[cells]) {
-                if nearness as f32 > *best && nearness as f32 <= 1.0 / Camera::NEAR_M {
-                    (*best, *face) = (nearness as f32, index);
-                }
-                nearness += step;
-            }
-        });
-    }
-    nearest
+    let mut nearest = vec![NO_FACE; grid.area() + LANES];
+    let mut z_buffer = vec![f32::INFINITY; nearest.len()];
+    let depths: Vec<_> = points.iter().map(|point| point.z).collect();
+    rasterise(
+        points,
+        &depths,
+        faces,
+        grid,
+        #[inline(always)]
+        |block| {
+            let (depths, faces) = (block.of(&mut z_buffer), block.of(&mut nearest));
+            let shows =
+                block.covered & block.values.simd_ge(Camera::NEAR_M) & block.values.simd_lt(Lanes::from(*depths));
+            *depths = shows.select(block.values * CLEARLY_NEARER, Lanes::from(*depths)).into();
+            *faces = shows.select(u32x8::splat(block.face), u32x8::from(*faces)).into();
+        },
+    );
+    Grid::from_cells(grid, nearest)
 }
 
 #[cfg(test)]
@@ -161,51 +174,41 @@ mod tests {
 
     use super::*;
 
-    const GRID: Size = Size::square(24);
+    const GRID: Size = Size { width: 61, height: 24 };
 
-    fn hits(triangles: &[[Vector; 3]], reach: f32) -> Grid<u32> {
-        let mut counts = Grid::filled(GRID, 0);
-        for &corners in triangles {
-            Triangle::scan(corners, GRID, reach, |_, y, columns| columns.for_each(|x| counts[(x, y)] += 1));
-        }
-        counts
+    fn face(corners: [u32; 3]) -> Face {
+        Face { corners, material: 0 }
     }
 
     #[test]
-    fn a_fan_covers_each_cell_once_even_with_edges_through_cell_centres() {
+    fn narrow_wide_and_clipped_faces_cover_what_a_scan_finds() {
         let rng = &mut ChaCha8Rng::seed_from_u64(1);
-        let rim = [(-3.5, -3.5), (10.5, -3.5), (30.5, -3.5), (30.5, 10.5), (30.5, 30.5), (-3.5, 30.5), (-3.5, 10.5)];
-        let rim = rim.map(|(x, y)| Vector::new(x, y, 1.0));
-        let random_hubs = (0..200).map(|_| Vector::new(rng.random_range(0.0..24.0), rng.random_range(0.0..24.0), 1.0));
-        for hub in random_hubs.chain([Vector::new(10.5, 10.5, 1.0)]) {
-            let fan: Vec<_> = (0..rim.len()).map(|i| [hub, rim[i], rim[(i + 1) % rim.len()]]).collect();
-            assert_eq!(hits(&fan, 0.0), Grid::filled(GRID, 1), "hub {hub:?}");
+        let mut covered = 0;
+        for _ in 0..600 {
+            let (reach, middle) = ([2.0, 12.0, 60.0][rng.random_range(0..3)], rng.random_range(0.0..61.0f32));
+            let points = [(); 3].map(|()| {
+                let at = Vector::new(middle + rng.random_range(-reach..reach), rng.random_range(-4.0..28.0), 1.0);
+                at * rng.random_range(-1.0..9.0)
+            });
+            let mut expected = Grid::filled(GRID, NO_FACE);
+            Triangle::scan(points, GRID, 0.0, |triangle, y, columns| {
+                let depth = |x| triangle.barycentrics(x, y).dot(&points.map(|point| point.z).into());
+                columns.filter(|&x| depth(x) >= Camera::NEAR_M).for_each(|x| expected[(x, y)] = 0);
+            });
+            assert_eq!(nearest_faces(&points, &[face([0, 1, 2])], GRID), expected, "{points:?}");
+            covered += expected.cells().iter().filter(|&&face| face == 0).count();
         }
+        assert!(covered > 20_000);
     }
 
     #[test]
-    fn a_triangle_in_a_gap_covers_no_cell() {
-        let rng = &mut ChaCha8Rng::seed_from_u64(3);
-        // Quarters of a cell put many corners exactly on centres.
-        let mut corner = || Vector2::from_fn(|_, _| rng.random_range(-2..8) as f32 / 4.0);
-        let triangles = (0..5000).map(|_| [(); 3].map(|()| corner()));
-        let skipped = triangles.filter(|corners| Gap::holds(corners.map(Gap::around)));
-        let skipped: Vec<_> = skipped.map(|corners| corners.map(|corner| corner.push(1.0))).collect();
-        assert!(skipped.len() > 500);
-        assert_eq!(hits(&skipped, 0.0), Grid::filled(GRID, 0));
-    }
-
-    #[test]
-    fn half_a_cell_of_reach_finds_every_cell_that_a_triangle_touches() {
+    fn a_sheet_with_edges_through_cell_centres_has_no_gaps_and_its_double_never_shows() {
         let rng = &mut ChaCha8Rng::seed_from_u64(2);
-        for _ in 0..200 {
-            let [a, b, c] =
-                [(); 3].map(|()| Vector::new(rng.random_range(0.0..24.0), rng.random_range(0.0..24.0), 1.0));
-            let touched = hits(&[[a, b, c]], 0.5);
-            for _ in 0..200 {
-                let inside = a.lerp(&b, rng.random()).lerp(&c, rng.random());
-                assert_eq!(touched[(inside.x as usize, inside.y as usize)], 1);
-            }
-        }
+        let point = |at: u32| Vector::new((at % 22 * 3) as f32 - 1.5, (at / 22 * 3) as f32 - 1.5, 1.0);
+        let points: Vec<_> = (0..22 * 10).map(|at| point(at) * rng.random_range(1.0..9.0)).collect();
+        let squares = (0..22 * 9).filter(|at| at % 22 < 21);
+        let front = squares.flat_map(|at| [[at, at + 1, at + 23], [at, at + 23, at + 22]]);
+        let faces: Vec<_> = front.clone().chain(front.map(|[a, b, c]| [c, b, a])).map(face).collect();
+        assert!(nearest_faces(&points, &faces, GRID).cells().iter().all(|&face| (face as usize) < faces.len() / 2));
     }
 }

@@ -6,10 +6,8 @@ use candle_core::{Shape, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::affine::{self, AffineMap};
-use crate::{Error, PaintedSample, Result, Rgb, Size, Uv};
-
-/// The most probes along one side of a footprint. It bounds the cost of a surface seen edge-on.
-const MAX_PROBES_PER_SIDE: usize = 32;
+use crate::footprint::Footprint;
+use crate::{Error, PaintedSample, Result, Rgb, Size};
 
 /// How texels combine into a sample's colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,35 +32,29 @@ pub struct Sampling(Arc<Weights>);
 #[derive(Debug)]
 struct Weights {
     texture: Size,
-    taps: Vec<Tap>,
-    /// Sample `i` reads `taps[starts[i]..starts[i + 1]]`.
-    starts: Vec<usize>,
+    rows: Rows,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Tap {
-    texel: u32,
-    weight: f32,
+#[derive(Debug)]
+enum Rows {
+    /// Sample `i` reads the texels `taps[starts[i]..starts[i + 1]]`, each with its weight.
+    Listed { taps: Vec<(u32, f32)>, starts: Vec<usize> },
+    /// A footprint has up to thousands of taps, and computing them is quicker than reading them from memory.
+    Footprints(Vec<Footprint>),
 }
 
 impl Sampling {
     /// Finds the texels that each sample reads from a texture of the given size.
     pub fn new(samples: &[PaintedSample], texture: Size, filter: Filter) -> Result<Self> {
         texture.check("the texture")?;
-        let mut weights = Weights {
-            texture,
-            taps: Vec::with_capacity(samples.len() * if filter == Filter::Nearest { 1 } else { 4 }),
-            starts: vec![0],
-        };
-        for sample in samples {
-            match filter {
-                Filter::Nearest => weights.push(texture.nearest(sample.uv), 1.0),
-                Filter::Bilinear => weights.push_bilinear(sample.uv, 1.0),
-                Filter::Area => weights.push_area(sample),
+        match filter {
+            Filter::Nearest => Self::from_taps(samples.iter().map(|at| [(texture.nearest(at.uv), 1.0)]), texture),
+            Filter::Bilinear => Self::from_taps(samples.iter().map(|at| texture.bilinear(at.uv)), texture),
+            Filter::Area => {
+                let footprints = samples.iter().map(|sample| Footprint::new(sample, texture));
+                Ok(Self(Arc::new(Weights { texture, rows: Rows::Footprints(footprints.collect()) })))
             }
-            weights.starts.push(weights.taps.len());
         }
-        Ok(Self(Arc::new(weights)))
     }
 
     /// A sampling of your own: for each sample, the texels that it reads, as `row * width + column`, with their
@@ -71,17 +63,19 @@ impl Sampling {
     where
         Taps: IntoIterator<Item = (usize, f32)>,
     {
-        let (mut weights, texels) = (Weights { texture, taps: Vec::new(), starts: vec![0] }, texture.area());
-        for taps in samples {
-            for (texel, share) in taps {
+        let (mut taps, mut starts, texels) = (Vec::new(), vec![0], texture.area());
+        for sample in samples {
+            for (texel, share) in sample {
                 if texel >= texels.min(u32::MAX as usize) {
                     return Err(Error::Argument(format!("a sample reads texel {texel}, but there are only {texels}")));
                 }
-                weights.push(texel, share);
+                if share > 0.0 {
+                    taps.push((texel as u32, share));
+                }
             }
-            weights.starts.push(weights.taps.len());
+            starts.push(taps.len());
         }
-        Ok(Self(Arc::new(weights)))
+        Ok(Self(Arc::new(Weights { texture, rows: Rows::Listed { taps, starts } })))
     }
 
     /// The (samples, 3) colours of a (height, width, 3) texture. Differentiable with respect to it.
@@ -102,8 +96,8 @@ impl Sampling {
     /// Filters wider than [`Filter::Nearest`] can reach past the edge of the paint mask.
     pub fn texels(&self) -> Vec<u32> {
         let mut read = vec![0u64; self.0.texture.area().div_ceil(64)];
-        for tap in &self.0.taps {
-            read[tap.texel as usize / 64] |= 1 << (tap.texel % 64);
+        for sample in 0..self.0.samples() {
+            self.0.for_each_tap(sample, |texel, weight| read[texel / 64] |= u64::from(weight > 0.0) << (texel % 64));
         }
         let mut texels = Vec::new();
         for (index, mut word) in (0..).zip(read) {
@@ -117,36 +111,22 @@ impl Sampling {
 }
 
 impl Weights {
-    #[inline]
-    fn push(&mut self, texel: usize, weight: f32) {
-        if weight > 0.0 {
-            self.taps.push(Tap { texel: texel as u32, weight });
+    fn samples(&self) -> usize {
+        match &self.rows {
+            Rows::Listed { starts, .. } => starts.len() - 1,
+            Rows::Footprints(footprints) => footprints.len(),
         }
     }
 
-    fn push_bilinear(&mut self, uv: Uv, share: f32) {
-        for (texel, weight) in self.texture.bilinear(uv) {
-            self.push(texel, share * weight);
+    /// Calls `visit(texel, weight)` along one sample's row.
+    #[inline(always)]
+    fn for_each_tap(&self, sample: usize, mut visit: impl FnMut(usize, f32)) {
+        match &self.rows {
+            Rows::Listed { taps, starts } => taps[starts[sample]..starts[sample + 1]]
+                .iter()
+                .for_each(|&(texel, weight)| visit(texel as usize, weight)),
+            Rows::Footprints(footprints) => footprints[sample].for_each_tap(self.texture, visit),
         }
-    }
-
-    /// Covers the footprint's parallelogram with bilinear probes at most a texel apart.
-    fn push_area(&mut self, sample: &PaintedSample) {
-        let [columns, rows] = sample
-            .footprint
-            .map(|side| (self.texture.in_texels(side).norm().ceil() as usize).clamp(1, MAX_PROBES_PER_SIDE));
-        let offset = |probe: usize, count: usize| (probe as f32 + 0.5) / count as f32 - 0.5;
-        let [across, down] = sample.footprint;
-        for row in 0..rows {
-            for column in 0..columns {
-                let uv = sample.uv + across * offset(column, columns) + down * offset(row, rows);
-                self.push_bilinear(uv, 1.0 / (columns * rows) as f32);
-            }
-        }
-    }
-
-    fn rows(&self) -> impl Iterator<Item = &[Tap]> {
-        self.starts.windows(2).map(|range| &self.taps[range[0]..range[1]])
     }
 }
 
@@ -158,21 +138,25 @@ impl AffineMap for Weights {
     }
 
     fn output_shape(&self) -> Shape {
-        (self.starts.len() - 1, 3).into()
+        (self.samples(), 3).into()
     }
 
     fn forward(&self, texture: &[[f32; 3]]) -> Vec<[f32; 3]> {
-        let read = |tap: &Tap| Rgb::from(texture[tap.texel as usize]) * tap.weight;
-        self.rows().map(|taps| taps.iter().map(read).sum::<Rgb>().into()).collect()
+        let colour = |sample: usize| {
+            let mut sum = Rgb::zeros();
+            self.for_each_tap(sample, |texel, weight| sum += Rgb::from(texture[texel]) * weight);
+            sum.into()
+        };
+        (0..self.samples()).map(colour).collect()
     }
 
     fn transpose(&self, colours: &[[f32; 3]]) -> Vec<[f32; 3]> {
         let mut texture = vec![[0.0; 3]; self.texture.area()];
-        for (taps, &colour) in self.rows().zip(colours) {
-            for tap in taps {
-                let texel = &mut texture[tap.texel as usize];
-                *texel = (Rgb::from(*texel) + Rgb::from(colour) * tap.weight).into();
-            }
+        for (sample, &colour) in colours.iter().enumerate() {
+            self.for_each_tap(sample, |texel, weight| {
+                let sum = &mut texture[texel];
+                *sum = (Rgb::from(*sum) + Rgb::from(colour) * weight).into();
+            });
         }
         texture
     }

@@ -6,8 +6,10 @@ use std::f32::consts::PI;
 use nalgebra::Vector2;
 use rayon::prelude::*;
 
-use crate::raster::{Gap, Triangle};
-use crate::{Camera, Grid, Lighting, Mesh, Picture, Point, Size, Vector};
+use crate::ground_map::GroundMap;
+use crate::lanes::{LANES, Lanes, Triples, count_from};
+use crate::raster::rasterise;
+use crate::{Camera, Grid, Lighting, Mesh, Picture, Point, Vector, Vertex};
 
 /// A map's resolution: cells along the diagonal of the mesh's bounding box.
 const CELLS_ACROSS_MESH: f32 = 128.0;
@@ -17,70 +19,6 @@ const SKY_DIRECTIONS: usize = 64;
 const COARSE_SKY: (f32, usize) = (36.0, 8);
 /// Lower lights cast the shadow of one at this height, which bounds the map's size.
 const LOWEST_LIGHT: f32 = 0.17;
-
-/// A rectangle of the ground, divided into square cells.
-#[derive(Clone, Debug)]
-struct GroundMap {
-    corner: Vector2<f32>,
-    cells_per_metre: f32,
-    values: Grid<f32>,
-}
-
-impl GroundMap {
-    /// Zeros under a bounding box, with room to blur and extended by each of `reaches`.
-    fn under((low, high): (Point, Point), reaches: [Vector2<f32>; 2], cells_across: f32) -> Self {
-        let cells_per_metre = cells_across / (high - low).norm();
-        let border = Vector2::repeat(4.0 / cells_per_metre);
-        let corner = low.coords.xz() + reaches[0].inf(&reaches[1]) - border;
-        let cells = (high.coords.xz() + reaches[0].sup(&reaches[1]) + border - corner) * cells_per_metre;
-        let size = Size { width: cells.x.ceil() as usize, height: cells.y.ceil() as usize };
-        Self { corner, cells_per_metre, values: Grid::filled(size, 0.0) }
-    }
-
-    #[inline]
-    fn in_cells(&self, ground: Vector2<f32>) -> Vector2<f32> {
-        (ground - self.corner) * self.cells_per_metre
-    }
-
-    fn point_at(&self, x: f32, y: f32) -> Point {
-        let ground = self.corner + Vector2::new(x, y) / self.cells_per_metre;
-        Point::new(ground.x, 0.0, ground.y)
-    }
-
-    fn corners(&self) -> [Point; 4] {
-        let (width, height) = (self.values.size().width as f32, self.values.size().height as f32);
-        [(0.0, 0.0), (width, 0.0), (0.0, height), (width, height)].map(|(x, y)| self.point_at(x, y))
-    }
-
-    /// The bilinear mean of `read(value)` around a point. Outside the map it is 0.
-    #[inline(always)]
-    fn interpolate(&self, ground: Vector2<f32>, read: impl Fn(f32) -> f32) -> f32 {
-        let (at, Size { width, height }) = (self.in_cells(ground), self.values.size());
-        let (x, y) = (at.x - 0.5, at.y - 0.5);
-        let (left, top) = (x as u32, y as u32);
-        if x < 0.0 || y < 0.0 || left as usize + 1 >= width || top as usize + 1 >= height {
-            return 0.0;
-        }
-        let cells = &self.values.cells()[top as usize * width + left as usize..][..width + 2];
-        let mix = |from: f32, to: f32, share: f32| from + (to - from) * share;
-        let upper = mix(read(cells[0]), read(cells[1]), x - left as f32);
-        let lower = mix(read(cells[width]), read(cells[width + 1]), x - left as f32);
-        mix(upper, lower, y - top as f32)
-    }
-
-    /// A 3x3 box blur. The border is empty, so it is left alone.
-    fn blurred(mut self) -> Self {
-        let width = self.values.size().width;
-        for stride in [1, width] {
-            let source = self.values.cells().to_vec();
-            let neighbours = source.iter().zip(&source[2 * stride..]);
-            for (value, (before, after)) in self.values.cells_mut()[stride..].iter_mut().zip(neighbours) {
-                *value = (before + *value + after) / 3.0;
-            }
-        }
-        self
-    }
-}
 
 /// For each ray of a distant light, the height at which it first meets the mesh, stored where the
 /// ray would meet the ground.
@@ -98,30 +36,34 @@ impl ShadowMap {
     fn with_resolution(mesh: &Mesh, bounds: (Point, Point), to_light: Vector, cells_across: f32) -> Self {
         let drift = -to_light.xz() / to_light.y.max(LOWEST_LIGHT);
         let mut heights = GroundMap::under(bounds, [drift * bounds.0.y, drift * bounds.1.y], cells_across);
-        let flatten = |map: &GroundMap, at: Point| map.in_cells(at.coords.xz() + drift * at.y);
-        // Most faces of a dense mesh lie between the cells' centres, which whole numbers show quickly.
-        let gaps: Vec<_> = mesh.vertices.iter().map(|vertex| Gap::around(flatten(&heights, vertex.position))).collect();
-        for face in mesh.faces.iter().filter(|face| !Gap::holds(face.pick(&gaps))) {
-            let positions = face.pick(&mesh.vertices).map(|vertex| vertex.position);
-            let points = positions.map(|position| flatten(&heights, position).push(1.0));
-            Triangle::scan(points, heights.values.size(), 0.0, |triangle, row, columns| {
-                let corners = Vector::from(positions.map(|position| position.y));
-                for column in columns {
-                    let height = &mut heights.values[(column, row)];
-                    *height = height.max(triangle.barycentrics(column, row).dot(&corners));
-                }
-            });
-        }
+        let flatten = |at: Point| (heights.in_cells(at.coords.xz() + drift * at.y).push(1.0), at.y);
+        let (points, levels): (Vec<_>, Vec<_>) = mesh.vertices.iter().map(|vertex| flatten(vertex.position)).unzip();
+        let size = heights.values.size();
+        let mut highest = vec![0.0; size.area() + LANES];
+        rasterise(
+            &points,
+            &levels,
+            &mesh.faces,
+            size,
+            #[inline(always)]
+            |block| {
+                let cells = block.of(&mut highest);
+                let is_higher = block.covered & block.values.simd_gt(Lanes::from(*cells));
+                *cells = is_higher.select(block.values, Lanes::from(*cells)).into();
+            },
+        );
+        heights.values = Grid::from_cells(size, highest);
         Self { drift, heights }
     }
 
     /// The share of the light that reaches a surface.
-    #[inline]
-    pub fn lit(&self, position: Point, normal: Vector) -> f32 {
+    #[inline(always)]
+    pub fn lit(&self, position: Triples, normal: Triples) -> Lanes {
         // Looking from just above the surface keeps it from shading itself.
-        let at = position + normal * (1.8 / self.heights.cells_per_metre);
-        let blocked = |height: f32| f32::from(height > at.y.max(0.0));
-        (1.0 - self.heights.interpolate(at.coords.xz() + self.drift * at.y, blocked)).max(0.0)
+        let at = position + normal * Lanes::splat(1.8 / self.heights.cells_per_metre);
+        let blocked = |height: Lanes| height.simd_gt(at.y.fast_max(Lanes::ZERO)) & Lanes::ONE;
+        let hidden = self.heights.interpolate(at.x + self.drift.x * at.y, at.z + self.drift.y * at.y, blocked);
+        (1.0 - hidden).fast_max(Lanes::ZERO)
     }
 
     /// The share of the light that the ground loses, with a soft edge.
@@ -158,25 +100,37 @@ impl SkyOcclusion {
             .map(|index| sky_direction(index, directions))
             .map(|direction| (direction, ShadowMap::with_resolution(mesh, bounds, direction, cells_across)))
             .collect();
-        let open_share = |position: Point, normal: Vector| {
+        let open_shares = |points: &[Vertex]| {
+            let point = |lane: usize| &points[lane.min(points.len() - 1)];
+            let position = Triples::gather(|lane| point(lane).position.coords);
+            let normal = Triples::gather(|lane| point(lane).normal);
             // The small start makes a surface that faces no sky count as enclosed.
-            let (mut seen, mut faced) = (0.0, 0.05);
+            let (mut seen, mut faced) = (Lanes::ZERO, Lanes::splat(0.05));
             for (direction, map) in &lights {
-                let weight = normal.dot(direction);
-                if weight > 0.0 {
+                let weight = normal.dot(Triples::splat(*direction)).fast_max(Lanes::ZERO);
+                if weight.simd_gt(0.0).any() {
                     seen += weight * map.lit(position, normal);
                     faced += weight;
                 }
             }
-            seen / faced
+            (seen / faced).to_array()
         };
-        let open = mesh.vertices.par_iter().map(|vertex| open_share(vertex.position, vertex.normal)).collect();
+        let open_at =
+            |points: &[Vertex]| points.par_chunks(LANES).map(open_shares).collect::<Vec<_>>().into_flattened();
+        let mut open = open_at(&mesh.vertices);
+        open.truncate(mesh.vertices.len());
 
         let reach = Vector2::repeat(bounds.1.y - bounds.0.y);
         let mut ground = GroundMap::under(bounds, [-reach, reach], cells_across);
         let size = ground.values.size();
+        let cells = Grid::from_fn(size, |x, y| Vertex {
+            position: ground.point_at(x as f32 + 0.5, y as f32 + 0.5),
+            normal: Vector::y(),
+            ..Vertex::default()
+        });
+        let open_ground = Grid::from_cells(size, open_at(cells.cells()));
         ground.values = Grid::from_fn(size, |x, y| {
-            let hidden = 1.0 - open_share(ground.point_at(x as f32 + 0.5, y as f32 + 0.5), Vector::y());
+            let hidden = 1.0 - open_ground[(x, y)];
             // The map ends before the occlusion does, so fade it out.
             let to_edge = x.min(y).min(size.width - 1 - x).min(size.height - 1 - y);
             hidden * (to_edge as f32 / (reach.x * ground.cells_per_metre + 1.0)).min(1.0)
@@ -205,18 +159,22 @@ pub(crate) fn cast_on_ground(
     let Some(rect) = camera.pixels_around(&[shadow.corners(), sky.ground.corners()].concat()) else {
         return;
     };
-    let unshaded = lighting.gain(Vector::y(), 1.0, 1.0).map(|gain| gain.max(1e-6).recip());
+    let up = Triples::splat(Vector::y());
+    let unshaded = Triples::splat(lighting.gain(Vector::y(), 1.0, 1.0).map(|gain| gain.max(1e-6).recip()));
     for y in rect.top..rect.bottom {
         let Some((start, step)) = camera.ground_row(y as f32 + 0.5) else {
             continue;
         };
-        for x in rect.left..rect.right {
-            let ground = (start + step * x as f32).coords.xz();
-            let no_sun = shadow.interpolate(ground, identity);
-            let no_sky = sky.ground.interpolate(ground, identity);
-            if no_sun + no_sky > 0.0 {
-                let kept = lighting.gain(Vector::y(), (1.0 - no_sun).max(0.0), 1.0 - no_sky).component_mul(&unshaded);
-                background[(x, y)] = kept.component_mul(&Vector::from(background[(x, y)])).into();
+        let blocks = background.row_mut(y)[rect.left..rect.right].chunks_mut(LANES);
+        for (x, pixels) in (rect.left..).step_by(LANES).zip(blocks) {
+            let ground = Triples::along(start.coords, step, count_from(x));
+            let no_sun = shadow.interpolate(ground.x, ground.z, identity);
+            let no_sky = sky.ground.interpolate(ground.x, ground.z, identity);
+            let shaded = (no_sun + no_sky).simd_gt(0.0);
+            if shaded.any() {
+                let kept = lighting.gains(up, (1.0 - no_sun).fast_max(Lanes::ZERO), 1.0 - no_sky) * unshaded;
+                let colours = Triples::read(pixels);
+                (kept * colours).only_where(shaded, colours).write(pixels);
             }
         }
     }

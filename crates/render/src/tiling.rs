@@ -49,18 +49,6 @@ impl Tiling {
     }
 }
 
-impl Mesh {
-    /// The position and the shading normal at the point of a face that has these weights of its corners.
-    /// With [`Model::bake_surface`](crate::Model::bake_surface), it bakes a [`Tiling`].
-    pub fn surface_point(&self, face: usize, weights: [f32; 3]) -> (Point, Vector) {
-        let face = &self.faces[face];
-        let corners = face.pick(&self.vertices);
-        let position: Vector = (0..3).map(|corner| corners[corner].position.coords * weights[corner]).sum();
-        let normal: Vector = (0..3).map(|corner| corners[corner].normal * weights[corner]).sum();
-        (position.into(), normal.try_normalize(1e-6).unwrap_or_else(|| self.area_vector(face).normalize()))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

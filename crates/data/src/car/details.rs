@@ -15,6 +15,13 @@ struct HalfSpace {
     limit: f32,
 }
 
+impl HalfSpace {
+    /// Above 0 for a point outside it.
+    fn excess(&self, point: &Point) -> f32 {
+        self.normal.dot(&point.coords) - self.limit
+    }
+}
+
 /// A convex volume in which the shell has another finish, or a hole if it has none.
 pub struct Detail {
     volume: Vec<HalfSpace>,
@@ -180,6 +187,9 @@ pub fn cut(details: &[Detail], polygon: Polygon, base: Finish) -> Vec<(Polygon, 
 
 /// The part of a polygon inside a volume and the parts outside it, if any of it is inside.
 fn stamp(volume: &[HalfSpace], polygon: &[Point]) -> Option<(Polygon, Vec<Polygon>)> {
+    if volume.iter().any(|half_space| polygon.iter().all(|point| half_space.excess(point) > 0.0)) {
+        return None;
+    }
     let (mut inside, mut offcuts) = (polygon.to_vec(), Vec::new());
     for half_space in volume {
         let [kept, offcut] = split(half_space, &inside);
@@ -194,7 +204,7 @@ fn stamp(volume: &[HalfSpace], polygon: &[Point]) -> Option<(Polygon, Vec<Polygo
 
 /// The parts of a polygon inside and outside a half-space.
 fn split(half_space: &HalfSpace, polygon: &[Point]) -> [Polygon; 2] {
-    let excess = |point: &Point| half_space.normal.dot(&point.coords) - half_space.limit;
+    let excess = |point: &Point| half_space.excess(point);
     let mut parts = [Vec::new(), Vec::new()];
     for (from, to) in polygon.iter().zip(polygon.iter().cycle().skip(1)) {
         let (before, after) = (excess(from), excess(to));

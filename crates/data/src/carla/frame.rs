@@ -62,8 +62,8 @@ fn read_archive(path: &Path) -> std::result::Result<(RgbImage, Shot), Reason> {
         array(&arrays, "img", &format!("a square uint8 BGR image of at most {MAX_SIDE} pixels a side"), is_image)?;
     let (side, _, channels) = bgr.dims3()?;
     let bytes = bgr.flatten_all()?.to_vec1::<u8>()?;
-    let rgb = bytes.chunks_exact(channels).flat_map(|pixel| [pixel[2], pixel[1], pixel[0]]).collect();
-    let image = RgbImage::from_raw(side as u32, side as u32, rgb).ok_or("`img` is cut short")?;
+    let rgb: Vec<_> = bytes.chunks_exact(channels).map(|pixel| [pixel[2], pixel[1], pixel[0]]).collect();
+    let image = RgbImage::from_raw(side as u32, side as u32, rgb.into_flattened()).ok_or("`img` is cut short")?;
 
     let ([_, vehicle], [offset, camera]) = (transform(&arrays, "veh_trans")?, transform(&arrays, "cam_trans")?);
     let to_vehicle = rotation(vehicle).inverse();

@@ -85,9 +85,17 @@ impl Carla {
 /// Frames do not record their sun. Soft, white light from high up contradicts none of their shadows,
 /// and it dims with the frame, so that the car does not glow at dusk.
 fn light_of(photo: &Picture, rng: &mut impl Rng) -> Lighting {
-    let mut levels: Vec<f32> = photo.cells().iter().map(|&colour| Rgb::from(colour).max()).collect();
-    let rank = levels.len() * 19 / 20;
-    let brightness = (*levels.select_nth_unstable_by(rank, f32::total_cmp).1 / DAYLIGHT).clamp(0.2, 1.0);
+    // The photo was made from 8-bit values, so counting them finds the rank without a sort.
+    let mut counts = [0; 256];
+    for &[red, green, blue] in photo.cells() {
+        counts[usize::from((red.max(green).max(blue) * 255.0 + 0.5) as u8)] += 1;
+    }
+    let mut darker = 0;
+    let level = counts.iter().position(|count| {
+        darker += count;
+        darker > photo.size().area() * 19 / 20
+    });
+    let brightness = (level.unwrap_or(0) as f32 / 255.0 / DAYLIGHT).clamp(0.2, 1.0);
     let clear = Lighting::default();
     Lighting {
         sun_direction: direction(Degrees(65.0), Degrees(rng.random_range(0.0..360.0))),
@@ -102,8 +110,7 @@ fn light_of(photo: &Picture, rng: &mut impl Rng) -> Lighting {
 /// The box around a mask, in a view of this size.
 fn target(mask: &Mask, view: Size) -> Option<PixelBox> {
     let side = mask.size().width;
-    let set = (0..mask.size().area()).filter(|&cell| mask.cells()[cell]);
-    let PixelRect { left, top, right, bottom } = PixelRect::around(set.map(|cell| (cell % side, cell / side)))?;
+    let PixelRect { left, top, right, bottom } = mask.rect_around(|&set| set)?;
     let [left, top, right, bottom] = [left, top, right, bottom].map(|edge| (edge * view.width) as f32 / side as f32);
     Some(PixelBox { left, top, right, bottom })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use camouflage_metrics::PixelBox;
-use camouflage_render::{ImageHeader, Size, read_rgb8};
+use camouflage_render::{ImageHeader, PixelRect, Size, read_rgb8};
 use image::metadata::Orientation;
 use image::{DynamicImage, GrayAlphaImage};
 
@@ -140,15 +140,12 @@ fn fractions(bounds: PixelBox, frame: Size) -> PixelBox {
 /// The box around the first mask, in fractions of the image.
 fn body_box(masks: &GrayAlphaImage) -> Option<PixelBox> {
     let frame = Size { width: masks.width() as usize, height: masks.height() as usize };
-    let rows = masks.as_chunks::<2>().0.chunks(frame.width).enumerate().filter_map(|(y, row)| {
-        let (left, right) = (row.iter().position(|[body, _]| *body > 0)?, row.iter().rposition(|[body, _]| *body > 0)?);
-        Some(PixelBox { left: left as f32, top: y as f32, right: (right + 1) as f32, bottom: (y + 1) as f32 })
+    let ends = masks.as_chunks::<2>().0.chunks(frame.width).enumerate().filter_map(|(y, row)| {
+        Some(
+            [row.iter().position(|[body, _]| *body > 0)?, row.iter().rposition(|[body, _]| *body > 0)?].map(|x| (x, y)),
+        )
     });
-    let around = |above: PixelBox, row: PixelBox| PixelBox {
-        left: above.left.min(row.left),
-        top: above.top,
-        right: above.right.max(row.right),
-        bottom: row.bottom,
-    };
-    rows.reduce(around).map(|bounds| fractions(bounds, frame))
+    let PixelRect { left, top, right, bottom } = PixelRect::around(ends.flatten())?;
+    let [left, top, right, bottom] = [left, top, right, bottom].map(|edge| edge as f32);
+    Some(fractions(PixelBox { left, top, right, bottom }, frame))
 }

@@ -206,7 +206,6 @@ impl Dataset {
                 return Ok(photo);
             }
         }
-        let split = format!("{split:?}").to_lowercase();
         Err(Error::Setting(format!("the data set's {split} split has no photo to use; add labelled photos")))
     }
 

@@ -14,7 +14,7 @@ mod skeleton;
 use std::ops::Range;
 
 use camouflage_metrics::PixelBox;
-use camouflage_render::{Camera, Degrees, Frame, Grid, MAX_SIDE, Mesh, Picture, Point, Rgb, Size, Vector};
+use camouflage_render::{Camera, Degrees, Grid, MAX_SIDE, Mesh, PaintedSample, Picture, Point, Rgb, Size, Vector};
 use rand::Rng;
 
 use crate::poses::direction;
@@ -65,9 +65,13 @@ impl Figures {
         let (mesh, shades) = figure::draw(rng);
         let camera = draw_camera(&mesh, Size::square(side), rng);
         let street = Street::draw(rng);
-        let rendering = mesh.render(&camera, &street.lighting, street.render(&camera), SAMPLES_PER_AXIS)?;
-        let (picture, masks) = develop(&rendering.frame, &mesh, &shades, camera.eye());
-        let person = rendering.silhouette.map(|[left, top, right, bottom]| PixelBox { left, top, right, bottom });
+        let (mut picture, blank) = (street.render(&camera), || Grid::filled(camera.size(), 0.0));
+        let mut masks = PersonMasks { body: blank(), garments: blank() };
+        let colour = &mut |picture: &mut Picture, samples: &[PaintedSample]| {
+            develop(samples, &mesh, &shades, camera.eye(), picture, &mut masks);
+        };
+        let silhouette = mesh.render_by_rows(&camera, &street.lighting, &mut picture, SAMPLES_PER_AXIS, colour)?;
+        let person = silhouette.map(|[left, top, right, bottom]| PixelBox { left, top, right, bottom });
         Ok(LabelledPhoto { picture, objects: person.into_iter().collect(), crowds: Vec::new(), masks: Some(masks) })
     }
 }
@@ -95,12 +99,17 @@ fn draw_camera(mesh: &Mesh, size: Size, rng: &mut impl Rng) -> Camera {
     }
 }
 
-/// Adds the person's samples to the backdrop and to the masks.
-fn develop(frame: &Frame, mesh: &Mesh, shades: &[f32], eye: Point) -> (Picture, PersonMasks) {
-    let mut picture = frame.backdrop().clone();
-    let (mut body, mut garments) = (Grid::filled(frame.size(), 0.0), Grid::filled(frame.size(), 0.0));
+/// Adds some of the person's samples to the backdrop and to the masks.
+fn develop(
+    samples: &[PaintedSample],
+    mesh: &Mesh,
+    shades: &[f32],
+    eye: Point,
+    picture: &mut Picture,
+    masks: &mut PersonMasks,
+) {
     let to_eye = (eye - Point::new(0.0, 1.0, 0.0)).normalize();
-    for samples in frame.samples().chunk_by(|a, b| a.pixel == b.pixel) {
+    for samples in samples.chunk_by(|a, b| a.pixel == b.pixel) {
         let pixel = samples[0].pixel as usize;
         let (mut colour, mut on_garments) = (Rgb::from(picture.cells()[pixel]), 0);
         for sample in samples {
@@ -112,8 +121,7 @@ fn develop(frame: &Frame, mesh: &Mesh, shades: &[f32], eye: Point) -> (Picture, 
         }
         let share = |count: usize| count as f32 / SAMPLES_PER_AXIS.pow(2) as f32;
         picture.cells_mut()[pixel] = colour.map(|value| value.min(1.0)).into();
-        body.cells_mut()[pixel] = share(samples.len());
-        garments.cells_mut()[pixel] = share(on_garments);
+        masks.body.cells_mut()[pixel] = share(samples.len());
+        masks.garments.cells_mut()[pixel] = share(on_garments);
     }
-    (picture, PersonMasks { body, garments })
 }

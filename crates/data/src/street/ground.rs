@@ -1,5 +1,6 @@
 //! The road with its markings, kerbs, pavements and verges.
 
+use camouflage_render::lanes::{self, Lanes, Triples, count_from, saturate};
 use camouflage_render::{Camera, Lighting, Point, Rgb, Vector};
 use nalgebra::{Vector2, Vector6};
 use rand::Rng;
@@ -60,8 +61,8 @@ impl Ground {
         let wear = rng.random_range(0.03..0.12);
         let worn = |strip: usize| {
             // Tyres polish two tracks in each lane, and oil drips between them.
-            let in_lane = ((strip as f32 / STRIPS_PER_METRE - HALF_WIDTH_M - in_lane_m) / lane_m + 0.5).rem_euclid(1.0);
-            let shade = 1.0 + wear * (1.0 - 8.0 * ((2.0 * in_lane).fract() - 0.5).powi(2));
+            let tracks = 2.0 * (strip as f32 / STRIPS_PER_METRE - HALF_WIDTH_M - in_lane_m) / lane_m;
+            let shade = 1.0 + wear * (1.0 - 8.0 * ((tracks - tracks as i32 as f32).abs() - 0.5).powi(2));
             asphalt.component_mul(&Cover::new(shade, shade, shade, 1.0, 1.0, 1.0))
         };
         let mut strips: Vec<_> = (0..STRIPS).map(worn).collect();
@@ -69,7 +70,8 @@ impl Ground {
         let in_town = rng.random_bool(0.7);
         let sides = [-1.0, 1.0].map(|sign: f32| {
             let mut lay = |from_m: f32, width_m: f32, cover: Cover| {
-                let [a, b] = [from_m, from_m + width_m].map(|distance| strip_at(sign * distance));
+                let [a, b] = [from_m, from_m + width_m]
+                    .map(|distance| strip_at((sign * distance).into()).to_array()[0] as usize);
                 strips[a.min(b)..a.max(b)].fill(cover);
             };
             let mut edge_m = lane_m / 2.0 + sign * in_lane_m;
@@ -130,18 +132,29 @@ impl Ground {
         })
     }
 
-    /// The mean cover of a band of the cross-section.
-    #[inline]
-    fn cover(&self, z: f32, width_m: f32) -> Cover {
-        let first = strip_at(z - width_m / 2.0).min(STRIPS - 1);
-        let end = strip_at(z + width_m / 2.0).max(first + 1);
-        (self.sums[end] - self.sums[first]) * (1.0 / (end - first) as f32)
+    /// The mean cover of bands of the cross-section: the colours, then the three strengths.
+    #[inline(always)]
+    fn cover(&self, z: Lanes, width_m: Lanes) -> (Triples, Triples) {
+        let first = strip_at(z - width_m * 0.5).fast_min(Lanes::splat((STRIPS - 1) as f32));
+        let end = strip_at(z + width_m * 0.5).fast_max(first + 1.0);
+        let (firsts, ends) = (first.fast_trunc_int().to_array(), end.fast_trunc_int().to_array());
+        let sums = |lane: usize, from: usize| {
+            let (before, after) = (&self.sums[firsts[lane] as u32 as usize], &self.sums[ends[lane] as u32 as usize]);
+            let part = |at: usize| after[from + at] - before[from + at];
+            [part(0), part(1), part(2), part(3)]
+        };
+        let [red, green, blue, roughness] = lanes::gather(|lane| sums(lane, 0));
+        let [_, _, dashed, paved] = lanes::gather(|lane| sums(lane, 2));
+        let share = 1.0 / (end - first);
+        (Triples { x: red, y: green, z: blue } * share, Triples { x: roughness, y: dashed, z: paved } * share)
     }
 }
 
-#[inline]
-fn strip_at(z: f32) -> usize {
-    (((z + HALF_WIDTH_M) * STRIPS_PER_METRE) as u32 as usize).min(STRIPS)
+/// The number of the strip at each place, from 0 to [`STRIPS`].
+#[inline(always)]
+fn strip_at(z: Lanes) -> Lanes {
+    let strip = ((z + HALF_WIDTH_M) * STRIPS_PER_METRE).max(Lanes::ZERO).fast_min(Lanes::splat(STRIPS as f32));
+    strip.fast_trunc_int().round_float()
 }
 
 /// The ground along one row of pixels. The horizon is level, so all of it has the same depth.
@@ -159,33 +172,30 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
-    #[inline]
-    pub fn point(&self, x: usize) -> Point {
-        self.start + self.step * x as f32
-    }
-
-    /// How much water would stand there in rain, from 0 to 1. It gathers in the stains.
-    #[inline]
-    pub fn puddle(&self, x: usize) -> f32 {
-        (0.3 - 4.0 * self.stains.at(x)).clamp(0.0, 1.0)
-    }
-
     #[inline(always)]
-    pub fn colour(&self, x: usize) -> Rgb {
+    pub fn points(&self, columns: Lanes) -> Triples {
+        Triples::along(self.start.coords, self.step, columns)
+    }
+
+    /// The colours of the eight pixels from column `x` on, and how much water would stand there in rain, from 0 to 1.
+    #[inline(always)]
+    pub fn colours_and_puddles(&self, x: usize) -> (Triples, Lanes) {
         let Ground { dash_colour, dash_period_m, offset, .. } = *self.ground;
-        let at = self.point(x);
-        let footprint = self.step.abs() + (self.down + self.down_step * x as f32).abs();
-        let cover = self.ground.cover(at.z, footprint.z);
-        let (mut colour, roughness, dashed, paved) = (cover.xyz(), cover[3], cover[4], cover[5]);
+        let at = self.points(count_from(x));
+        let footprint =
+            Triples::splat(self.step.abs()) + Triples::along(self.down, self.down_step, count_from(x)).map(Lanes::abs);
+        let (mut colour, Triples { x: roughness, y: dashed, z: paved }) = self.ground.cover(at.z, footprint.z);
         let along = at.x + offset[0];
-        if dashed > 0.0 {
+        if dashed.simd_gt(0.0).any() {
             let dash = stripes(along, dash_period_m, 0.45 * dash_period_m, footprint.x);
-            colour = colour.lerp(&dash_colour, dashed * dash);
+            colour = colour.lerp(Triples::splat(dash_colour), dashed * dash);
         }
-        if paved > 0.0 {
-            colour *= 1.0 - 0.35 * paved * stripes(along, 0.9, 0.03, footprint.x);
+        if paved.simd_gt(0.0).any() {
+            colour = colour * (1.0 - 0.35 * paved * stripes(along, 0.9, 0.03, footprint.x));
         }
-        let noise = 0.7 * self.grain.at(x) + self.stains.at(x);
-        colour * ((1.0 + roughness * noise) * self.clarity) + self.air
+        let stains = self.stains.at(x);
+        let noise = 0.7 * self.grain.at(x) + stains;
+        // Water gathers in the stains.
+        (colour * ((1.0 + roughness * noise) * self.clarity) + Triples::splat(self.air), saturate(0.3 - 4.0 * stains))
     }
 }

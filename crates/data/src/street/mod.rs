@@ -1,7 +1,8 @@
 //! Generated surroundings: a straight road along x, with the car in one lane at the origin.
 //!
 //! Every pixel is computed once from the surface that it shows, and patterns are filtered over the
-//! pixel's footprint, so the surroundings are anti-aliased without supersampling.
+//! pixel's footprint, so the surroundings are anti-aliased without supersampling. A row is drawn at a time, eight
+//! pixels at once.
 
 mod canvas;
 mod ground;
@@ -10,6 +11,7 @@ mod patterns;
 mod roadside;
 mod sky;
 
+use camouflage_render::lanes::{LANES, Lanes, Triples, count_from, saturate};
 use camouflage_render::{Camera, Conditions, Lighting, Picture, Rgb, Weather};
 use rand::Rng;
 
@@ -48,18 +50,19 @@ impl Street {
 
     /// The street without the car.
     pub fn render(&self, camera: &Camera) -> Picture {
-        let mut canvas = Canvas::new(camera.size());
         let conditions = self.conditions.as_ref();
-        for panel in roadside::panels(&self.props, camera.eye(), is_night(conditions)) {
-            panel.render(&mut canvas, camera, &self.lighting, conditions);
-        }
-        for y in 0..camera.size().height {
-            match self.ground.row(camera, y, &self.lighting) {
-                Some(row) => canvas.finish_row(y, |x| self.ground_colour(&row, x)),
-                None => canvas.finish_row(y, self.sky.row(camera, y, &self.lighting)),
+        let panels = roadside::panels(&self.props, camera.eye(), is_night(conditions));
+        let panels: Vec<_> = panels.filter_map(|panel| panel.seen_by(camera, &self.lighting, conditions)).collect();
+        let mut canvas = Canvas::new(camera.size().width);
+        Picture::from_rows(camera.size(), [0.0; 3], |y, pixels| {
+            for panel in panels.iter().filter(|panel| panel.crosses(y)) {
+                panel.draw_row(y, &mut canvas);
             }
-        }
-        canvas.into_picture()
+            match self.ground.row(camera, y, &self.lighting) {
+                Some(row) => canvas.finish(pixels, |x| self.ground_colours(&row, x)),
+                None => canvas.finish(pixels, self.sky.row(camera, y, &self.lighting)),
+            }
+        })
     }
 
     /// The photo with a patch of road for the car and its shadow.
@@ -68,28 +71,27 @@ impl Street {
             photo = conditions.over_photo(&photo);
         }
         let (solid, gone) = ROAD_PATCH_M;
-        for (y, pixels) in photo.cells_mut().chunks_mut(camera.size().width).enumerate() {
+        for y in 0..camera.size().height {
             let Some(row) = self.ground.row(camera, y, &self.lighting) else {
                 continue;
             };
-            for (x, pixel) in pixels.iter_mut().enumerate() {
-                let opacity = (gone - row.point(x).coords.norm()) / (gone - solid);
-                if opacity > 0.0 {
-                    *pixel = Rgb::from(*pixel)
-                        .lerp(&self.ground_colour(&row, x), opacity.min(1.0))
-                        .map(|value| value.min(1.0))
-                        .into();
+            for (x, pixels) in (0..).step_by(LANES).zip(photo.row_mut(y).chunks_mut(LANES)) {
+                let opacity = saturate((gone - row.points(count_from(x)).norm()) / (gone - solid));
+                if opacity.simd_gt(0.0).any() {
+                    let colours = Triples::read(pixels).lerp(self.ground_colours(&row, x), opacity);
+                    colours.map(|channel| channel.fast_min(Lanes::ONE)).write(pixels);
                 }
             }
         }
         photo
     }
 
-    #[inline(always)]
-    fn ground_colour(&self, row: &Row, x: usize) -> Rgb {
+    /// Those of the eight pixels from column `x` on.
+    fn ground_colours(&self, row: &Row, x: usize) -> Triples {
+        let (colours, puddles) = row.colours_and_puddles(x);
         match &self.conditions {
-            Some(conditions) => conditions.ground(row.colour(x), row.point(x), row.puddle(x)),
-            None => row.colour(x),
+            Some(conditions) => conditions.ground_lanes(colours, row.points(count_from(x)), puddles),
+            None => colours,
         }
     }
 }

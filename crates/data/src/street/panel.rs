@@ -1,9 +1,10 @@
 //! Flat rectangles with a pattern on them, of which buildings, trees and posts are made.
 
-use camouflage_render::{Camera, Conditions, Lighting, Point, Rgb, Vector};
+use camouflage_render::lanes::{Lanes, Triples, count_from, floor};
+use camouflage_render::{Camera, Conditions, Lighting, PixelRect, Point, Rgb, Vector};
 
 use super::canvas::Canvas;
-use super::patterns::{Noise, band, stripes, whole};
+use super::patterns::{Noise, band, stripes};
 use super::{haze, is_night};
 
 /// A rectangle, seen from the side on which `across` points right and `up` up.
@@ -43,50 +44,81 @@ const STOREY_M: f32 = 3.0;
 const LIT_WINDOW: Rgb = Rgb::new(0.64, 0.5, 0.27);
 
 impl Panel {
-    /// Draws the panel behind what is there, unless the camera sees its back.
-    pub fn render(&self, canvas: &mut Canvas, camera: &Camera, lighting: &Lighting, conditions: Option<&Conditions>) {
+    /// The panel in a camera's image, unless it is out of view or the camera sees its back.
+    pub fn seen_by<'a>(
+        self,
+        camera: &Camera,
+        lighting: &Lighting,
+        conditions: Option<&'a Conditions>,
+    ) -> Option<Sight<'a>> {
         let normal = self.across.cross(&self.up);
         let local = |vector: Vector| Vector::new(vector.dot(&self.across), vector.dot(&self.up), vector.dot(&normal));
         let eye = local(camera.eye() - self.origin);
         let (wide, high) = (self.across * self.width_m, self.up * self.height_m);
         let corners = [Vector::zeros(), wide, high, wide + high].map(|offset| self.origin + offset);
-        let Some(rect) = camera.pixels_around(&corners).filter(|_| eye.z > 0.0) else {
-            return;
-        };
+        let rect = camera.pixels_around(&corners).filter(|_| eye.z > 0.0)?;
 
         let distance_m = (corners[0] + (wide + high) / 2.0 - camera.eye()).norm();
         let step = local(camera.ray(1.0, 0.0) - camera.ray(0.0, 0.0));
-        let pixel_angle = step.norm();
-        let brush = Brush::new(self, lighting, conditions, normal, distance_m, distance_m * pixel_angle);
-        for y in rect.top..rect.bottom {
-            let start = local(camera.ray(0.5, y as f32 + 0.5));
-            for x in rect.left..rect.right {
-                if !canvas.is_open(x, y) {
-                    continue;
-                }
+        let starts = (rect.top..rect.bottom).map(|y| local(camera.ray(0.5, y as f32 + 0.5))).collect();
+        let brush = Brush::new(self, lighting, conditions, normal, distance_m, distance_m * step.norm());
+        Some(Sight { brush, conditions, rect, eye, starts, step, pixel_angle: step.norm() })
+    }
+}
 
-                let ray = start + step * x as f32;
-                let slant = -1.0 / ray.z;
-                let depth = eye.z * slant;
-                let (s, t) = (eye.x + ray.x * depth, eye.y + ray.y * depth);
-                let footprint = [depth * pixel_angle * slant.max(1.0), depth * pixel_angle];
-                let outside = |at: f32, length: f32, margin: f32| at < -margin || at > length + margin;
-                if depth <= 0.0 || outside(s, self.width_m, footprint[0]) || outside(t, self.height_m, footprint[1]) {
-                    continue;
+/// A panel as one camera sees it. Its vectors are in the panel's own axes: across, up and out.
+pub struct Sight<'a> {
+    brush: Brush,
+    conditions: Option<&'a Conditions>,
+    rect: PixelRect,
+    eye: Vector,
+    /// The ray through the image's first column in each of the rectangle's rows, and the step to the next column.
+    starts: Vec<Vector>,
+    step: Vector,
+    pixel_angle: f32,
+}
+
+impl Sight<'_> {
+    #[inline]
+    pub fn crosses(&self, y: usize) -> bool {
+        (self.rect.top..self.rect.bottom).contains(&y)
+    }
+
+    /// Draws one of the rows that it crosses, behind what is there.
+    pub fn draw_row(&self, y: usize, canvas: &mut Canvas) {
+        let Self { brush, rect, eye, .. } = self;
+        let (start, left, right) = (self.starts[y - rect.top], rect.left as f32, rect.right as f32);
+        for (x, block) in canvas.blocks(rect.left, rect.right) {
+            let columns = count_from(x);
+            let open = block.open() & columns.simd_ge(left) & columns.simd_lt(right);
+            if open.none() {
+                continue;
+            }
+
+            let ray = Triples::along(start, self.step, columns);
+            let slant = -1.0 / ray.z;
+            let depth = eye.z * slant;
+            let (s, t) = (eye.x + ray.x * depth, eye.y + ray.y * depth);
+            let footprint = [depth * self.pixel_angle * slant.fast_max(Lanes::ONE), depth * self.pixel_angle];
+            let within = |at: Lanes, length: f32, margin: Lanes| at.simd_ge(-margin) & at.simd_le(length + margin);
+            let on_panel = within(s, brush.panel.width_m, footprint[0]) & within(t, brush.panel.height_m, footprint[1]);
+            let shows = open & depth.simd_gt(0.0) & on_panel;
+            if shows.any()
+                && let Some((colour, opacity)) = brush.at(s, t, footprint)
+            {
+                let mut colour = colour * Lanes::splat(brush.clarity) + Triples::splat(brush.air);
+                if let Some(conditions) = self.conditions {
+                    colour = conditions.distant_lanes(colour, depth * ray.norm());
                 }
-                if let Some((colour, opacity)) = brush.at(s, t, footprint) {
-                    let colour = colour * brush.clarity + brush.air;
-                    let colour = conditions.map_or(colour, |weather| weather.distant(colour, depth * ray.norm()));
-                    canvas.draw(x, y, colour, opacity);
-                }
+                block.draw(shows & opacity.simd_gt(0.0), colour, opacity);
             }
         }
     }
 }
 
 /// A panel's pattern under one light and at one distance.
-struct Brush<'a> {
-    panel: &'a Panel,
+struct Brush {
+    panel: Panel,
     lit: Rgb,
     glass: Rgb,
     lights_on: bool,
@@ -96,9 +128,9 @@ struct Brush<'a> {
     air: Rgb,
 }
 
-impl<'a> Brush<'a> {
+impl Brush {
     fn new(
-        panel: &'a Panel,
+        panel: Panel,
         lighting: &Lighting,
         conditions: Option<&Conditions>,
         normal: Vector,
@@ -110,7 +142,6 @@ impl<'a> Brush<'a> {
             _ => (normal, 10.0),
         };
         Self {
-            panel,
             lit: panel.colour.component_mul(&lighting.gain(normal, 1.0, 1.0))
                 * conditions.map_or(1.0, Conditions::roadside_light),
             lights_on: is_night(conditions),
@@ -119,52 +150,62 @@ impl<'a> Brush<'a> {
             cells_per_metre,
             clarity: 1.0 - haze(distance_m),
             air: lighting.horizon * haze(distance_m),
+            panel,
         }
     }
 
-    /// The colour and opacity at `s` metres across and `t` up.
-    #[inline]
-    fn at(&self, s: f32, t: f32, footprint: [f32; 2]) -> Option<(Rgb, f32)> {
-        let Panel { width_m, height_m, variant, .. } = *self.panel;
+    /// The colours and opacities at `s` metres across and `t` up, unless all are clear.
+    #[inline(always)]
+    fn at(&self, s: Lanes, t: Lanes, footprint: [Lanes; 2]) -> Option<(Triples, Lanes)> {
+        let Panel { width_m, height_m, variant, .. } = self.panel;
         let (noise_x, noise_y) = (s * self.cells_per_metre + variant, t * self.cells_per_metre + 7.0 * variant);
         let outline = || band(s, 0.0, width_m, footprint[0]) * band(t, 0.0, height_m, footprint[1]);
+        let from_middle = || (s * (2.0 / width_m) - 1.0, t * (2.0 / height_m) - 1.0);
+        let lit = Triples::splat(self.lit);
         match self.panel.finish {
-            Finish::Plain => Some((self.lit, outline())),
+            Finish::Plain => Some((lit, outline())),
             Finish::Facade(windows) => {
                 Some((self.facade(windows, s, t, footprint, self.noise.at(noise_x, noise_y)), outline()))
             }
             Finish::Lamp => {
-                let from_middle = (2.0 * s / width_m - 1.0).hypot(2.0 * t / height_m - 1.0);
-                Some((self.panel.colour, (1.8 * (1.0 - from_middle).max(0.0).powi(3)).min(1.0)))
+                let (x, y) = from_middle();
+                let glow = (1.0 - (x * x + y * y).sqrt()).fast_max(Lanes::ZERO);
+                Some((Triples::splat(self.panel.colour), (1.8 * glow * glow * glow).fast_min(Lanes::ONE)))
             }
             Finish::Foliage => {
-                let (x, y) = (2.0 * s / width_m - 1.0, 2.0 * t / height_m - 1.0);
+                let (x, y) = from_middle();
                 let inside = 1.0 - x * x - y * y;
-                if inside <= 0.0 {
+                // Noise is at most 1, so no leaf grows further out.
+                if inside.simd_gt(0.15).none() {
                     return None;
                 }
                 let leaves = self.noise.at(noise_x, noise_y);
-                let opacity = ((inside * (1.0 + leaves) - 0.3) * 12.0).min(1.0);
-                (opacity > 0.0).then(|| (self.lit * (0.9 + 0.75 * leaves + 0.3 * y).max(0.2), opacity))
+                let opacity = ((inside * (1.0 + leaves) - 0.3) * 12.0).fast_min(Lanes::ONE);
+                Some((lit * (0.9 + 0.75 * leaves + 0.3 * y).fast_max(Lanes::splat(0.2)), opacity))
             }
         }
     }
 
-    #[inline]
-    fn facade(&self, windows: Windows, s: f32, t: f32, [wide, high]: [f32; 2], noise: f32) -> Rgb {
+    #[inline(always)]
+    fn facade(&self, windows: Windows, s: Lanes, t: Lanes, [wide, high]: [Lanes; 2], noise: Lanes) -> Triples {
         let cornice = band(t, self.panel.height_m - 0.4, self.panel.height_m, high);
         let plinth = band(t, 0.0, 0.5, high);
-        let wall = self.lit * (1.0 + 0.1 * noise - 0.35 * (cornice + plinth));
+        let wall = Triples::splat(self.lit) * (1.0 + 0.1 * noise - 0.35 * (cornice + plinth));
         let row = stripes(t - 0.95, STOREY_M, windows.height_m, high);
-        if row == 0.0 {
+        if row.simd_gt(0.0).none() {
             return wall;
         }
         let pane =
             row * stripes(s - (windows.spacing_m - windows.width_m) / 2.0, windows.spacing_m, windows.width_m, wide);
         // Blinds and reflections make each window different.
-        let which = whole(s / windows.spacing_m).wrapping_mul(73) ^ whole(t / STOREY_M).wrapping_mul(151);
-        let lit = self.lights_on && which.wrapping_add(self.panel.variant as i32).rem_euclid(11) < 3;
-        let glass = if lit { LIT_WINDOW } else { self.glass };
-        wall.lerp(&(glass * (0.6 + 0.15 * which.rem_euclid(7) as f32)), pane)
+        let (column, storey) = (floor(s / windows.spacing_m), floor(t / STOREY_M));
+        let which = ((column * 73.0).fast_trunc_int() ^ (storey * 151.0).fast_trunc_int()).round_float();
+        let modulo = |whole: Lanes, divisor: f32| whole - divisor * floor((whole + 0.5) * divisor.recip());
+        let mut glass = Triples::splat(self.glass);
+        if self.lights_on {
+            let is_lit = modulo(which + self.panel.variant as i32 as f32, 11.0).simd_lt(3.0);
+            glass = Triples::splat(LIT_WINDOW).only_where(is_lit, glass);
+        }
+        wall.lerp(glass * (0.6 + 0.15 * modulo(which, 7.0)), pane)
     }
 }

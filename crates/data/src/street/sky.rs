@@ -1,5 +1,6 @@
 //! The sky and the light that comes from it, from clear to overcast.
 
+use camouflage_render::lanes::{Triples, saturate};
 use camouflage_render::{Camera, Conditions, Degrees, Lighting, Rgb, Weather};
 use nalgebra::Vector2;
 use rand::Rng;
@@ -52,8 +53,8 @@ impl Sky {
         Self { overcast, cloud_colour, ..self }
     }
 
-    /// The colour of each column, in a row of pixels that lies above the horizon.
-    pub fn row(&self, camera: &Camera, y: usize, lighting: &Lighting) -> impl Fn(usize) -> Rgb {
+    /// The colours of the eight pixels from each column on, in a row that lies above the horizon.
+    pub fn row(&self, camera: &Camera, y: usize, lighting: &Lighting) -> impl Fn(usize) -> Triples {
         let ray = |x: f32| camera.ray(x, y as f32 + 0.5);
         let height = ray(camera.size().width as f32 / 2.0).normalize().y;
         let clear = lighting.sky(height);
@@ -63,7 +64,7 @@ impl Sky {
         let thickest = (height * 8.0).clamp(0.0, 0.9);
         move |x| {
             let density = 2.0 * clouds.at(x) + self.overcast - 0.2;
-            clear.lerp(&self.cloud_colour, density.clamp(0.0, 1.0) * thickest)
+            Triples::splat(clear).lerp(Triples::splat(self.cloud_colour), saturate(density) * thickest)
         }
     }
 }

@@ -6,7 +6,7 @@ use image::RgbImage;
 use nalgebra::{Matrix2, Matrix3x2};
 
 use super::{Distortion, Millimetres, Piece, Scale};
-use crate::images::level;
+use crate::levels::level;
 use crate::unwrap::{Seams, unwrap};
 use crate::{Grid, MAX_SIDE, Mesh, Model, Result, Rgb, Size, Vector, atlas};
 

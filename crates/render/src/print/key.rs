@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::charts::Chart;
 use super::{Millimetres, Piece};
 use crate::overview::{Sides, pastel};
-use crate::{Mesh, Result, Rgb, to_rgb8};
+use crate::{Mesh, Rgb, levels};
 
 const WIDTH_MM: f32 = 160.0;
 /// A chart that shows on fewer pixels of a view has no room for its number there.
 const LEAST_LABELLED_PIXELS: usize = 120;
 
-pub(super) fn draw(mesh: &Mesh, charts: &[Chart]) -> Result<Piece> {
+pub(super) fn draw(mesh: &Mesh, charts: &[Chart]) -> Piece {
     let mut numbers = vec![None; mesh.faces.len()];
     for (number, chart) in (1..).zip(charts) {
         chart.faces.iter().for_each(|&face| numbers[face] = Some(number));
@@ -33,12 +33,12 @@ pub(super) fn draw(mesh: &Mesh, charts: &[Chart]) -> Result<Piece> {
         Some((number, pixels.into_iter().min_by(|a, b| (a - mean).norm().total_cmp(&(b - mean).norm()))?))
     };
     let picture = sides.picture(|face, _| numbers[face].map_or(Rgb::repeat(0.55), pastel));
-    Ok(Piece {
+    Piece {
         title: "Where the charts go (not to scale)".into(),
         size: Millimetres::new(WIDTH_MM, size.height as f32 * pixel_mm),
-        image: to_rgb8(&picture.into_tensor()?)?,
+        image: levels::round(size, picture.cells()),
         triangles: Vec::new(),
         outline: Vec::new(),
         labels: shown.into_iter().filter_map(label).collect(),
-    })
+    }
 }

@@ -16,7 +16,7 @@ use candle_core::Tensor;
 use image::RgbImage;
 use serde::Deserialize;
 
-use crate::{Error, Material, Model, Result, atlas, to_rgb8};
+use crate::{Error, Model, Result, atlas, levels, to_rgb8};
 
 /// About 400 dots per inch.
 const MAX_PIXELS_PER_MM: f32 = 16.0;
@@ -107,13 +107,12 @@ impl Model {
     /// Without one, the sheet shows the model's own colours, which for an export are its paint.
     pub fn print_sheet(&self, texture: Option<&Tensor>, scale: Scale, paper: Paper) -> Result<PrintSheet> {
         let skin = texture.map(to_rgb8).transpose()?;
-        let skin = skin.map(|image| Material { texture: Some(image.into()), ..Material::plain("", [0.0; 3], 0.0) });
         let colour = |face: usize, weights| match (&skin, self.painted_uv(face, weights)) {
-            (Some(skin), Some(uv)) => skin.colour_at(uv),
+            (Some(skin), Some(uv)) => levels::colour_at(skin, uv),
             _ => self.own_colour(face, weights),
         };
         let own = self.region.materials(&self.mesh).into_iter().map(|index| &self.mesh.materials[index as usize]);
-        let sides = own.chain(&skin).filter_map(|material| Some(material.texture.as_ref()?.width()));
+        let sides = own.filter_map(|material| material.texture.as_deref()).chain(&skin).map(RgbImage::width);
         // Twice as fine as a texture that the surface fills entirely.
         let pixels = sides.max().unwrap_or_default().clamp(512, 2048) as f32 * 2.0;
 
@@ -121,7 +120,7 @@ impl Model {
         charts.iter_mut().for_each(|chart| chart.turn_to_fit(paper.room()));
         let area: f32 = charts.iter().flat_map(|chart| &chart.triangles).map(|&corners| atlas::area(corners)).sum();
         let distortion = charts::distortion(&self.mesh, &charts, scale);
-        let mut pieces = vec![key::draw(&self.mesh, &charts)?];
+        let mut pieces = vec![key::draw(&self.mesh, &charts)];
         for (number, chart) in (1..).zip(charts) {
             pieces.push(chart.into_piece(number, (pixels / area.sqrt()).min(MAX_PIXELS_PER_MM), colour));
         }

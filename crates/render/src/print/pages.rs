@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Millimetres, Paper, Piece};
-use crate::raster::Triangle;
+use crate::scan::Triangle;
 use crate::{Error, Result, Size};
 
 /// What printers leave blank.

@@ -4,6 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::rain;
+use crate::lanes::{LANES, Lanes, Triples, count_from, floor};
 use crate::{Camera, Error, Frame, Grid, Lighting, PaintedSample, Picture, Point, Result, Rgb, Vector, Weather};
 
 /// At night, a lamp stands over the object and then this far apart along x.
@@ -73,30 +74,42 @@ impl Conditions {
     }
 
     /// A lit colour of the ground, with the lamps' pools or the water on it. `puddle` is from 0 (damp) to 1.
-    #[inline]
     pub fn ground(&self, colour: Rgb, point: Point, puddle: f32) -> Rgb {
-        let to_eye = self.camera.eye() - point;
+        self.ground_lanes(Triples::splat(colour), Triples::splat(point.coords), puddle.into()).lane(0)
+    }
+
+    /// [`Self::ground`] for eight pixels.
+    #[inline(always)]
+    pub fn ground_lanes(&self, colour: Triples, point: Triples, puddle: Lanes) -> Triples {
+        let to_eye = Triples::splat(self.camera.eye().coords) - point;
         let distance_m = to_eye.norm();
         let colour = match self.weather {
             Weather::Night => {
-                let along_m = point.x - LAMP_SPACING_M * (point.x / LAMP_SPACING_M).round();
-                let pool = (-0.5 * (along_m * along_m + point.z * point.z) / (POOL_M * POOL_M)).exp();
+                let along_m = point.x - LAMP_SPACING_M * floor(point.x / LAMP_SPACING_M + 0.5);
+                let pool = decay((along_m * along_m + point.z * point.z) * (0.5 / (POOL_M * POOL_M)));
                 colour * (BETWEEN_POOLS + (1.0 - BETWEEN_POOLS) * pool)
             }
             Weather::Rain => {
                 let height = to_eye.y / distance_m;
-                let mirrored = (0.4 + 0.6 * puddle) * (0.16 + 0.6 * (1.0 - height).powi(4));
-                (colour * (0.66 - 0.2 * puddle)).lerp(&self.lighting.sky(height), mirrored)
+                let grazing = (1.0 - height) * (1.0 - height);
+                let mirrored = (0.4 + 0.6 * puddle) * (0.16 + 0.6 * grazing * grazing);
+                (colour * (0.66 - 0.2 * puddle)).lerp(self.lighting.skies(height), mirrored)
             }
             Weather::Noon | Weather::Sunset | Weather::Fog => colour,
         };
-        self.distant(colour, distance_m)
+        self.distant_lanes(colour, distance_m)
     }
 
     /// A colour at this distance from the camera, behind the air that lies beyond the object.
-    #[inline]
     pub fn distant(&self, colour: Rgb, distance_m: f32) -> Rgb {
-        self.lighting.horizon.lerp(&colour, self.clarity((distance_m - self.object_m).max(0.0)))
+        self.distant_lanes(Triples::splat(colour), distance_m.into()).lane(0)
+    }
+
+    /// [`Self::distant`] for eight pixels.
+    #[inline(always)]
+    pub fn distant_lanes(&self, colour: Triples, distance_m: Lanes) -> Triples {
+        let clarity = self.clarity((distance_m - self.object_m).fast_max(Lanes::ZERO));
+        Triples::splat(self.lighting.horizon).lerp(colour, clarity)
     }
 
     /// The share of [`Self::lighting`] that reaches what stands beside the road.
@@ -106,19 +119,19 @@ impl Conditions {
 
     /// A daylight photo in this weather. It has no depth, so all below the horizon is taken for level ground.
     pub fn over_photo(&self, photo: &Picture) -> Picture {
-        let tint = self.tint();
-        Grid::from_fn(photo.size(), |x, y| {
-            let colour = Rgb::from(photo[(x, y)]).component_mul(&tint);
-            let seen = match self.ground_at(x, y).filter(|&(_, distance_m)| distance_m < PHOTO_DEPTH_M) {
+        let (tint, roadside) = (Triples::splat(self.tint()), Lanes::splat(self.roadside_light()));
+        let mut seen = photo.clone();
+        for y in 0..photo.size().height {
+            for (x, pixels) in (0..).step_by(LANES).zip(seen.row_mut(y).chunks_mut(LANES)) {
+                let colour = Triples::read(pixels) * tint;
+                let (point, distance_m) = self.ground_at(x, y);
+                let far = self.distant_lanes(colour * roadside, distance_m.fast_min(PHOTO_DEPTH_M.into()));
                 // Water fades out with distance, so that no edge crosses the photo.
-                Some((point, distance_m)) => {
-                    let far = self.distant(colour * self.roadside_light(), distance_m);
-                    self.ground(colour, point, 0.0).lerp(&far, distance_m / PHOTO_DEPTH_M)
-                }
-                None => self.distant(colour * self.roadside_light(), PHOTO_DEPTH_M),
-            };
-            seen.into()
-        })
+                let near = self.ground_lanes(colour, point, Lanes::ZERO).lerp(far, distance_m / PHOTO_DEPTH_M);
+                near.only_where(distance_m.simd_lt(PHOTO_DEPTH_M), far).write(pixels);
+            }
+        }
+        seen
     }
 
     /// The daylight of a photo, changed as [`Self::over_photo`] changes the photo. Its shadows stay where they are.
@@ -135,15 +148,20 @@ impl Conditions {
             return Err(Error::Argument(sizes));
         }
         let drops = (self.weather == Weather::Rain).then(|| rain::streaks(&self.camera, self.rain_seed));
-        let mut backdrop = frame.backdrop().clone();
-        let kept = Grid::from_fn(frame.size(), |x, y| {
-            let air_m = self.ground_at(x, y).map_or(self.object_m, |(_, ground_m)| ground_m.min(self.object_m));
-            let clarity = self.clarity(air_m);
-            let water = drops.as_ref().map_or(0.0, |drops| drops[(x, y)]);
-            let colour = self.lighting.horizon.lerp(&backdrop[(x, y)].into(), clarity);
-            backdrop[(x, y)] = colour.lerp(&rain::COLOUR, water).into();
-            clarity * (1.0 - water)
-        });
+        if drops.is_none() && self.extinction_per_m == 0.0 {
+            return Ok(frame.clone());
+        }
+        let (mut backdrop, mut kept) = (frame.backdrop().clone(), Grid::filled(frame.size(), 0.0));
+        for y in 0..frame.size().height {
+            let blocks = backdrop.row_mut(y).chunks_mut(LANES).zip(kept.row_mut(y).chunks_mut(LANES));
+            for (x, (pixels, kept)) in (0..).step_by(LANES).zip(blocks) {
+                let clarity = self.clarity(self.ground_at(x, y).1.fast_min(self.object_m.into()));
+                let water = drops.as_ref().map_or(Lanes::ZERO, |drops| drops.row(y)[x..][..kept.len()].into());
+                let colour = Triples::splat(self.lighting.horizon).lerp(Triples::read(pixels), clarity);
+                colour.lerp(Triples::splat(rain::COLOUR), water).write(pixels);
+                kept.copy_from_slice(&(clarity * (1.0 - water)).as_array()[..kept.len()]);
+            }
+        }
         let dim = |sample: &PaintedSample| PaintedSample {
             gain: sample.gain * kept.cells()[sample.pixel as usize],
             ..*sample
@@ -158,18 +176,24 @@ impl Conditions {
     }
 
     /// The share of a colour that is left after this much air.
-    #[inline]
-    fn clarity(&self, air_m: f32) -> f32 {
-        (-self.extinction_per_m * air_m).exp()
+    #[inline(always)]
+    fn clarity(&self, air_m: Lanes) -> Lanes {
+        if self.extinction_per_m == 0.0 { Lanes::ONE } else { decay(self.extinction_per_m * air_m) }
     }
 
-    /// Where a pixel's ray meets the ground, and how far away that is.
-    #[inline]
-    fn ground_at(&self, x: usize, y: usize) -> Option<(Point, f32)> {
-        let (eye, ray) = (self.camera.eye(), self.camera.ray(x as f32 + 0.5, y as f32 + 0.5));
+    /// Where the rays of a block of pixels meet the ground, and how far away that is: infinitely, if they do not.
+    #[inline(always)]
+    fn ground_at(&self, x: usize, y: usize) -> (Triples, Lanes) {
+        let (eye, ray) = (self.camera.eye(), self.camera.rays(count_from(x) + 0.5, y as f32 + 0.5));
         let depth = -eye.y / ray.y;
-        (depth > 0.0 && depth.is_finite()).then(|| (eye + ray * depth, ray.norm() * depth))
+        (Triples::splat(eye.coords) + ray * depth, depth.simd_gt(0.0).select(ray.norm() * depth, f32::INFINITY.into()))
     }
+}
+
+/// `exp(-exponent)`, kept clear of subnormal numbers, which are slow.
+#[inline(always)]
+fn decay(exponent: Lanes) -> Lanes {
+    (-exponent.fast_min(Lanes::splat(40.0))).exp()
 }
 
 /// The light that shows every colour multiplied by `tint`. Irradiances are linear, and colours have a gamma of 2.

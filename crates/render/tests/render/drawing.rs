@@ -184,3 +184,14 @@ fn a_bare_mesh_shows_the_same_points_as_its_model_and_needs_no_uvs() {
     assert!(points(&bare.frame) == points(&prepared.frame));
     assert!(draw(&Mesh::default()).is_err());
 }
+
+#[test]
+fn drawing_by_rows_hands_over_the_same_samples() {
+    let (mesh, camera, lighting) = (tangle(&mut rng(0)), camera_at([0.7, 0.6, 1.5]), Lighting::default());
+    let (mut picture, mut samples) = (Picture::filled(camera.size(), BACKGROUND), Vec::new());
+    let whole = mesh.render(&camera, &lighting, picture.clone(), 2).unwrap();
+    let silhouette =
+        mesh.render_by_rows(&camera, &lighting, &mut picture, 2, &mut |_, row| samples.extend_from_slice(row));
+    assert_eq!(silhouette.unwrap(), whole.silhouette);
+    assert!(!samples.is_empty() && samples == whole.frame.samples() && &picture == whole.frame.backdrop());
+}

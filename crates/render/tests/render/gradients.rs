@@ -45,6 +45,26 @@ fn area_filtering_comes_close_to_a_supersampled_camera() {
 }
 
 #[test]
+fn a_painter_gives_the_image_of_sampling_and_compositing() {
+    let rng = &mut rng(7);
+    let picture = Picture::filled(Size::square(24), BACKGROUND);
+    let half = Grid::from_fn(picture.size(), |x, _| f32::from(x < 13));
+    let cloth = Cloth { tile_px: 5.3, offset: Uv::new(-0.4, 0.7), shading_px: None };
+    // A cut-out's samples are in no order, and its texture repeats.
+    let cut_out = Frame::with_cloth(&picture, &half, cloth, 2).unwrap().cut_out(&half, &picture).unwrap();
+    for frame in [oblique_frame(1), oblique_frame(3), cut_out, Frame::new(picture, Vec::new()).unwrap()] {
+        // From less than a texel in a pixel to dozens.
+        for dims in [[1, 2, 3], [50, 70, 3], [400, 300, 3]] {
+            let texture = random_tensor(&dims, rng);
+            let painter = Painter::new(&frame, Size::of(&texture).unwrap()).unwrap();
+            let image = from_rgb8(&painter.paint(&texture).unwrap()).unwrap();
+            assert!(largest_difference(&image, &paint(&frame, &texture, Filter::Area)) < 0.51 / 255.0, "{dims:?}");
+            assert_fails_with(painter.paint(&random_tensor(&[9, 9, 3], rng)), &["the painter takes"]);
+        }
+    }
+}
+
+#[test]
 fn gradients_are_the_adjoints_of_the_forward_maps() {
     let rng = &mut rng(2);
     for (filter, samples_per_axis) in FILTERS.into_iter().flat_map(|filter| [(filter, 1), (filter, 3)]) {
