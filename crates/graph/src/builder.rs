@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::require;
-use crate::graph::{Op, Step};
+use crate::graph::{Node, Op, Step};
 use crate::shape::Shape;
 use crate::{Activation, Filter, Graph, Result, Sliding, Taps, Value};
 
@@ -35,7 +35,10 @@ impl Graph {
             x.shape
         );
         let shape = slid(x, sliding, filter.outputs())?;
-        self.push(Op::Conv(filter.clone(), sliding), &[x], shape)
+        self.check([x].into_iter())?;
+        // Reading the parts themselves saves joining them, and gives each its own window in the backward pass.
+        let parts = if sliding == Sliding::POINT && !filter.is_depthwise() { self.channel_parts(x) } else { vec![x] };
+        self.push(Op::Conv(filter.clone(), sliding), &parts, shape)
     }
 
     /// The largest value under the kernel. Padding never wins, and ties go to the first.
@@ -164,6 +167,14 @@ impl Graph {
         );
         let op = Op::Shift { axis, offset: range.start as isize };
         self.push(op, &[x], x.shape.with(axis, range.len())?)
+    }
+
+    /// The values whose channels were joined into `x`, or itself.
+    fn channel_parts(&self, x: Value) -> Vec<Value> {
+        match self.node(x) {
+            Node { op: Op::Concat { axis }, inputs, .. } if *axis == x.shape.channel_axis() => inputs.clone(),
+            _ => vec![x],
+        }
     }
 
     fn check_operand(&self, operation: &'static str, x: Value, other: Value) -> Result<()> {

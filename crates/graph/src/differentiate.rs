@@ -1,6 +1,7 @@
 //! Reverse-mode differentiation, from a graph to a graph.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::graph::{Node, Op, Step};
@@ -75,13 +76,10 @@ impl Transform<'_> {
                 this.graph.push_step(dy, Step::Slope(activation, at))
             }),
             (&Op::MatMul { transposed }, _) => self.matmul([x, node.inputs[1]], transposed, dy),
-            (&Op::Concat { axis }, _) => {
-                let mut start = 0;
-                node.inputs.iter().try_for_each(|&part| {
-                    let range = start..start + part.shape[axis];
-                    start = range.end;
-                    self.send(part, |this| this.graph.slice(dy, axis, range))
-                })
+            (&Op::Concat { axis }, _) => self.send_parts(node, axis, |graph, range| graph.slice(dy, axis, range)),
+            (Op::Conv(filter, _), _) if node.inputs.len() > 1 => {
+                let to_part = |graph: &mut Graph, range| graph.conv(dy, &filter.mirrored().part(range), Sliding::POINT);
+                self.send_parts(node, y.shape.channel_axis(), to_part)
             }
             (op, _) => self.send(x, |this| this.unary(op, x, y, dy)),
         }
@@ -155,6 +153,21 @@ impl Transform<'_> {
             });
         }
         Ok(())
+    }
+
+    /// Sends each of the node's inputs a term, which follows from its range when they are joined along `axis`.
+    fn send_parts(
+        &mut self,
+        node: &Node,
+        axis: usize,
+        term: impl Fn(&mut Graph, Range<usize>) -> Result<Value>,
+    ) -> Result<()> {
+        let mut start = 0;
+        node.inputs.iter().try_for_each(|&part| {
+            let range = start..start + part.shape[axis];
+            start = range.end;
+            self.send(part, |this| term(&mut this.graph, range))
+        })
     }
 
     /// The input of the backward graph that holds this forward value.

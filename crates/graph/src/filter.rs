@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crate::Result;
@@ -14,7 +14,10 @@ use crate::shape::Shape;
 pub struct Filter {
     weights: Arc<Weights>,
     form: Form,
+    /// The first and the end of the form's outputs that it writes, if not all.
+    part: Option<[usize; 2]>,
     keeps_ties: bool,
+    reads_many_zeros: bool,
 }
 
 struct Weights {
@@ -47,7 +50,11 @@ impl Filter {
         let count = values.len();
         require!(Shape::new(&dims)?.elements() == count, "filter", "{count} weights do not fill {dims:?}");
 
-        Ok(Self { weights: Arc::new(Weights { values, dims, depthwise }), form: Form::Forward, keeps_ties: false })
+        Ok(Self::in_form(Arc::new(Weights { values, dims, depthwise }), Form::Forward))
+    }
+
+    fn in_form(weights: Arc<Weights>, form: Form) -> Self {
+        Self { weights, form, part: None, keeps_ties: false, reads_many_zeros: false }
     }
 
     /// The kernel's rows and columns.
@@ -68,6 +75,10 @@ impl Filter {
 
     /// The number of channels written.
     pub fn outputs(&self) -> usize {
+        self.part.map_or(self.all_outputs(), |[first, end]| end - first)
+    }
+
+    fn all_outputs(&self) -> usize {
         let [outputs, inputs, rows, columns] = self.weights.dims;
         match self.form {
             Form::Mirrored if !self.is_depthwise() => inputs,
@@ -89,14 +100,28 @@ impl Filter {
         self.keeps_ties = true;
     }
 
+    /// Whether most of its input is likely to be zero.
+    pub(crate) fn reads_many_zeros(&self) -> bool {
+        self.reads_many_zeros
+    }
+
+    pub(crate) fn expect_many_zeros(&mut self) {
+        self.reads_many_zeros = true;
+    }
+
+    /// The dense filter that writes only these outputs.
+    pub(crate) fn part(self, outputs: Range<usize>) -> Self {
+        Self { part: Some([outputs.start, outputs.end]), ..self }
+    }
+
     /// The filter of a stride-1 convolution's adjoint: turned by 180 degrees, channels swapped.
     pub(crate) fn mirrored(&self) -> Self {
-        Self { weights: self.weights.clone(), form: Form::Mirrored, keeps_ties: false }
+        Self::in_form(self.weights.clone(), Form::Mirrored)
     }
 
     /// The linear layer that sends an output's gradient to each `(tap, input)` that it read.
     pub(crate) fn columns(&self) -> Self {
-        Self { weights: self.weights.clone(), form: Form::Columns, keeps_ties: false }
+        Self::in_form(self.weights.clone(), Form::Columns)
     }
 
     /// The weights as a row-major matrix. A dense filter has a row for each `(tap, input)` and a
@@ -123,12 +148,16 @@ impl Filter {
                 }
             }
         }
-        matrix
+        let Some([first, end]) = self.part else { return matrix };
+        matrix.chunks(self.all_outputs()).flat_map(|row| &row[first..end]).copied().collect()
     }
 }
 
 /// What an executor has made of each filter, in each of the ways (`Use`) that it is run.
-pub(crate) struct Prepared<Use, T>(Mutex<HashMap<(usize, Form, Use), Slot<T>>>);
+pub(crate) struct Prepared<Use, T>(Mutex<HashMap<(Identity, Use), Slot<T>>>);
+
+/// The weights' address, their form and the part of it.
+type Identity = (usize, Form, Option<[usize; 2]>);
 
 /// The weak reference keeps the weights' address, which is the key, from being given out again.
 type Slot<T> = (Weak<Weights>, Arc<OnceLock<T>>);
@@ -140,7 +169,7 @@ impl<Use: Eq + std::hash::Hash, T: Clone> Prepared<Use, T> {
 
     /// `prepare` must not use rayon: a stolen job could wait for this very slot.
     pub fn get(&self, filter: &Filter, used: Use, prepare: impl FnOnce() -> T) -> T {
-        let key = (Arc::as_ptr(&filter.weights).addr(), filter.form, used);
+        let key = ((Arc::as_ptr(&filter.weights).addr(), filter.form, filter.part), used);
         let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !slots.contains_key(&key) {
             slots.retain(|_, (weights, _)| weights.strong_count() > 0);

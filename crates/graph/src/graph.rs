@@ -59,6 +59,8 @@ pub(crate) struct Node {
     pub op: Op,
     pub inputs: Vec<Value>,
     pub steps: Vec<Step>,
+    /// After this many steps, the value is an output too: a backward pass needs what an activation read.
+    pub keeps: Option<usize>,
     pub shape: Shape,
     /// Whether it depends on an input of the graph.
     pub varies: bool,
@@ -70,6 +72,7 @@ pub(crate) enum Op {
     Constant(Arc<Vec<f32>>),
     /// Does nothing itself: it carries steps.
     Copy,
+    /// A linear layer may have several inputs, and reads the channels of all.
     Conv(Filter, Sliding),
     /// Adds each pixel's `(tap, channel)` entries to the places that a kernel there would read.
     Fold(Sliding),
@@ -121,12 +124,12 @@ impl Graph {
 
     pub(crate) fn push(&mut self, op: Op, inputs: &[Value], shape: Shape) -> Result<Value> {
         let varies = matches!(op, Op::Input);
-        self.push_node(Node { op, inputs: inputs.to_vec(), steps: Vec::new(), shape, varies })
+        self.push_node(Node { op, inputs: inputs.to_vec(), steps: Vec::new(), keeps: None, shape, varies })
     }
 
     pub(crate) fn push_step(&mut self, x: Value, step: Step) -> Result<Value> {
         let (inputs, steps) = (vec![x], vec![step]);
-        self.push_node(Node { op: Op::Copy, inputs, steps, shape: x.shape, varies: false })
+        self.push_node(Node { op: Op::Copy, inputs, steps, keeps: None, shape: x.shape, varies: false })
     }
 
     pub(crate) fn push_node(&mut self, mut node: Node) -> Result<Value> {

@@ -36,6 +36,12 @@ impl Executor {
     pub(crate) fn device(&self) -> Option<&Device> {
         if let Kind::Candle(backend) = &self.0 { Some(&backend.device) } else { None }
     }
+
+    /// The floating-point operations that the CPU executor's convolutions and matrix products have done
+    /// so far: what is left after windows, Winograd and skipped zeros. Other executors count none.
+    pub fn operations(&self) -> u64 {
+        if let Kind::Cpu(cpu) = &self.0 { cpu.operations() } else { 0 }
+    }
 }
 
 /// A [`Graph`] that is ready to run, from any number of threads at once.
@@ -127,8 +133,7 @@ impl<B: Backend> Compiled<B> {
 
 impl<B: Backend> Run for Compiled<B> {
     fn infer(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
-        let program =
-            cached(&self.inference, || Program::new(&self.backend, self.graph.clone(), self.outputs.clone()))?;
+        let program = cached(&self.inference, || Program::new(&self.backend, self.graph.clone(), &self.outputs))?;
         let boundary = Boundary::new(&self.backend, inputs, &self.graph.inputs)?;
         let all = vec![Region::ALL; self.outputs.len()];
         let outputs = program.run(boundary.import(inputs.iter().map(Some), &self.graph.inputs)?, 0, &all)?;
@@ -140,8 +145,8 @@ impl<B: Backend> Run for Compiled<B> {
             let adjoint = differentiate(&self.graph, &self.outputs)?;
             let with_saved = [&self.outputs[..], &adjoint.saved].concat();
             Ok([
-                Program::new(&self.backend, self.graph.clone(), with_saved)?,
-                Program::new(&self.backend, adjoint.graph, adjoint.outputs)?,
+                Program::new(&self.backend, self.graph.clone(), &with_saved)?,
+                Program::new(&self.backend, adjoint.graph, &adjoint.outputs)?,
             ])
         })?;
         let (sources, results, regions) = (self.graph.inputs.clone(), self.outputs.clone(), regions.to_vec());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use candle_core::Tensor;
 use rayon::prelude::*;
 
-use crate::fuse::fuse;
+use crate::fuse::{Outlet, fuse};
 use crate::graph::{Node, Op};
 use crate::shape::Shape;
 use crate::{Filter, Graph, Region, Result, Sliding, Value, windows};
@@ -29,6 +29,22 @@ pub(crate) trait Backend: Send + Sync + 'static {
     /// Computes a node, at least inside `window`, from its operands in their order.
     fn evaluate(&self, node: &Node, operands: &[Self::Array], window: Region) -> Result<Self::Array>;
 
+    /// The same, and what the node [keeps](Node::keeps), at least inside `kept`.
+    fn evaluate_keeping(
+        &self,
+        node: &Node,
+        operands: &[Self::Array],
+        window: Region,
+        _kept: Region,
+    ) -> Result<[Self::Array; 2]> {
+        let mut early = node.clone();
+        let steps = early.steps.split_off(node.keeps.unwrap_or(0));
+        let (read, rest) = operands.split_at(early.operands().count());
+        let kept = self.evaluate(&early, read, window)?;
+        let late = Node { op: Op::Copy, inputs: vec![Value { node: 0, shape: node.shape }], steps, ..early };
+        Ok([self.evaluate(&late, &[std::slice::from_ref(&kept), rest].concat(), window)?, kept])
+    }
+
     /// A region outside which the array is zero.
     fn support(&self, _array: &Self::Array) -> Region {
         Region::ALL
@@ -41,24 +57,25 @@ pub(crate) trait Backend: Send + Sync + 'static {
 }
 
 pub(crate) struct Program<B: Backend> {
-    backend: Arc<B>,
-    graph: Graph,
-    outputs: Vec<Value>,
+    pub backend: Arc<B>,
+    pub graph: Graph,
+    pub outlets: Vec<Outlet>,
     /// The folded value of each node that no input reaches.
     constants: Vec<Option<B::Array>>,
 }
 
 impl<B: Backend> Program<B> {
-    pub fn new(backend: &Arc<B>, mut graph: Graph, outputs: Vec<Value>) -> Result<Self> {
-        fuse(&mut graph, &outputs);
-        let windows = windows::plan(&graph, &[], outputs.iter().map(|&output| (output, Region::ALL)));
-        graph.nodes.par_iter().zip(&windows).with_max_len(1).try_for_each(|(node, window)| match &node.op {
+    pub fn new(backend: &Arc<B>, mut graph: Graph, outputs: &[Value]) -> Result<Self> {
+        let outlets = fuse(&mut graph, outputs);
+        let mut program = Self { backend: backend.clone(), graph, outlets, constants: Vec::new() };
+        let windows = program.plan(&[], &vec![Region::ALL; outputs.len()]);
+        program.graph.nodes.par_iter().zip(&windows).with_max_len(1).try_for_each(|(node, window)| match &node.op {
             Op::Conv(filter, sliding) if !window.is_empty() => backend.prepare(filter, *sliding),
             _ => Ok(()),
         })?;
-        let mut program = Self { backend: backend.clone(), graph, outputs, constants: Vec::new() };
         for (node, window) in program.graph.nodes.iter().zip(windows) {
-            let folded = (!node.varies).then(|| program.evaluate(node, &program.constants, window));
+            let fold = || backend.evaluate(node, &program.operands(node, &program.constants)?, window);
+            let folded = (!node.varies && !window.is_empty()).then(fold);
             program.constants.push(folded.transpose()?);
         }
         Ok(program)
@@ -72,56 +89,84 @@ impl<B: Backend> Program<B> {
 
     /// Computes the `wanted` part of each output. The first `sparse` inputs are searched for zeros.
     pub fn run(&self, inputs: Vec<B::Array>, sparse: usize, wanted: &[Region]) -> Result<Vec<B::Array>> {
+        let inputs: Vec<_> = self.graph.inputs.iter().map(|input| input.node).zip(inputs).collect();
+        let found = |(node, array): &(usize, _)| (*node, self.backend.support(array));
+        let mut supports: Vec<_> = inputs.iter().take(sparse).map(found).collect();
+        self.execute(inputs, self.plan(&supports, wanted), wanted, |index, array, windows| {
+            // No rule follows zeros through a reshape, such as from one prediction back to its cell.
+            if sparse > 0 && windows::mixes_pixels(&self.graph.nodes[index]) {
+                let support = self.backend.support(&array);
+                if !support.contains(windows[index]) {
+                    supports.push((index, support));
+                    *windows = self.plan(&supports, wanted);
+                }
+            }
+            array
+        })
+    }
+
+    /// From the `given` nodes, computes the others inside their windows. `finish` sees each result
+    /// before it is read, and may narrow the windows to come.
+    pub fn execute(
+        &self,
+        given: Vec<(usize, B::Array)>,
+        mut windows: Vec<Region>,
+        wanted: &[Region],
+        mut finish: impl FnMut(usize, B::Array, &mut Vec<Region>) -> B::Array,
+    ) -> Result<Vec<B::Array>> {
         let nodes = &self.graph.nodes;
-        let found = |(input, array): (&Value, _)| (input.node, self.backend.support(array));
-        let mut supports: Vec<_> = self.graph.inputs.iter().zip(&inputs).take(sparse).map(found).collect();
-        let mut windows = self.plan(&supports, wanted);
         let mut last_reader: Vec<_> = (0..nodes.len()).collect();
         for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| !windows[index].is_empty()) {
             node.operands().for_each(|operand| last_reader[operand.node] = index);
         }
-        let mut kept: Vec<Option<Region>> = vec![None; nodes.len()];
-        for (output, &region) in self.outputs.iter().zip(wanted) {
-            kept[output.node] = Some(kept[output.node].map_or(region, |other| other.union(region)));
-        }
+        let [results, set_aside] = [false, true].map(|kept| self.returned(wanted, kept));
 
-        let mut values = self.constants.clone();
-        for (input, array) in self.graph.inputs.iter().zip(inputs) {
-            values[input.node] = Some(array);
+        let (mut values, mut kept) = (self.constants.clone(), vec![None; nodes.len()]);
+        for (node, array) in given {
+            values[node] = Some(array);
         }
         for (index, node) in nodes.iter().enumerate() {
             if values[index].is_some() || windows[index].is_empty() {
                 continue;
             }
-            let array = self.evaluate(node, &values, windows[index])?;
-            // No rule follows zeros through a reshape, such as from one prediction back to its cell.
-            if sparse > 0 && windows::mixes_pixels(node) {
-                let support = self.backend.support(&array);
-                if !support.contains(windows[index]) {
-                    supports.push((index, support));
-                    windows = self.plan(&supports, wanted);
-                }
-            }
-            values[index] = Some(array);
+            let operands = self.operands(node, &values)?;
+            let array = if set_aside[index].is_empty() {
+                self.backend.evaluate(node, &operands, windows[index])?
+            } else {
+                let [array, earlier] =
+                    self.backend.evaluate_keeping(node, &operands, windows[index], set_aside[index])?;
+                kept[index] = Some(earlier);
+                array
+            };
+            values[index] = Some(finish(index, array, &mut windows));
             // A buffer that is released early is reused while it is still in cache.
-            for done in node.operands().map(|operand| operand.node).filter(|&at| last_reader[at] == index) {
-                let value = values[done].take();
-                values[done] = value.zip(kept[done]).map(|(array, region)| self.backend.shrink(array, region));
+            drop(operands);
+            let read = node.operands().map(|operand| operand.node);
+            for done in read.chain([index]).filter(|&at| last_reader[at] == index) {
+                let value = values[done].take().filter(|_| !results[done].is_empty());
+                values[done] = value.map(|array| self.backend.shrink(array, results[done]));
             }
         }
-        self.outputs.iter().map(|&output| self.fetch(&values, output)).collect()
+        self.outlets.iter().map(|outlet| self.fetch(if outlet.kept { &kept } else { &values }, outlet.value)).collect()
     }
 
-    fn plan(&self, supports: &[(usize, Region)], wanted: &[Region]) -> Vec<Region> {
-        windows::plan(&self.graph, supports, self.outputs.iter().copied().zip(wanted.iter().copied()))
-    }
-
-    fn evaluate(&self, node: &Node, values: &[Option<B::Array>], window: Region) -> Result<B::Array> {
-        if window.is_empty() {
-            return self.backend.zeros(node.shape);
+    /// For each node, the part of its result that a run returns, or the part of what it keeps.
+    pub fn returned(&self, wanted: &[Region], kept: bool) -> Vec<Region> {
+        let mut regions = vec![Region::EMPTY; self.graph.nodes.len()];
+        for (outlet, &region) in self.outlets.iter().zip(wanted).filter(|(outlet, _)| outlet.kept == kept) {
+            let Value { node, shape } = outlet.value;
+            regions[node] = regions[node].union(region.intersect(shape.region()));
         }
-        let operands = node.operands().map(|operand| self.fetch(values, operand)).collect::<Result<Vec<_>>>()?;
-        self.backend.evaluate(node, &operands, window)
+        regions
+    }
+
+    pub fn plan(&self, supports: &[(usize, Region)], wanted: &[Region]) -> Vec<Region> {
+        let wanted = self.outlets.iter().map(|outlet| outlet.value).zip(wanted.iter().copied());
+        windows::plan(&self.graph, supports, wanted)
+    }
+
+    fn operands(&self, node: &Node, values: &[Option<B::Array>]) -> Result<Vec<B::Array>> {
+        node.operands().map(|operand| self.fetch(values, operand)).collect()
     }
 
     /// A value that was never computed has an empty window, and so is zero wherever it is read.

@@ -75,7 +75,7 @@ fn support_of(node: &Node, supports: &[Region]) -> Region {
         _ if mixes_pixels(node) && inputs().all(Region::is_empty) => Region::EMPTY,
         _ if mixes_pixels(node) => Region::ALL,
         Op::Softmax | Op::Standardize { .. } => Region::ALL,
-        Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.readers(first),
+        Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.readers(inputs().fold(first, Region::union)),
         Op::Fold(sliding) => sliding.footprint(first),
         &Op::Shift { axis, offset } => first.moved(node.shape.grid_offset(axis, -offset)),
         Op::Resample(taps) => first.map(|axis, range| taps[axis].readers(range)),

@@ -61,7 +61,7 @@ impl Candle {
         check_size(&dims)?;
         match &node.op {
             Op::Input | Op::Constant(_) | Op::Copy => Ok(x.clone()),
-            Op::Conv(filter, sliding) => self.conv(x, filter, *sliding)?.reshape(dims),
+            Op::Conv(filter, sliding) => self.conv(&Tensor::cat(inputs, D::Minus1)?, filter, *sliding)?.reshape(dims),
             Op::Fold(sliding) => {
                 self.gatherer.fold(x, *sliding, node.shape.grid(), node.shape.channels())?.reshape(dims)
             }

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Floats in a cache line. Buffers start on one, so that no vector straddles two.
-const LINE: usize = 16;
+pub(super) const LINE: usize = 16;
 /// A spare buffer serves requests down to this fraction of its size.
 const SLACK: usize = 2;
 
@@ -17,15 +17,18 @@ pub(super) struct Buffer {
     storage: Vec<f32>,
     start: usize,
     len: usize,
-    pool: Pool,
+    pool: Option<Pool>,
 }
 
 impl Pool {
     pub fn take(&self, len: usize) -> Buffer {
+        if len == 0 {
+            return Buffer { storage: Vec::new(), start: 0, len, pool: None };
+        }
         let needed = len + LINE;
         let storage = self.spare(needed).unwrap_or_else(|| vec![0.0; needed]);
         let start = storage.as_ptr().align_offset(LINE * size_of::<f32>()).min(LINE);
-        Buffer { storage, start, len, pool: self.clone() }
+        Buffer { storage, start, len, pool: Some(self.clone()) }
     }
 
     fn spare(&self, needed: usize) -> Option<Vec<f32>> {
@@ -46,9 +49,18 @@ impl Pool {
     }
 }
 
+impl Buffer {
+    /// Fresh memory, for what is kept long.
+    pub fn zeros(len: usize) -> Self {
+        Pool::default().take(len)
+    }
+}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
-        self.pool.lock().push(std::mem::take(&mut self.storage));
+        if let Some(pool) = &self.pool {
+            pool.lock().push(std::mem::take(&mut self.storage));
+        }
     }
 }
 

@@ -1,8 +1,11 @@
-//! Convolutions: the choice of algorithm, and the two that work tap by tap.
+//! Convolutions: the choice of algorithm, and those that are one matrix product.
 
+use super::depthwise;
 use super::gemm::{TILE_ROWS, Weights};
 use super::output::{Output, runs};
 use super::patch::{Patch, Pixels};
+use super::simd::{copy_short, vectorized};
+use super::sparse::{self, SparseWeights};
 use super::winograd::{self, Winograd};
 use crate::{Filter, Sliding};
 
@@ -14,16 +17,24 @@ const FEWEST_PIXELS: usize = 11 * TILE_ROWS;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Algorithm {
     Gemm,
-    Winograd,
+    Sparse,
+    Winograd {
+        stride: usize,
+    },
     Depthwise,
+    /// A change of colour space, which would leave most of the GEMM's lanes idle.
+    Colours,
 }
 
 impl Algorithm {
     pub fn choose(filter: &Filter, sliding: Sliding) -> Self {
-        let wide = filter.inputs().min(filter.outputs()) >= winograd::FEWEST_CHANNELS;
+        let tiled = filter.inputs().min(filter.outputs()) >= winograd::FEWEST_CHANNELS && !filter.keeps_ties();
         match (sliding.size, sliding.stride) {
             _ if filter.is_depthwise() => Self::Depthwise,
-            ([3, 3], [1, 1]) if wide && !filter.keeps_ties() => Self::Winograd,
+            ([3, 3], [1, 1]) if tiled => Self::Winograd { stride: 1 },
+            _ if filter.reads_many_zeros() && filter.outputs() >= sparse::FEWEST_OUTPUTS => Self::Sparse,
+            ([3, 3], [2, 2]) if tiled => Self::Winograd { stride: 2 },
+            ([1, 1], _) if [filter.inputs(), filter.outputs()] == [3, 3] => Self::Colours,
             _ => Self::Gemm,
         }
     }
@@ -32,79 +43,108 @@ impl Algorithm {
 /// A filter in the layout that its algorithm reads.
 pub(super) enum Packed {
     Gemm(Weights),
+    Sparse(SparseWeights),
     Winograd(Winograd),
     Depthwise(Vec<f32>),
+    Colours([[f32; 3]; 3]),
 }
 
 impl Packed {
     pub fn new(filter: &Filter, algorithm: Algorithm) -> Self {
-        let matrix = filter.matrix();
+        let (matrix, outputs) = (filter.matrix(), filter.outputs());
         match algorithm {
-            Algorithm::Gemm => Self::Gemm(Weights::new(&matrix, filter.outputs())),
-            Algorithm::Winograd => Self::Winograd(Winograd::new(&matrix, filter.outputs())),
+            Algorithm::Gemm => Self::Gemm(Weights::new(&matrix, outputs)),
+            Algorithm::Sparse => Self::Sparse(SparseWeights::new(&matrix, outputs)),
+            Algorithm::Winograd { stride } => Self::Winograd(Winograd::new(&matrix, outputs, stride)),
             Algorithm::Depthwise => Self::Depthwise(matrix),
+            Algorithm::Colours => Self::Colours(std::array::from_fn(|input| matrix.as_chunks().0[input])),
         }
     }
 
-    pub fn convolve(&self, x: &Patch, sliding: Sliding, output: Output) -> Patch {
+    /// The input is the channels of all `parts`. Only a linear layer has several.
+    pub fn convolve(&self, parts: &[Patch], sliding: Sliding, output: Output) -> Patch {
+        let parts: Vec<_> = parts.iter().map(Patch::pixels).collect();
+        let depth = sliding.taps() * parts.iter().map(|part| part.channels).sum::<usize>();
+        let fitting = BLOCK / (depth + output.channels);
+        let by_rows = |pixels, multiply: &Multiply| by_rows(&parts, depth, sliding, pixels, &output, multiply);
         match self {
-            Self::Gemm(weights) => by_gemm(x.pixels(), weights, sliding, output),
-            Self::Winograd(weights) => weights.convolve(x.pixels(), sliding, output),
-            Self::Depthwise(weights) => depthwise(x.pixels(), weights, sliding, output),
+            Self::Gemm(weights) => by_rows(fitting.max(FEWEST_PIXELS), &|rows, product| {
+                weights.multiply(rows, depth, product);
+                rows.len()
+            }),
+            Self::Sparse(weights) => {
+                by_rows(fitting.max(sparse::BLOCK_ROWS), &|rows, product| weights.multiply(rows, product, output.pool))
+            }
+            Self::Colours([red, green, blue]) => by_rows(fitting, &|rows, product| {
+                for (&[r, g, b], mixed) in rows.as_chunks().0.iter().zip(product.as_chunks_mut().0) {
+                    *mixed = [0, 1, 2].map(|output| r * red[output] + g * green[output] + b * blue[output]);
+                }
+                rows.len()
+            }),
+            Self::Winograd(weights) => weights.convolve(parts[0], sliding, output),
+            Self::Depthwise(weights) => depthwise::convolve(parts[0], weights, sliding, output),
         }
     }
 }
 
-fn by_gemm(x: Pixels, weights: &Weights, sliding: Sliding, output: Output) -> Patch {
-    let (window, depth) = (output.window, weights.rows());
-    let fitting = (BLOCK / (depth + output.channels)).max(FEWEST_PIXELS);
-    let pixels = window.area().div_ceil(window.area().div_ceil(fitting)).next_multiple_of(TILE_ROWS);
+/// Fills a block of outputs from a row of entries for each, and returns how many entries it multiplied.
+type Multiply<'a> = dyn Fn(&[f32], &mut [f32]) -> usize + Sync + 'a;
+
+/// Multiplies blocks of about `pixels` outputs, each of which reads `depth` entries.
+fn by_rows(
+    parts: &[Pixels],
+    depth: usize,
+    sliding: Sliding,
+    pixels: usize,
+    output: &Output,
+    multiply: &Multiply,
+) -> Patch {
+    let window = output.window;
+    let pixels = window.area().div_ceil(window.area().div_ceil(pixels)).next_multiple_of(TILE_ROWS);
     output.by_blocks(pixels, |first, block| {
-        if sliding == Sliding::POINT && x.region.columns() == window.columns() {
-            let (row, column) = window.pixel(first);
-            return weights.multiply(&x.values[x.region.index(row, column) * depth..], depth, block);
-        }
-        let mut unfolded = output.pool.take(block.len() / output.channels * depth);
-        for (row, column, run) in runs(window, depth, first, &mut unfolded, usize::MAX) {
-            unfold(x, sliding, row, column, run);
-        }
-        weights.multiply(&unfolded, depth, block);
+        let (length, (row, column)) = (block.len() / output.channels * depth, window.pixel(first));
+        let multiplied = match parts {
+            [x] if sliding == Sliding::POINT && x.region.columns() == window.columns() => {
+                multiply(&x.values[x.region.index(row, column) * depth..][..length], block)
+            }
+            _ => {
+                let mut rows = output.pool.take(length);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (row, column, run) in runs(window, depth, first, &mut rows, usize::MAX) {
+                            match parts {
+                                &[x] if sliding != Sliding::POINT => unfold(x, sliding, row, column, run),
+                                _ => super::layout::interleave(parts, row, column, run),
+                            }
+                        }
+                    },
+                );
+                multiply(&rows, block)
+            }
+        };
+        output.count(multiplied * output.channels);
     })
 }
 
 /// Writes, for a run of outputs, the `(tap, channel)` entries that each reads.
+#[inline(always)]
 fn unfold(x: Pixels, sliding: Sliding, row: usize, first_column: usize, run: &mut [f32]) {
+    let (depth, kernel_row) = (sliding.taps() * x.channels, sliding.size[1] * x.channels);
     let (tap_rows, top) = sliding.taps_on(0, row, x.region.rows());
-    let entries = run.chunks_exact_mut(sliding.taps() * x.channels);
-    for (column, entries) in (first_column..).zip(entries) {
+    for (column, entries) in (first_column..).zip(run.chunks_exact_mut(depth)) {
         let (tap_columns, left) = sliding.taps_on(1, column, x.region.columns());
         if tap_rows.len() * tap_columns.len() < sliding.taps() {
             entries.fill(0.0);
         }
-        for (tap_row, source_row) in tap_rows.clone().zip(top..) {
-            let source = x.run(source_row, left, tap_columns.len());
-            let tap = tap_row * sliding.size[1] + tap_columns.start;
-            entries[tap * x.channels..][..source.len()].copy_from_slice(source);
+        if tap_rows.is_empty() || tap_columns.is_empty() {
+            continue;
+        }
+        let (length, mut source) = (tap_columns.len() * x.channels, x.region.index(top, left) * x.channels);
+        for tap_row in tap_rows.clone() {
+            let target = tap_row * kernel_row + tap_columns.start * x.channels;
+            copy_short(&x.values[source..source + length], &mut entries[target..target + length]);
+            source += x.region.width() * x.channels;
         }
     }
-}
-
-fn depthwise(x: Pixels, weights: &[f32], sliding: Sliding, output: Output) -> Patch {
-    output.by_pixels(
-        #[inline(always)]
-        |row, column, sums| {
-            sums.fill(0.0);
-            x.under_kernel(
-                sliding,
-                row,
-                column,
-                #[inline(always)]
-                |tap, pixel| {
-                    for ((sum, value), weight) in sums.iter_mut().zip(pixel).zip(&weights[tap * x.channels..]) {
-                        *sum += value * weight;
-                    }
-                },
-            );
-        },
-    )
 }

@@ -22,10 +22,6 @@ impl Weights {
         Self(GEMM.with(|gemm| gemm.prepack_b(matrix)))
     }
 
-    pub fn rows(&self) -> usize {
-        self.0.rows()
-    }
-
     /// Fills `product` from the left-hand rows that start every `stride` floats of `rows`.
     pub fn multiply(&self, rows: &[f32], stride: usize, product: &mut [f32]) {
         let dims = [product.len() / self.0.cols(), self.0.rows()];
@@ -43,6 +39,7 @@ fn multiply(left: Matrix, right: GemmInputB<f32>, product: &mut [f32]) {
 /// Each row of the pixel grid is one matrix.
 pub(super) fn matmul(factors: [&Patch; 2], transposed: [bool; 2], output: Output) -> Patch {
     let rows = output.window.width();
+    output.count(factors[0].pixels().values.len() * output.channels);
     output.by_blocks(rows, |first, product| {
         let [left, right] = [0, 1].map(|place| {
             let pixels = factors[place].pixels();

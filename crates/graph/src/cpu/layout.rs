@@ -1,7 +1,8 @@
 //! Kernels that only move elements. Those that mix pixels get whole inputs and a whole window.
 
 use super::output::Output;
-use super::patch::Patch;
+use super::patch::{Patch, Pixels};
+use super::simd::copy_short;
 use crate::shape::Shape;
 
 /// `target[i] = source[i + offset]`, or zero where there is none.
@@ -10,7 +11,7 @@ fn copy_shifted(source: &[f32], offset: isize, target: &mut [f32]) {
     let (before, rest) = target.split_at_mut(offset.min(0).unsigned_abs().min(target.len()));
     let source = source.get(offset.max(0) as usize..).unwrap_or_default();
     let (copied, after) = rest.split_at_mut(source.len().min(rest.len()));
-    copied.copy_from_slice(&source[..copied.len()]);
+    copy_short(&source[..copied.len()], copied);
     before.iter_mut().chain(after).for_each(|value| *value = 0.0);
 }
 
@@ -44,10 +45,23 @@ pub(super) fn shift_pixels(x: &Patch, [down, right]: [isize; 2], output: Output)
 
 pub(super) fn concat_channels(parts: &[Patch], output: Output) -> Patch {
     let parts: Vec<_> = parts.iter().map(Patch::pixels).collect();
-    output.by_pixels(
+    output.by_runs(
         #[inline(always)]
-        |row, column, pixel| join(parts.iter().map(|part| part.at(row, column)), pixel),
+        |row, column, run| interleave(&parts, row, column, run),
     )
+}
+
+/// Writes a run of pixels, each with the channels of all `parts`.
+#[inline(always)]
+pub(super) fn interleave(parts: &[Pixels], row: usize, column: usize, run: &mut [f32]) {
+    let (channels, mut start) = (parts.iter().map(|part| part.channels).sum(), 0);
+    for part in parts {
+        let sources = part.run(row, column, run.len() / channels).chunks_exact(part.channels);
+        for (source, pixel) in sources.zip(run.chunks_exact_mut(channels)) {
+            copy_short(source, &mut pixel[start..start + part.channels]);
+        }
+        start += part.channels;
+    }
 }
 
 /// Has `kernel` write each slab that spans `axis` and the axes after it, from the inputs' slabs.
@@ -90,7 +104,7 @@ pub(super) fn permute(x: &Patch, input: Shape, axes: &[usize], output: Output) -
         for (column, pixel) in (first..).zip(run.chunks_exact_mut(output.channels)) {
             let source = &x[start + column * column_stride..];
             if channel_stride == 1 {
-                pixel.copy_from_slice(&source[..pixel.len()]);
+                copy_short(&source[..pixel.len()], pixel);
             } else {
                 pixel.iter_mut().zip(source.iter().step_by(channel_stride)).for_each(|(to, from)| *to = *from);
             }

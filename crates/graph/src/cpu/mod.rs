@@ -6,17 +6,21 @@
 mod activation;
 mod buffer;
 mod conv;
+mod depthwise;
 mod gemm;
 mod layout;
 mod normalize;
 mod output;
 mod patch;
+mod points;
 mod pointwise;
 mod simd;
+mod sparse;
 mod spatial;
 mod winograd;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use candle_core::{Device, Storage, Tensor};
 use rayon::prelude::*;
@@ -35,11 +39,16 @@ use crate::{Filter, Region, Result, Sliding, windows};
 pub(crate) struct Cpu {
     pool: Pool,
     filters: Prepared<Algorithm, Arc<Packed>>,
+    operations: AtomicU64,
 }
 
 impl Cpu {
     pub fn new() -> Self {
-        Self { pool: Pool::default(), filters: Prepared::new() }
+        Self { pool: Pool::default(), filters: Prepared::new(), operations: AtomicU64::new(0) }
+    }
+
+    pub fn operations(&self) -> u64 {
+        self.operations.load(Ordering::Relaxed)
     }
 
     fn packed(&self, filter: &Filter, sliding: Sliding) -> Arc<Packed> {
@@ -47,16 +56,22 @@ impl Cpu {
         self.filters.get(filter, algorithm, || Arc::new(Packed::new(filter, algorithm)))
     }
 
-    /// Computes one item of the batch. Each operand covers all that the window reads of it.
-    fn compute(&self, node: &Node, operands: &[Patch], window: Region) -> Patch {
+    /// Computes one item of the batch, and what the node keeps. Each operand covers all that the window reads of it.
+    fn compute(&self, node: &Node, operands: &[Patch], window: Region, kept: Region) -> (Patch, Patch) {
         let (inputs, step_operands) = operands.split_at(node.inputs.len());
-        let steps = Steps::new(node, step_operands, window);
-        let output = Output { pool: &self.pool, window, channels: node.shape.channels(), steps };
+        let (steps, channels) = (Steps::new(node, step_operands, window, kept), node.shape.channels());
+        let Self { pool, operations, .. } = self;
+        let kept = OnceLock::new();
+        let result = self.operate(node, inputs, Output { pool, operations, window, channels, steps, kept: &kept });
+        (result, kept.into_inner().unwrap_or_else(|| Patch::empty(channels)))
+    }
+
+    fn operate(&self, node: &Node, inputs: &[Patch], output: Output) -> Patch {
         match (&node.op, inputs) {
             (Op::Constant(values), _) => Patch::new(node.shape.region(), output.channels, values.clone()),
             (Op::Reshape, [x]) => x.reshaped(node.shape),
             (Op::Copy, [x]) => layout::shift_pixels(x, [0, 0], output),
-            (Op::Conv(filter, sliding), [x]) => self.packed(filter, *sliding).convolve(x, *sliding, output),
+            (Op::Conv(filter, sliding), _) => self.packed(filter, *sliding).convolve(inputs, *sliding, output),
             (Op::Fold(sliding), [x]) => spatial::fold(x, *sliding, output),
             (Op::MaxPool(sliding), [x]) => spatial::max_pool(x, *sliding, output),
             (Op::MaxPoolAdjoint(sliding), [dy, x]) => spatial::max_pool_adjoint(dy, x, *sliding, output),
@@ -108,7 +123,7 @@ impl Backend for Cpu {
     }
 
     fn zeros(&self, shape: Shape) -> Result<Self::Array> {
-        Ok([Patch::new(Region::EMPTY, shape.channels(), Arc::new(Vec::new()))].into())
+        Ok([Patch::empty(shape.channels())].into())
     }
 
     fn prepare(&self, filter: &Filter, sliding: Sliding) -> Result<()> {
@@ -117,14 +132,26 @@ impl Backend for Cpu {
     }
 
     fn evaluate(&self, node: &Node, operands: &[Self::Array], window: Region) -> Result<Self::Array> {
+        self.evaluate_keeping(node, operands, window, Region::EMPTY).map(|[result, _]| result)
+    }
+
+    fn evaluate_keeping(
+        &self,
+        node: &Node,
+        operands: &[Self::Array],
+        window: Region,
+        kept: Region,
+    ) -> Result<[Self::Array; 2]> {
         let window = if windows::mixes_pixels(node) { node.shape.region() } else { window };
         let batch = operands.iter().map(|operand| operand.len()).max().unwrap_or(1);
         let item = |index: usize| {
             let covered = |(array, (_, read)): (&Self::Array, _)| array[index % array.len()].covering(read, &self.pool);
             let operands: Vec<_> = operands.iter().zip(windows::reads(node, window)).map(covered).collect();
-            self.compute(node, &operands, window)
+            self.compute(node, &operands, window, kept)
         };
-        Ok((0..batch).into_par_iter().map(item).collect::<Vec<_>>().into())
+        let (results, kept): (Vec<_>, Vec<_>) =
+            (0..batch).into_par_iter().map(item).collect::<Vec<_>>().into_iter().unzip();
+        Ok([results.into(), kept.into()])
     }
 
     fn support(&self, array: &Self::Array) -> Region {

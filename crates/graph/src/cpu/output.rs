@@ -1,10 +1,11 @@
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::buffer::Pool;
 use super::patch::Patch;
-use super::pointwise::Steps;
+use super::pointwise::{Block, Steps};
 use super::simd::vectorized;
 use crate::Region;
 
@@ -14,26 +15,36 @@ const LIGHT_BLOCK: usize = 16 << 10;
 /// Where a kernel's result goes: it splits the window among threads and applies the node's steps.
 pub(super) struct Output<'a> {
     pub pool: &'a Pool,
+    pub operations: &'a AtomicU64,
     pub window: Region,
     pub channels: usize,
     pub steps: Steps<'a>,
+    /// Receives what the steps set aside.
+    pub kept: &'a OnceLock<Patch>,
 }
 
 impl Output<'_> {
+    /// Notes work that was done.
+    pub fn count(&self, multiply_adds: usize) {
+        self.operations.fetch_add(2 * multiply_adds as u64, Ordering::Relaxed);
+    }
+
     /// Has `kernel` write blocks of up to `pixels` pixels, each given with the index of its first.
     pub fn by_blocks(&self, pixels: usize, kernel: impl Fn(usize, &mut [f32]) + Sync) -> Patch {
-        self.by_unfinished_blocks(pixels, |first, block| {
-            kernel(first, block);
-            self.steps.apply(first, block);
+        self.by_unfinished_blocks(pixels, |block| {
+            kernel(block.first, block.values);
+            self.steps.apply(block);
         })
     }
 
     /// Like [`Self::by_blocks`], for a kernel that applies the steps itself.
-    pub fn by_unfinished_blocks(&self, pixels: usize, kernel: impl Fn(usize, &mut [f32]) + Sync) -> Patch {
-        let mut buffer = self.pool.take(self.window.area() * self.channels);
-        let blocks = buffer.par_chunks_mut(pixels * self.channels).enumerate();
-        blocks.for_each(|(index, block)| kernel(index * pixels, block));
-        Patch::new(self.window, self.channels, Arc::new(buffer))
+    pub fn by_unfinished_blocks(&self, pixels: usize, kernel: impl Fn(Block) + Sync) -> Patch {
+        let take = |region: Region| self.pool.take(region.area() * self.channels);
+        let (mut values, mut kept) = (take(self.window), take(self.steps.kept));
+        let whole = Block { first: 0, values: &mut values, kept: &mut kept };
+        self.steps.split(whole, pixels).into_par_iter().for_each(&kernel);
+        _ = self.kept.set(Patch::new(self.steps.kept, self.channels, Arc::new(kept)));
+        Patch::new(self.window, self.channels, Arc::new(values))
     }
 
     /// Has `kernel` write runs of pixels within a row, each given with its row and first column.

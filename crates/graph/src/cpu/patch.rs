@@ -32,6 +32,10 @@ impl Patch {
         Self { region, channels, storage }
     }
 
+    pub(super) fn empty(channels: usize) -> Self {
+        Self::new(Region::EMPTY, channels, Arc::new([]))
+    }
+
     pub(super) fn pixels(&self) -> Pixels<'_> {
         Pixels { region: self.region, channels: self.channels, values: (*self.storage).as_ref() }
     }

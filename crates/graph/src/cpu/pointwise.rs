@@ -16,6 +16,10 @@ pub(super) struct Steps<'a> {
     steps: Vec<(Step, Operand<'a>)>,
     window: Region,
     channels: usize,
+    /// See [`Node::keeps`].
+    keeps: Option<usize>,
+    /// The part of the window that is set aside there.
+    pub kept: Region,
 }
 
 enum Operand<'a> {
@@ -25,8 +29,15 @@ enum Operand<'a> {
     Repeated(Vec<f32>),
 }
 
+/// Consecutive pixels of the window, and room for those of them that are kept.
+pub(super) struct Block<'a> {
+    pub first: usize,
+    pub values: &'a mut [f32],
+    pub kept: &'a mut [f32],
+}
+
 impl<'a> Steps<'a> {
-    pub fn new(node: &Node, operands: &'a [Patch], window: Region) -> Self {
+    pub fn new(node: &Node, operands: &'a [Patch], window: Region, kept: Region) -> Self {
         let channels = node.shape.channels();
         let mut operands = operands.iter().map(Patch::pixels);
         let with_operand = |&step: &Step| {
@@ -37,21 +48,39 @@ impl<'a> Steps<'a> {
             };
             (step, operand)
         };
-        Self { steps: node.steps.iter().map(with_operand).collect(), window, channels }
+        let steps = node.steps.iter().map(with_operand).collect();
+        Self { steps, window, channels, keeps: node.keeps, kept: kept.intersect(window) }
     }
 
-    /// Finishes a block that starts at pixel `first` of the window.
-    pub fn apply(&self, first: usize, block: &mut [f32]) {
+    /// Cuts a block into smaller ones of up to `pixels` pixels.
+    pub fn split<'b>(&self, Block { first, values, mut kept }: Block<'b>, pixels: usize) -> Vec<Block<'b>> {
+        let part = |(index, values): (usize, &'b mut [f32])| {
+            let first = first + index * pixels;
+            let [before, after] = [first, first + values.len() / self.channels].map(|pixel| self.kept_before(pixel));
+            let kept = kept.split_off_mut(..(after - before) * self.channels).unwrap_or_default();
+            Block { first, values, kept }
+        };
+        values.chunks_mut(pixels * self.channels).enumerate().map(part).collect()
+    }
+
+    /// How many kept pixels come before this one of the window.
+    fn kept_before(&self, pixel: usize) -> usize {
+        let ((row, column), rows, columns) = (self.window.pixel(pixel), self.kept.rows(), self.kept.columns());
+        let in_row = if rows.contains(&row) { column.clamp(columns.start, columns.end) - columns.start } else { 0 };
+        (row.clamp(rows.start, rows.end) - rows.start) * columns.len() + in_row
+    }
+
+    /// Finishes a block.
+    pub fn apply(&self, block: Block) {
         if !self.steps.is_empty() {
-            Apply { steps: self, first, block }.dispatch();
+            Apply { steps: self, block }.dispatch();
         }
     }
 }
 
 struct Apply<'a> {
     steps: &'a Steps<'a>,
-    first: usize,
-    block: &'a mut [f32],
+    block: Block<'a>,
 }
 
 impl SimdOp for Apply<'_> {
@@ -59,12 +88,19 @@ impl SimdOp for Apply<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let &Steps { ref steps, window, channels } = self.steps;
-        for (row, column, run) in runs(window, channels, self.first, self.block, RUN.div_ceil(channels)) {
-            for (step, operand) in steps {
+        let &Steps { ref steps, window, channels, keeps, kept } = self.steps;
+        let Block { first, values, kept: mut room } = self.block;
+        for (row, column, run) in runs(window, channels, first, values, RUN.div_ceil(channels)) {
+            let pixels = run.len() / channels;
+            for (place, (step, operand)) in steps.iter().enumerate() {
+                if keeps == Some(place) {
+                    let part = Region::new(row..row + 1, column..column + pixels).intersect(kept).columns();
+                    let target = room.split_off_mut(..part.len() * channels).unwrap_or_default();
+                    target.copy_from_slice(&run[part.start.saturating_sub(column) * channels..][..target.len()]);
+                }
                 let operand = match operand {
                     Operand::None => &[][..],
-                    Operand::Pixels(pixels) => pixels.run(row, column, run.len() / channels),
+                    Operand::Pixels(values) => values.run(row, column, pixels),
                     Operand::Repeated(values) => values,
                 };
                 match *step {

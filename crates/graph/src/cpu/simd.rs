@@ -1,5 +1,6 @@
 //! Run-time dispatch for plain loops, which the compiler vectorises.
 
+use rten_simd::ops::BitOps;
 use rten_simd::{Isa, SimdOp};
 
 /// Runs `work` compiled for the widest vectors of this CPU. That only reaches code that is inlined
@@ -18,6 +19,41 @@ pub(super) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     }
 
     Work(work).dispatch()
+}
+
+/// The floats in one of those vectors.
+pub(super) fn lanes() -> usize {
+    struct Lanes;
+
+    impl SimdOp for Lanes {
+        type Output = usize;
+
+        fn eval<I: Isa>(self, isa: I) -> usize {
+            isa.f32().len()
+        }
+    }
+
+    Lanes.dispatch()
+}
+
+/// Copies between slices of one length. Short ones go as two overlapping halves, which saves a call.
+#[inline(always)]
+pub(super) fn copy_short(source: &[f32], target: &mut [f32]) {
+    #[inline(always)]
+    fn both_ends<const N: usize>(source: &[f32], target: &mut [f32]) {
+        let last = source.len() - N;
+        target[..N].copy_from_slice(&source[..N]);
+        target[last..][..N].copy_from_slice(&source[last..][..N]);
+    }
+
+    match source.len() {
+        2..4 => both_ends::<2>(source, target),
+        4..8 => both_ends::<4>(source, target),
+        8..16 => both_ends::<8>(source, target),
+        16..32 => both_ends::<16>(source, target),
+        32..=64 => both_ends::<32>(source, target),
+        _ => target.copy_from_slice(source),
+    }
 }
 
 /// Replaces each element of `target` by `combine` of it and its partner in `other`.

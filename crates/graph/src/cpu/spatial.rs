@@ -82,20 +82,39 @@ pub(super) fn resample(x: &Patch, [rows, columns]: &[Taps; 2], output: Output) -
     output.by_runs(
         #[inline(always)]
         |row, first, run| {
-            run.fill(0.0);
             let read = columns.footprint(first..first + run.len() / x.channels);
             if read.is_empty() {
-                return;
+                return run.fill(0.0);
             }
-            let mut line = vec![0.0; read.len() * x.channels];
-            for &(source, weight) in &rows.outputs()[row] {
-                update(&mut line, x.run(source, read.start, read.len()), |sum, value| sum + weight * value);
-            }
-            for (taps, pixel) in columns.outputs()[first..].iter().zip(run.chunks_exact_mut(x.channels)) {
-                for &(source, weight) in taps {
-                    update(pixel, &line[(source - read.start) * x.channels..], |sum, value| sum + weight * value);
+            let source = |row: usize| x.run(row, read.start, read.len());
+            let mut mixed = Vec::new();
+            let line = match rows.outputs()[row][..] {
+                [(row, 1.0)] => source(row),
+                ref taps => {
+                    mixed.resize(read.len() * x.channels, 0.0);
+                    for &(row, weight) in taps {
+                        update(&mut mixed, source(row), |sum, value| sum + weight * value);
+                    }
+                    &mixed
                 }
+            };
+            // The same code twice, so that it is compiled for an image's three channels.
+            let taps = &columns.outputs()[first..];
+            match x.channels {
+                3 => resample_line(line, read.start, taps, 3, run),
+                channels => resample_line(line, read.start, taps, channels, run),
             }
         },
     )
+}
+
+/// `line` holds the pixels from column `left` on.
+#[inline(always)]
+fn resample_line(line: &[f32], left: usize, taps: &[Vec<(usize, f32)>], channels: usize, run: &mut [f32]) {
+    run.fill(0.0);
+    for (taps, pixel) in taps.iter().zip(run.chunks_exact_mut(channels)) {
+        for &(source, weight) in taps {
+            update(pixel, &line[(source - left) * channels..][..channels], |sum, value| sum + weight * value);
+        }
+    }
 }

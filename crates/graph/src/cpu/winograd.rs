@@ -1,92 +1,100 @@
-//! Winograd's F(4x4, 3x3): a 3x3 convolution with a quarter of the multiplications.
+//! Winograd's convolution with 3x3 kernels, in output tiles of 4x4.
 //!
-//! Each 6x6 tile of the input and each kernel is evaluated at 36 pairs of points. There the
-//! convolution is 36 matrix products over the channels, from which a 4x4 output tile is interpolated.
+//! Each input tile and each kernel is evaluated at pairs of points. There the convolution is one
+//! matrix product over the channels for each pair, and the output tile is interpolated from those.
+//! That takes 36 products in place of 144 at stride 1, and 81 at stride 2.
 #![allow(unsafe_code)]
 
 use std::array::from_fn;
 
 use rayon::prelude::*;
-use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::ops::BitOps;
 use rten_simd::{Isa, SimdOp};
 
 use super::gemm::Weights;
 use super::output::Output;
 use super::patch::{Patch, Pixels};
+use super::points::{Dense, Points, Strided};
 use super::simd::{update, vectorized};
 use crate::Sliding;
 
 /// The widest vector. Narrower layers gain nothing, as the transforms would dominate.
 pub(super) const FEWEST_CHANNELS: usize = 16;
 
-/// The points are 0, ±A, ±B and infinity. These round far less than the usual 1 and 2.
-const A: f32 = std::f32::consts::FRAC_1_SQRT_2;
-const B: f32 = std::f32::consts::SQRT_2;
-const A2: f32 = 0.5;
-const B2: f32 = 2.0;
-const POINTS: usize = 36;
-
 /// Tiles that share one pass over the weights.
 const BLOCK_TILES: usize = 48;
 /// Floats added to strides, which as powers of two would all land in the same cache sets.
 const SKEW: usize = 16;
 
-/// The transformed kernels: one matrix, inputs by outputs, for each pair of points.
+/// The transformed kernels: one matrix, inputs by outputs, for each pair of [`Points::kernels`].
 pub(super) struct Winograd(Vec<Weights>);
 
 impl Winograd {
-    /// `matrix` has a row for each `(tap, input)`.
-    pub fn new(matrix: &[f32], outputs: usize) -> Self {
-        let at = |point: f32, product: f32| [1.0, point, point * point].map(|power| power / product);
-        let (near, far) = (2.0 * A2 * (A2 - B2), 2.0 * B2 * (B2 - A2));
-        let powers = [at(0.0, A2 * B2), at(A, near), at(-A, near), at(B, far), at(-B, far), [0.0, 0.0, 1.0]];
-        let combine = |thirds: &[f32], powers: [f32; 3]| {
+    /// `matrix` has a row for each `(tap, input)`. The stride is 1 or 2.
+    pub fn new(matrix: &[f32], outputs: usize, stride: usize) -> Self {
+        let kernels = if stride == 1 { Dense::kernels() } else { Strided::kernels() };
+        let combine = |thirds: &[f32], factors: [f32; 3]| {
             let mut sum = vec![0.0; thirds.len() / 3];
-            for (third, power) in thirds.chunks_exact(sum.len()).zip(powers) {
+            for (third, factor) in thirds.chunks_exact(sum.len()).zip(factors).filter(|&(_, factor)| factor != 0.0) {
                 vectorized(
                     #[inline(always)]
-                    || update(&mut sum, third, |sum, weight| sum + power * weight),
+                    || update(&mut sum, third, |sum, weight| sum + factor * weight),
                 );
             }
             sum
         };
-        let along_row = |&row_powers: &[f32; 3]| {
-            let row = combine(matrix, row_powers);
-            powers.map(|column_powers| Weights::new(&combine(&row, column_powers), outputs))
+        let along_row = |&row_factors: &[f32; 3]| {
+            let row = combine(matrix, row_factors);
+            kernels.map(|column_factors| Weights::new(&combine(&row, column_factors), outputs))
         };
-        Self(powers.iter().flat_map(along_row).collect())
+        Self(kernels.iter().flat_map(along_row).collect())
     }
 
     pub fn convolve(&self, x: Pixels, sliding: Sliding, output: Output) -> Patch {
+        match sliding.stride {
+            [1, 1] => self.by_tiles(Dense, x, sliding, output),
+            _ => self.by_tiles(Strided, x, sliding, output),
+        }
+    }
+
+    fn by_tiles<const N: usize>(&self, points: impl Points<N>, x: Pixels, sliding: Sliding, output: Output) -> Patch {
         let (window, channels) = (output.window, output.channels);
         let (across, down) = (window.width().div_ceil(4), window.rows().len().div_ceil(4));
         let tile_rows = down.div_ceil(down.div_ceil(BLOCK_TILES.div_ceil(across)));
         let band = 4 * window.width();
-        let (tiling, zeros) = (Sliding { size: [6, 6], ..sliding }, vec![0.0; x.channels]);
+        let (tiling, zeros) = (Sliding { size: [N, N], ..sliding }, vec![0.0; x.channels]);
+        // Only what the window reads: a tile's other pixels would change its rounding.
+        let read = sliding.footprint(window).intersect(x.region);
+        output.count(across * down * N * N * x.channels * channels);
 
-        output.by_unfinished_blocks(tile_rows * band, |first, block| {
-            let (top, left) = window.pixel(first);
-            let tiles = block.len().div_ceil(band * channels) * across;
+        output.by_unfinished_blocks(tile_rows * band, |block| {
+            let (top, left) = window.pixel(block.first);
+            let tiles = block.values.len().div_ceil(band * channels) * across;
 
-            let tile_stride = POINTS * x.channels + SKEW;
+            let tile_stride = N * N * x.channels + SKEW;
             let mut spectra = output.pool.take(tiles * tile_stride);
             spectra.par_chunks_mut(tile_stride).enumerate().with_min_len(4).for_each(|(tile, spectrum)| {
-                let mut pixels = [&zeros[..]; POINTS];
-                let (row, column) = (top + 4 * (tile / across), left + 4 * (tile % across));
-                x.under_kernel(tiling, row, column, |tap, pixel| pixels[tap] = pixel);
-                Evaluate { pixels, spectrum }.dispatch();
+                let mut pixels = [[&zeros[..]; N]; N];
+                let (rows, first_row) = tiling.taps_on(0, top + 4 * (tile / across), read.rows());
+                let (columns, first_column) = tiling.taps_on(1, left + 4 * (tile % across), read.columns());
+                for (tap_row, row) in rows.zip(first_row..).filter(|_| !columns.is_empty()) {
+                    let run = x.run(row, first_column, columns.len()).chunks_exact(x.channels);
+                    columns.clone().zip(run).for_each(|(column, pixel)| pixels[tap_row][column] = pixel);
+                }
+                Evaluate { points, pixels, spectrum }.dispatch();
             });
 
             let point_stride = tiles * channels + SKEW;
-            let mut products = output.pool.take(POINTS * point_stride);
-            products.par_chunks_mut(point_stride).zip(&self.0).enumerate().for_each(|(point, (product, weights))| {
-                weights.multiply(&spectra[point * x.channels..], tile_stride, &mut product[..tiles * channels]);
+            let mut products = output.pool.take(N * N * point_stride);
+            products.par_chunks_mut(point_stride).enumerate().for_each(|(pair, product)| {
+                let weights = &self.0[(pair / N).min(5) * 6 + (pair % N).min(5)];
+                weights.multiply(&spectra[pair * x.channels..], tile_stride, &mut product[..tiles * channels]);
             });
 
-            block.par_chunks_mut(band * channels).enumerate().for_each(|(tile_row, rows)| {
-                let products = &products[tile_row * across * channels..];
-                Interpolate { products, point_stride, channels, width: window.width(), rows }.dispatch();
-                output.steps.apply(first + tile_row * band, rows);
+            output.steps.split(block, band).into_par_iter().enumerate().for_each(|(tile_row, rows)| {
+                let (products, width) = (&products[tile_row * across * channels..], window.width());
+                Interpolate { points, products, point_stride, channels, width, rows: rows.values }.dispatch();
+                output.steps.apply(rows);
             });
         })
     }
@@ -100,61 +108,50 @@ fn vector_starts(channels: usize, lanes: usize) -> impl Iterator<Item = usize> {
 }
 
 #[inline(always)]
-fn across<T: Copy, const ROWS: usize>(columns: &[[T; ROWS]; 6], row: usize) -> [T; 6] {
+fn across<T: Copy, const N: usize, const ROWS: usize>(columns: &[[T; ROWS]; N], row: usize) -> [T; N] {
     from_fn(|column| columns[column][row])
 }
 
-/// One input tile's values at all points, as `[point][channel]`.
-struct Evaluate<'a> {
-    pixels: [&'a [f32]; POINTS],
+/// One input tile's values at all pairs of points, as `[pair][channel]`.
+struct Evaluate<'a, P, const N: usize> {
+    points: P,
+    pixels: [[&'a [f32]; N]; N],
     spectrum: &'a mut [f32],
 }
 
-impl SimdOp for Evaluate<'_> {
+impl<P: Points<N>, const N: usize> SimdOp for Evaluate<'_, P, N> {
     type Output = ();
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let (ops, channels) = (isa.f32(), self.pixels[0].len());
-        assert!(self.pixels.iter().all(|pixel| pixel.len() == channels) && self.spectrum.len() >= POINTS * channels);
+        let Self { points, pixels, spectrum } = self;
+        let (ops, channels) = (isa.f32(), pixels[0][0].len());
+        assert!(
+            pixels.as_flattened().iter().all(|pixel| pixel.len() == channels) && spectrum.len() >= N * N * channels
+        );
         for start in vector_starts(channels, ops.len()) {
-            let mut columns = [[ops.zero(); 6]; 6];
+            let mut columns = [[ops.zero(); N]; N];
             for (column, values) in columns.iter_mut().enumerate() {
-                // SAFETY: every pixel has `channels` floats, and the vector at `start` lies within them.
-                let load = |row: usize| unsafe { ops.load_ptr(self.pixels[row * 6 + column].as_ptr().add(start)) };
-                *values = evaluate(isa, [load(0), load(1), load(2), load(3), load(4), load(5)]);
+                let mut line = [ops.zero(); N];
+                for (value, row) in line.iter_mut().zip(&pixels) {
+                    // SAFETY: every pixel has `channels` floats, and the vector at `start` lies within them.
+                    *value = unsafe { ops.load_ptr(row[column].as_ptr().add(start)) };
+                }
+                *values = points.evaluate(isa, line);
             }
-            for row in 0..6 {
-                for (column, value) in evaluate(isa, across(&columns, row)).into_iter().enumerate() {
-                    // SAFETY: the spectrum holds `channels` floats for each of the 36 points.
-                    unsafe {
-                        ops.store_ptr(value, self.spectrum.as_mut_ptr().add((row * 6 + column) * channels + start))
-                    };
+            for row in 0..N {
+                for (column, value) in points.evaluate(isa, across(&columns, row)).into_iter().enumerate() {
+                    // SAFETY: the spectrum holds `channels` floats for each pair of points.
+                    unsafe { ops.store_ptr(value, spectrum.as_mut_ptr().add((row * N + column) * channels + start)) };
                 }
             }
         }
     }
 }
 
-#[inline(always)]
-fn evaluate<I: Isa>(isa: I, d: [I::F32; 6]) -> [I::F32; 6] {
-    let ops = isa.f32();
-    let axpy = |factor: f32, x, y| ops.mul_add(ops.splat(factor), x, y);
-    let (near_even, near_odd) = (axpy(-B2, d[2], d[4]), axpy(-B2, d[1], d[3]));
-    let (far_even, far_odd) = (axpy(-A2, d[2], d[4]), axpy(-A2, d[1], d[3]));
-    // The first and last rows use that A2 * B2 = 1.
-    [
-        axpy(-(A2 + B2), d[2], ops.add(d[0], d[4])),
-        axpy(A, near_odd, near_even),
-        axpy(-A, near_odd, near_even),
-        axpy(B, far_odd, far_even),
-        axpy(-B, far_odd, far_even),
-        axpy(-(A2 + B2), d[3], ops.add(d[1], d[5])),
-    ]
-}
-
-/// Up to four `rows` of the output, from their tiles' products, given as `[point][tile][channel]`.
-struct Interpolate<'a> {
+/// Up to four `rows` of the output, from their tiles' products, given as `[pair][tile][channel]`.
+struct Interpolate<'a, P, const N: usize> {
+    points: P,
     products: &'a [f32],
     point_stride: usize,
     channels: usize,
@@ -162,26 +159,28 @@ struct Interpolate<'a> {
     rows: &'a mut [f32],
 }
 
-impl SimdOp for Interpolate<'_> {
+impl<P: Points<N>, const N: usize> SimdOp for Interpolate<'_, P, N> {
     type Output = ();
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let Self { products, point_stride, channels, width, rows } = self;
+        let Self { points, products, point_stride, channels, width, rows } = self;
         let (ops, height) = (isa.f32(), rows.len() / (width * channels));
         for tile in 0..width.div_ceil(4) {
-            let products = &products[tile * channels..][..(POINTS - 1) * point_stride + channels];
+            let products = &products[tile * channels..][..(N * N - 1) * point_stride + channels];
             for start in vector_starts(channels, ops.len()) {
-                let mut columns = [[ops.zero(); 4]; 6];
+                let mut columns = [[ops.zero(); 4]; N];
                 for (column, values) in columns.iter_mut().enumerate() {
-                    // SAFETY: `products` was just cut to end with the last point's channels.
-                    let load = |row: usize| unsafe {
-                        ops.load_ptr(products.as_ptr().add((row * 6 + column) * point_stride + start))
-                    };
-                    *values = interpolate(isa, [load(0), load(1), load(2), load(3), load(4), load(5)]);
+                    let mut line = [ops.zero(); N];
+                    for (row, value) in line.iter_mut().enumerate() {
+                        // SAFETY: `products` was just cut to end with the last pair's channels.
+                        *value =
+                            unsafe { ops.load_ptr(products.as_ptr().add((row * N + column) * point_stride + start)) };
+                    }
+                    *values = points.interpolate(isa, line);
                 }
                 for row in (0..4).filter(|&row| row < height) {
-                    for (column, value) in (4 * tile..).zip(interpolate(isa, across(&columns, row))) {
+                    for (column, value) in (4 * tile..).zip(points.interpolate(isa, across(&columns, row))) {
                         if column < width {
                             // SAFETY: the pixel is within `height` and `width`, and the vector within it.
                             unsafe {
@@ -193,18 +192,4 @@ impl SimdOp for Interpolate<'_> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn interpolate<I: Isa>(isa: I, m: [I::F32; 6]) -> [I::F32; 4] {
-    let ops = isa.f32();
-    let (near_even, near_odd) = (ops.add(m[1], m[2]), ops.mul(ops.sub(m[1], m[2]), ops.splat(A)));
-    let (far_even, far_odd) = (ops.add(m[3], m[4]), ops.mul(ops.sub(m[3], m[4]), ops.splat(B)));
-    let (a2, b2) = (ops.splat(A2), ops.splat(B2));
-    [
-        ops.add(ops.add(near_even, far_even), m[0]),
-        ops.add(near_odd, far_odd),
-        ops.mul_add(a2, near_even, ops.mul(b2, far_even)),
-        ops.mul_add(a2, near_odd, ops.mul_add(b2, far_odd, m[5])),
-    ]
 }
