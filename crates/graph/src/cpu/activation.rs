@@ -5,8 +5,9 @@ use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, TAU};
 use rten_simd::functional::simd_map;
 use rten_simd::ops::{BitOps, FloatOps, NumOps};
 use rten_simd::{Isa, SimdUnaryOp};
-use rten_vecmath::{Erf, Exp, Gelu, Ln, Sigmoid, Silu, Softplus, Tanh};
+use rten_vecmath::{Erf, Exp, Gelu, Ln, Sigmoid, Softplus, Tanh};
 
+use super::silu;
 use super::simd::update;
 use crate::Activation;
 
@@ -20,7 +21,7 @@ pub(super) fn activate<I: Isa>(isa: I, run: &mut [f32], activation: Activation) 
         Activation::Sqrt => map(run, f32::sqrt),
         Activation::Reciprocal => map(run, f32::recip),
         Activation::Sigmoid => map_vectors(isa, run, Sigmoid {}),
-        Activation::Silu => map_vectors(isa, run, Silu {}),
+        Activation::Silu => silu::activate(isa, run),
         Activation::Gelu => map_vectors(isa, run, Gelu {}),
         Activation::Softplus => map_vectors(isa, run, Softplus {}),
         Activation::Tanh => map_vectors(isa, run, Tanh {}),
@@ -57,16 +58,7 @@ pub(super) fn multiply_by_slope<I: Isa>(isa: I, run: &mut [f32], at: &[f32], act
             #[inline(always)]
             |x| ops.mul(bell(isa, x), ops.splat(FRAC_2_SQRT_PI)),
         ),
-        Activation::Silu => multiply_by(
-            isa,
-            run,
-            at,
-            #[inline(always)]
-            |x| {
-                let sigmoid = Sigmoid {}.eval(isa, x);
-                ops.mul(sigmoid, ops.mul_add(x, ops.sub(ops.one(), sigmoid), ops.one()))
-            },
-        ),
+        Activation::Silu => silu::multiply_by_slope(isa, run, at),
         Activation::Gelu => multiply_by(
             isa,
             run,

@@ -33,7 +33,7 @@ impl Algorithm {
             _ if filter.is_depthwise() => Self::Depthwise,
             ([3, 3], [1, 1]) if tiled => Self::Winograd { stride: 1 },
             _ if filter.reads_many_zeros() && filter.outputs() >= sparse::FEWEST_OUTPUTS => Self::Sparse,
-            ([3, 3], [2, 2]) if tiled => Self::Winograd { stride: 2 },
+            ([3, 3], [2, 2]) if tiled && filter.inputs() >= winograd::FEWEST_STRIDED => Self::Winograd { stride: 2 },
             ([1, 1], _) if [filter.inputs(), filter.outputs()] == [3, 3] => Self::Colours,
             _ => Self::Gemm,
         }
@@ -77,7 +77,8 @@ impl Packed {
             }
             Self::Colours([red, green, blue]) => by_rows(fitting, &|rows, product| {
                 for (&[r, g, b], mixed) in rows.as_chunks().0.iter().zip(product.as_chunks_mut().0) {
-                    *mixed = [0, 1, 2].map(|output| r * red[output] + g * green[output] + b * blue[output]);
+                    let mix = |output: usize| r * red[output] + g * green[output] + b * blue[output];
+                    *mixed = [mix(0), mix(1), mix(2)];
                 }
                 rows.len()
             }),

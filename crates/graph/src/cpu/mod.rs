@@ -14,6 +14,7 @@ mod output;
 mod patch;
 mod points;
 mod pointwise;
+mod silu;
 mod simd;
 mod sparse;
 mod spatial;

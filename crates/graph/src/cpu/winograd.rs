@@ -21,6 +21,9 @@ use crate::Sliding;
 /// The widest vector. Narrower layers gain nothing, as the transforms would dominate.
 pub(super) const FEWEST_CHANNELS: usize = 16;
 
+/// At stride 2 less is saved, so it takes more inputs.
+pub(super) const FEWEST_STRIDED: usize = 64;
+
 /// Tiles that share one pass over the weights.
 const BLOCK_TILES: usize = 48;
 /// Floats added to strides, which as powers of two would all land in the same cache sets.
