@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use camouflage_data::VehicleScene;
-use camouflage_detect::{Detector, Executor, Options, Predictions, Region, load};
+use camouflage_detect::{Detector, Executor, Options, Predictions, Region, Request, load};
 use camouflage_metrics::{Detection, View};
 use camouflage_render::to_rgb8;
 use camouflage_study::{
@@ -45,21 +45,24 @@ fn a_batch_gives_each_image_its_own_predictions_and_gradient() -> Result<()> {
         let pictures = [picture.clone(), picture.i((..40, ..))?, picture.flip(&[1])?, picture.flip(&[0])?];
         let pictures = pictures.iter().map(Var::from_tensor).collect::<Result<Vec<_>, _>>()?;
         let painted = [Region::new(0..40, 10..60), Region::new(0..40, 0..60), Region::new(20..50, 30..60)];
-        let image = |(place, picture): (usize, &Var)| (picture.as_tensor().clone(), painted.get(place).copied());
+        let image =
+            |(place, picture): (usize, &Var)| Request::new(picture.as_tensor().clone(), painted.get(place).copied());
         let images = Vec::from_iter(pictures.iter().enumerate().map(image));
         let loss = |it: &Predictions| it.log_odds.mean_all()? + (it.boxes.mean_all()? * 0.01)?;
 
         let (device, cpu) = (open(case, "candle-cpu")?, open(case, "cpu")?);
         ensure!(device.batch_size().is_some() && cpu.batch_size().is_none());
-        let untracked = Vec::from_iter(images.iter().map(|(image, _)| (image.detach(), None)));
+        let untracked = Vec::from_iter(images.iter().map(|it| Request::new(it.image.detach(), None)));
         for batched in [&device, &cpu] {
             let (batch, inferred) = (batched.predict_batch(&images)?, batched.predict_batch(&untracked)?);
             let gradients = (loss(&batch[0])? + loss(&batch[1])? + loss(&batch[2])?)?.backward()?;
-            ensure!(gradients.get(&images[3].0).context("no gradient")?.abs()?.max_all()?.to_scalar::<f32>()? == 0.0);
+            ensure!(
+                gradients.get(&images[3].image).context("no gradient")?.abs()?.max_all()?.to_scalar::<f32>()? == 0.0
+            );
             for (alone, (place, painted)) in
                 [&device, &cpu].into_iter().flat_map(|it| painted.into_iter().enumerate().map(move |at| (it, at)))
             {
-                let image = &images[place].0;
+                let image = &images[place].image;
                 let expected = alone.predict(image, Some(painted))?;
                 let inside = |gradient: Option<&Tensor>| gradient.unwrap().i((painted.rows(), painted.columns()));
                 for actual in [&batch[place], &inferred[place]] {
@@ -98,7 +101,7 @@ impl Detector for Batched {
         self.0.predict(image, painted)
     }
 
-    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> camouflage_detect::Result<Vec<Predictions>> {
+    fn predict_batch(&self, images: &[Request]) -> camouflage_detect::Result<Vec<Predictions>> {
         self.2.lock().unwrap().push(images.len());
         self.0.predict_batch(images)
     }

@@ -28,6 +28,7 @@
 mod car;
 mod carla;
 mod dataset;
+mod epochs;
 mod error;
 mod figures;
 mod listing;
@@ -46,6 +47,7 @@ mod weather;
 pub use camouflage_render::{Weather, Weathers};
 pub use carla::{CarlaFolder, Mismatch};
 pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part};
+pub use epochs::Epochs;
 pub use error::{Error, Result};
 pub use figures::Figures;
 pub use people::{PeopleOptions, PeopleScene, Placement};

@@ -15,6 +15,11 @@ pub(crate) fn photo_index(id: ViewId, photos: usize) -> Option<usize> {
     Some((start + id.index % photos * step) % photos)
 }
 
+/// The same, if an earlier pass has shown it.
+pub(crate) fn repeated_photo(id: ViewId, photos: usize) -> Option<usize> {
+    photo_index(id, photos).filter(|_| id.index >= photos)
+}
+
 fn share_no_factor(a: usize, b: usize) -> bool {
     if b == 0 { a == 1 } else { share_no_factor(b, a % b) }
 }

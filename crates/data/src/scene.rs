@@ -79,6 +79,12 @@ pub trait Scene: Send + Sync {
         None
     }
 
+    /// If an earlier view of the split equals this one outside the paint and the targets' boxes: a number
+    /// below [`Self::distinct_views`] that all such views share. It only lets a detector save work.
+    fn repeats(&self, _id: ViewId) -> Option<usize> {
+        None
+    }
+
     /// Whether the targets are all the objects of their class that a view shows.
     fn labelling(&self) -> Labelling {
         Labelling::TargetsOnly

@@ -10,6 +10,7 @@ use camouflage_render::{
 use serde::{Deserialize, Serialize};
 
 use crate::carla::Carla;
+use crate::order::repeated_photo;
 use crate::photos::Photos;
 use crate::placement::{Known, LENGTHS_M, stand_on_ground};
 use crate::street::Street;
@@ -225,6 +226,10 @@ impl Scene for VehicleScene {
 
     fn distinct_views(&self, split: Split) -> Option<usize> {
         self.carla().map(|carla| carla.folder.count(split))
+    }
+
+    fn repeats(&self, id: ViewId) -> Option<usize> {
+        repeated_photo(id, self.distinct_views(id.split)?).filter(|_| self.weather.is_none())
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {

@@ -6,28 +6,31 @@ use camouflage_graph::{Network, Pass};
 use candle_core::Tensor;
 
 use crate::detector::image_size;
-use crate::{Predictions, Region, Result};
+use crate::{Predictions, Region, Request, Result, Surroundings};
 
-/// Images of one size.
-pub(crate) struct Batch {
+/// Images of one size, of which the same classes are read.
+pub(crate) struct Batch<'a> {
     /// Their rows and columns.
     pub size: [usize; 2],
+    pub classes: Option<&'a [usize]>,
     pub images: Vec<Tensor>,
     /// Holds the painted region of each.
     painted: Region,
+    /// Those of the first image. They serve only if it stays alone.
+    surroundings: Option<&'a Surroundings>,
 }
 
-impl Batch {
-    /// Gives `predict` the images of each size together, and returns its results in the order of `images`.
-    pub fn by_size(
-        images: &[(Tensor, Option<Region>)],
+impl<'a> Batch<'a> {
+    /// Gives `predict` the requests of each kind together, and returns its results in their order.
+    pub fn by_kind(
+        requests: &[Request<'a>],
         predict: impl Fn(&Self) -> Result<Vec<Predictions>>,
     ) -> Result<Vec<Predictions>> {
         let mut batches = BTreeMap::new();
-        for (place, (image, painted)) in images.iter().enumerate() {
+        for (place, &Request { ref image, painted, classes, surroundings }) in requests.iter().enumerate() {
             let size = image_size(image)?;
-            let empty = || (Vec::new(), Self { size, images: Vec::new(), painted: Region::EMPTY });
-            let (places, batch) = batches.entry(size).or_insert_with(empty);
+            let empty = Self { size, classes, images: Vec::new(), painted: Region::EMPTY, surroundings };
+            let (places, batch) = batches.entry((size, classes)).or_insert((Vec::new(), empty));
             places.push(place);
             batch.images.push(image.clone());
             batch.painted = batch.painted.union(painted.unwrap_or(Region::ALL));
@@ -46,7 +49,7 @@ impl Batch {
     /// All outputs for the first image, then all for the second, and so on. They are tracked if any image is.
     pub fn forward(&self, network: &Network) -> Result<Vec<Tensor>> {
         match &self.images[..] {
-            [_] => Ok(network.forward(&self.images, &[self.painted])?),
+            [_] => Ok(network.forward_within(&self.images, &[self.painted], self.surroundings)?),
             _ if self.is_tracked() => Ok(self.record(network)?.attach(&self.images)?),
             _ => Ok(unstack(&network.forward(&[self.stacked()?], &[self.painted])?)?),
         }
@@ -57,7 +60,7 @@ impl Batch {
     /// Autograd would not do for the stacking: it pads each image's gradient to the size of the whole batch.
     pub fn record(&self, network: &Network) -> Result<Pass> {
         if self.images.len() == 1 {
-            return Ok(network.record(&self.images, &[self.painted])?);
+            return Ok(network.record_within(&self.images, &[self.painted], self.surroundings)?);
         }
         let mut pass = network.record(&[self.stacked()?], &[self.painted])?;
         let outputs = std::mem::take(&mut pass.outputs);

@@ -2,7 +2,7 @@ use camouflage_metrics::{Detection, PixelBox};
 use candle_core::{DType, Tensor};
 
 use crate::selection::{Selection, pixel_boxes};
-use crate::{Error, Region, Result};
+use crate::{Error, Region, Request, Result};
 
 /// An object detector. Images are `f32` RGB from 0 to 1, shaped `(height, width, 3)`, of any size.
 pub trait Detector: Send + Sync {
@@ -15,10 +15,10 @@ pub trait Detector: Send + Sync {
     /// unspecified elsewhere.
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions>;
 
-    /// What [`Self::predict`] gives for each pair of an image and its painted region. The images may differ
-    /// in size. Where they share a pass, one backward pass should serve them all too.
-    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> Result<Vec<Predictions>> {
-        images.iter().map(|(image, painted)| self.predict(image, *painted)).collect()
+    /// What [`Self::predict`] gives for each request. The images may differ in size. Where they share a
+    /// pass, one backward pass should serve them all too.
+    fn predict_batch(&self, requests: &[Request]) -> Result<Vec<Predictions>> {
+        requests.iter().map(|request| self.predict(&request.image, request.painted)).collect()
     }
 
     /// For a detector on a device such as a GPU: how many images [`Self::predict_batch`] should get at once.
@@ -53,7 +53,8 @@ pub trait Detector: Send + Sync {
 #[non_exhaustive]
 pub struct Predictions {
     /// `(predictions, classes)`: `ln(p / (1 - p))` of each score `p`. Unlike a score, it does not
-    /// saturate, so a confident detection still has a gradient.
+    /// saturate, so a confident detection still has a gradient. After a [`Request`] for some classes,
+    /// it may hold only those.
     pub log_odds: Tensor,
     /// `(predictions, 4)`: left, top, right and bottom, in the image's pixels.
     pub boxes: Tensor,
@@ -69,6 +70,8 @@ pub struct Predictions {
     /// Whether the classes compete in one softmax, so that each prediction's scores sum to at most 1.
     pub exclusive: bool,
     pub(crate) image_size: Option<[usize; 2]>,
+    /// The class of each column of `log_odds`, if it does not hold all.
+    pub(crate) columns: Option<Vec<usize>>,
 }
 
 impl Predictions {
@@ -82,7 +85,18 @@ impl Predictions {
             reported: None,
             exclusive: false,
             image_size: None,
+            columns: None,
         }
+    }
+
+    /// `(predictions, classes.len())`: the log-odds of these classes.
+    pub fn log_odds_of(&self, classes: &[usize]) -> Result<Tensor> {
+        let column = |class: &usize| match &self.columns {
+            Some(columns) => columns.iter().position(|held| held == class).ok_or(Error::NotRequested(*class)),
+            None => Ok(*class),
+        };
+        let columns = classes.iter().map(|class| Ok(column(class)? as u32)).collect::<Result<Vec<_>>>()?;
+        Ok(self.log_odds.contiguous()?.index_select(&Tensor::new(columns, self.log_odds.device())?, 1)?)
     }
 
     /// The boxes as plain values.

@@ -9,6 +9,9 @@ pub enum Error {
     /// The name is neither built in, nor a file, nor a hub address.
     #[error("there is no detector {0:?}: give {builtin}, the path of a checkpoint, or hf:owner/repo/file", builtin = crate::DEFAULT_DETECTOR)]
     UnknownDetector(String),
+    /// Predictions were asked for a class that their request left out.
+    #[error("class {0} was not among those requested")]
+    NotRequested(usize),
     /// The detector has no class of this name.
     #[error("the detector has no class {name:?}; it has: {}", known.join(", "))]
     UnknownClass {

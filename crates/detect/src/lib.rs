@@ -33,16 +33,18 @@ mod models;
 #[cfg(test)]
 mod mutation;
 mod networks;
+mod request;
 mod saliency;
 mod selection;
 mod source;
 mod weights;
 
-pub use camouflage_graph::{Executor, Region};
+pub use camouflage_graph::{Executor, Region, Surroundings};
 pub use detector::{Detector, Predictions};
 pub use error::{Error, Result};
 pub use hub::Download;
 pub use load::{DEFAULT_DETECTOR, Loaded, Options, SIZES, load};
 pub use models::classifier::Classifier;
+pub use request::Request;
 pub use saliency::{Saliency, saliency};
 pub use source::Companion;

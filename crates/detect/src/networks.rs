@@ -7,8 +7,9 @@ use crate::layers::Layers;
 use crate::weights::Weights;
 use crate::{Error, Executor, Result};
 
-/// A folder of photos may have a new size for each. Building a graph again costs milliseconds.
-const KEPT: usize = 8;
+/// A folder of photos may have a new size for each. Building a graph again costs milliseconds, and
+/// empties the [`Surroundings`](crate::Surroundings) that were filled with it.
+const KEPT: usize = 64;
 
 /// One model's networks, built on demand for each shape of input.
 pub(crate) struct Networks<Key, Built> {

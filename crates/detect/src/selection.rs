@@ -60,6 +60,9 @@ impl Selection {
     /// The detections among the candidates of these predictions, the highest score first.
     pub fn suppress(self, candidates: Vec<Candidate>, predictions: &Predictions) -> Vec<Detection> {
         let mut detections: Vec<_> = candidates.into_iter().map(|(_, detection)| detection).collect();
+        if let Some(columns) = &predictions.columns {
+            detections.iter_mut().for_each(|detection| detection.class = columns[detection.class]);
+        }
         detections.sort_by(|a, b| b.score.total_cmp(&a.score));
         if let Some(max_iou) = self.max_iou {
             detections.truncate(MOST_CANDIDATES);

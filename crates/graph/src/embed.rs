@@ -30,10 +30,7 @@ impl Graph {
         }
         for (index, node) in part.nodes.iter().enumerate().filter(|&(index, _)| needed[index]) {
             let mut node = node.clone();
-            let operands = node.steps.iter_mut().filter_map(|step| match step {
-                Step::Activate(_) => None,
-                Step::Slope(_, value) | Step::Add(value) | Step::Mul(value) => Some(value),
-            });
+            let operands = node.steps.iter_mut().filter_map(Step::operand_mut);
             node.inputs.iter_mut().chain(operands).for_each(|operand| operand.node = places[operand.node]);
             node.varies = false;
             places[index] = self.push_node(node)?.node;

@@ -109,6 +109,13 @@ impl Filter {
         self.reads_many_zeros = true;
     }
 
+    /// A dense forward filter with a copy of the weights for these outputs.
+    pub(crate) fn picked(&self, outputs: &[usize]) -> Result<Self> {
+        let Weights { values, dims: [all, inputs, rows, columns], .. } = &*self.weights;
+        let of_output = |&output: &usize| &values[output * (values.len() / all)..][..values.len() / all];
+        Self::dense([outputs.len(), *inputs, *rows, *columns], outputs.iter().flat_map(of_output).copied().collect())
+    }
+
     /// The dense filter that writes only these outputs.
     pub(crate) fn part(self, outputs: Range<usize>) -> Self {
         Self { part: Some([outputs.start, outputs.end]), ..self }

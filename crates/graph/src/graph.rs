@@ -184,7 +184,11 @@ impl Node {
 }
 
 impl Step {
-    pub fn operand(self) -> Option<Value> {
+    pub fn operand(mut self) -> Option<Value> {
+        self.operand_mut().copied()
+    }
+
+    pub fn operand_mut(&mut self) -> Option<&mut Value> {
         match self {
             Self::Activate(_) => None,
             Self::Slope(_, value) | Self::Add(value) | Self::Mul(value) => Some(value),

@@ -9,6 +9,7 @@
 //! 3. An [`Executor`] only ever runs graphs forward. [`Executor::cpu`] computes, for each value,
 //!    just the [`Region`] that is both needed and possibly nonzero. [`Executor::candle`] runs
 //!    everything densely on any candle device, and is the reference for the other.
+//! 4. Where images differ only in their paint, [`Surroundings`] keep what the paint does not reach.
 //!
 //! ```
 //! use camouflage_graph::{Activation, Executor, Filter, Graph, Network, Region, Sliding};
@@ -32,6 +33,7 @@
 //! ```
 
 mod autograd;
+mod boundary;
 mod builder;
 mod candle;
 mod composite;
@@ -44,10 +46,12 @@ mod filter;
 mod fuse;
 mod graph;
 mod network;
+mod pick;
 mod program;
 mod region;
 mod shape;
 mod sliding;
+mod surroundings;
 mod taps;
 mod windows;
 
@@ -57,4 +61,5 @@ pub use graph::{Activation, Graph, Value};
 pub use network::{Executor, Network, Pass};
 pub use region::Region;
 pub use sliding::Sliding;
+pub use surroundings::Surroundings;
 pub use taps::Taps;

@@ -1,13 +1,14 @@
 use std::sync::{Arc, OnceLock};
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Tensor};
 
+use crate::boundary::Boundary;
 use crate::candle::Candle;
 use crate::cpu::Cpu;
 use crate::differentiate::differentiate;
 use crate::error::require;
 use crate::program::{Backend, Program};
-use crate::{Graph, Region, Result, Value};
+use crate::{Graph, Region, Result, Surroundings, Value};
 
 /// What runs a [`Network`]. It keeps the prepared weights and spare buffers of all the networks
 /// made with it or with its clones, until the last of them is dropped.
@@ -75,17 +76,38 @@ impl Network {
     /// `regions` says, for each input, where its gradient is wanted. The gradient is exact there and
     /// zero elsewhere. If no input is tracked, nothing is kept for a backward pass.
     pub fn forward(&self, inputs: &[Tensor], regions: &[Region]) -> Result<Vec<Tensor>> {
-        if inputs.iter().any(Tensor::track_op) {
-            self.record(inputs, regions)?.attach(inputs)
-        } else {
-            on_pool(|| self.0.infer(inputs))
-        }
+        self.forward_within(inputs, regions, None)
     }
 
     /// Like [`Self::forward`], for callers who chain the backward passes themselves.
     pub fn record(&self, inputs: &[Tensor], regions: &[Region]) -> Result<Pass> {
+        self.record_within(inputs, regions, None)
+    }
+
+    /// Like [`Self::forward`], and faster where the inputs differ only inside `regions` from those of
+    /// the last pass with these `surroundings`.
+    pub fn forward_within(
+        &self,
+        inputs: &[Tensor],
+        regions: &[Region],
+        surroundings: Option<&Surroundings>,
+    ) -> Result<Vec<Tensor>> {
+        if inputs.iter().any(Tensor::track_op) {
+            return self.record_within(inputs, regions, surroundings)?.attach(inputs);
+        }
+        let surroundings = surroundings.filter(|_| regions.len() == inputs.len());
+        on_pool(|| self.0.infer(Call { inputs, regions, surroundings }))
+    }
+
+    /// What [`Self::record`] is to [`Self::forward`], for [`Self::forward_within`].
+    pub fn record_within(
+        &self,
+        inputs: &[Tensor],
+        regions: &[Region],
+        surroundings: Option<&Surroundings>,
+    ) -> Result<Pass> {
         require!(regions.len() == inputs.len(), "network", "it needs one region for each input");
-        on_pool(|| self.0.record(inputs, regions))
+        on_pool(|| self.0.record(Call { inputs, regions, surroundings }))
     }
 }
 
@@ -111,8 +133,25 @@ fn on_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 trait Run: Send + Sync {
-    fn infer(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>>;
-    fn record(&self, inputs: &[Tensor], regions: &[Region]) -> Result<Pass>;
+    fn infer(&self, call: Call) -> Result<Vec<Tensor>>;
+    fn record(&self, call: Call) -> Result<Pass>;
+}
+
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    inputs: &'a [Tensor],
+    regions: &'a [Region],
+    surroundings: Option<&'a Surroundings>,
+}
+
+impl Call<'_> {
+    fn run<B: Backend>(self, program: &Program<B>, boundary: &Boundary<B>, wanted: &[Region]) -> Result<Vec<B::Array>> {
+        let inputs = boundary.import(self.inputs.iter().map(Some), &program.graph.inputs)?;
+        match self.surroundings {
+            Some(surroundings) => B::run_within(program, inputs, wanted, self.regions, surroundings),
+            None => program.run(inputs, 0, wanted),
+        }
+    }
 }
 
 struct Compiled<B: Backend> {
@@ -132,15 +171,14 @@ impl<B: Backend> Compiled<B> {
 }
 
 impl<B: Backend> Run for Compiled<B> {
-    fn infer(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+    fn infer(&self, call: Call) -> Result<Vec<Tensor>> {
         let program = cached(&self.inference, || Program::new(&self.backend, self.graph.clone(), &self.outputs))?;
-        let boundary = Boundary::new(&self.backend, inputs, &self.graph.inputs)?;
+        let boundary = Boundary::new(&self.backend, call.inputs, &self.graph.inputs)?;
         let all = vec![Region::ALL; self.outputs.len()];
-        let outputs = program.run(boundary.import(inputs.iter().map(Some), &self.graph.inputs)?, 0, &all)?;
-        boundary.export(&outputs, &self.outputs, &all)
+        boundary.export(&call.run(&program, &boundary, &all)?, &self.outputs, &all)
     }
 
-    fn record(&self, inputs: &[Tensor], regions: &[Region]) -> Result<Pass> {
+    fn record(&self, call: Call) -> Result<Pass> {
         let programs = cached(&self.training, || {
             let adjoint = differentiate(&self.graph, &self.outputs)?;
             let with_saved = [&self.outputs[..], &adjoint.saved].concat();
@@ -149,13 +187,13 @@ impl<B: Backend> Run for Compiled<B> {
                 Program::new(&self.backend, adjoint.graph, &adjoint.outputs)?,
             ])
         })?;
-        let (sources, results, regions) = (self.graph.inputs.clone(), self.outputs.clone(), regions.to_vec());
-        let boundary = Boundary::new(&self.backend, inputs, &sources)?;
+        let (sources, results, regions) = (self.graph.inputs.clone(), self.outputs.clone(), call.regions.to_vec());
+        let boundary = Boundary::new(&self.backend, call.inputs, &sources)?;
 
         // Of each saved value, only what the backward pass can read is kept.
         let mut wanted = programs[1].demand(&regions);
         wanted[..results.len()].fill(Region::ALL);
-        let mut outputs = programs[0].run(boundary.import(inputs.iter().map(Some), &sources)?, 0, &wanted)?;
+        let mut outputs = call.run(&programs[0], &boundary, &wanted)?;
         let saved = outputs.split_off(results.len());
         let outputs = boundary.export(&outputs, &results, &wanted)?;
 
@@ -174,53 +212,4 @@ fn cached<T>(cell: &OnceLock<Arc<T>>, build: impl FnOnce() -> Result<T>) -> Resu
     }
     let built = Arc::new(build()?);
     Ok(cell.get_or_init(|| built).clone())
-}
-
-/// Turns one call's tensors into a backend's arrays and back.
-struct Boundary<B> {
-    backend: Arc<B>,
-    batch: Option<usize>,
-    device: Device,
-}
-
-impl<B: Backend> Boundary<B> {
-    fn new(backend: &Arc<B>, tensors: &[Tensor], values: &[Value]) -> Result<Self> {
-        require!(!tensors.is_empty(), "network", "it was given no input");
-        let batch = (tensors[0].rank() > values[0].dims().len()).then(|| tensors[0].dims()[0]);
-        require!(batch != Some(0), "network", "the batch is empty");
-        Ok(Self { backend: backend.clone(), batch, device: tensors[0].device().clone() })
-    }
-
-    fn dims(&self, value: Value) -> Vec<usize> {
-        self.batch.iter().chain(value.dims()).copied().collect()
-    }
-
-    fn import<'a>(
-        &self,
-        tensors: impl ExactSizeIterator<Item = Option<&'a Tensor>>,
-        values: &[Value],
-    ) -> Result<Vec<B::Array>> {
-        require!(tensors.len() == values.len(), "network", "expected {} tensors, got {}", values.len(), tensors.len());
-        let import = |(tensor, &value): (Option<&Tensor>, &Value)| {
-            let Some(tensor) = tensor else { return self.backend.zeros(value.shape) };
-            let dims = self.dims(value);
-            require!(
-                tensor.dims() == dims && tensor.dtype() == DType::F32,
-                "network",
-                "expected f32 {dims:?}, got {tensor:?}"
-            );
-            let batched = tensor.detach().reshape(value.shape.batched(self.batch.unwrap_or(1)))?;
-            self.backend.import(&batched, value.shape)
-        };
-        tensors.zip(values).map(import).collect()
-    }
-
-    fn export(&self, arrays: &[B::Array], values: &[Value], regions: &[Region]) -> Result<Vec<Tensor>> {
-        let export = |((array, &value), region): ((_, &Value), &Region)| {
-            let tensor = self.backend.export(array, value.shape, region.intersect(value.shape.region()))?;
-            let tensor = tensor.broadcast_as(value.shape.batched(self.batch.unwrap_or(1)))?;
-            Ok(tensor.reshape(self.dims(value))?.to_device(&self.device)?)
-        };
-        arrays.iter().zip(values).zip(regions).map(export).collect()
-    }
 }

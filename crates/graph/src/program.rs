@@ -1,6 +1,7 @@
 //! A graph made ready for one backend, and the loop that runs it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use candle_core::Tensor;
 use rayon::prelude::*;
@@ -8,10 +9,10 @@ use rayon::prelude::*;
 use crate::fuse::{Outlet, fuse};
 use crate::graph::{Node, Op};
 use crate::shape::Shape;
-use crate::{Filter, Graph, Region, Result, Sliding, Value, windows};
+use crate::{Filter, Graph, Region, Result, Sliding, Surroundings, Value, windows};
 
 /// What an executor provides: its arrays, and each operation on them.
-pub(crate) trait Backend: Send + Sync + 'static {
+pub(crate) trait Backend: Sized + Send + Sync + 'static {
     /// A batch of values. A batch of one stands for any size.
     type Array: Clone + Send + Sync;
 
@@ -45,6 +46,17 @@ pub(crate) trait Backend: Send + Sync + 'static {
         Ok([self.evaluate(&late, &[std::slice::from_ref(&kept), rest].concat(), window)?, kept])
     }
 
+    /// Runs `program`, and may keep in `surroundings` what the `changing` part of each input does not reach.
+    fn run_within(
+        program: &Program<Self>,
+        inputs: Vec<Self::Array>,
+        wanted: &[Region],
+        _changing: &[Region],
+        _surroundings: &Surroundings,
+    ) -> Result<Vec<Self::Array>> {
+        program.run(inputs, 0, wanted)
+    }
+
     /// A region outside which the array is zero.
     fn support(&self, _array: &Self::Array) -> Region {
         Region::ALL
@@ -57,6 +69,8 @@ pub(crate) trait Backend: Send + Sync + 'static {
 }
 
 pub(crate) struct Program<B: Backend> {
+    /// No other program has it.
+    pub id: u64,
     pub backend: Arc<B>,
     pub graph: Graph,
     pub outlets: Vec<Outlet>,
@@ -67,7 +81,9 @@ pub(crate) struct Program<B: Backend> {
 impl<B: Backend> Program<B> {
     pub fn new(backend: &Arc<B>, mut graph: Graph, outputs: &[Value]) -> Result<Self> {
         let outlets = fuse(&mut graph, outputs);
-        let mut program = Self { backend: backend.clone(), graph, outlets, constants: Vec::new() };
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let id = MADE.fetch_add(1, Ordering::Relaxed);
+        let mut program = Self { id, backend: backend.clone(), graph, outlets, constants: Vec::new() };
         let windows = program.plan(&[], &vec![Region::ALL; outputs.len()]);
         program.graph.nodes.par_iter().zip(&windows).with_max_len(1).try_for_each(|(node, window)| match &node.op {
             Op::Conv(filter, sliding) if !window.is_empty() => backend.prepare(filter, *sliding),

@@ -71,6 +71,19 @@ impl Region {
         self.intersect(other) == other
     }
 
+    /// The rectangles that are left when `inner`, which lies within it, is taken out.
+    pub(crate) fn without(self, inner: Self) -> Vec<Self> {
+        let Self { top, bottom, left, right } =
+            if inner.is_empty() { Self { bottom: self.top, ..self } } else { inner };
+        let parts = [
+            Self::new(self.top..top, self.columns()),
+            Self::new(top..bottom, self.left..left),
+            Self::new(top..bottom, right..self.right),
+            Self::new(bottom..self.bottom, self.columns()),
+        ];
+        parts.into_iter().filter(|part| !part.is_empty()).collect()
+    }
+
     /// Maps the rows (axis 0) and the columns (axis 1) independently.
     pub(crate) fn map(self, along: impl Fn(usize, Range<usize>) -> Range<usize>) -> Self {
         if self.is_empty() {

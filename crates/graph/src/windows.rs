@@ -67,24 +67,43 @@ pub(crate) fn mixes_pixels(node: &Node) -> bool {
     }
 }
 
+/// For each node, where it can change when the inputs change inside their regions.
+pub(crate) fn reach(graph: &Graph, changing: &[Region]) -> Vec<Region> {
+    let mut reached = vec![Region::EMPTY; graph.nodes.len()];
+    graph.inputs.iter().zip(changing).for_each(|(input, &region)| reached[input.node] = region);
+    for (index, node) in graph.nodes.iter().enumerate() {
+        let own = if node.inputs.is_empty() { reached[index] } else { carried(node, &reached) };
+        let partners = node.steps.iter().filter_map(|step| step.operand()).map(|operand| reached[operand.node]);
+        reached[index] = partners.fold(own, Region::union).intersect(node.shape.region());
+    }
+    reached
+}
+
 fn support_of(node: &Node, supports: &[Region]) -> Region {
-    let inputs = || node.inputs.iter().map(|input| supports[input.node]);
-    let first = inputs().next().unwrap_or(Region::ALL);
     let region = match &node.op {
-        Op::MatMul { .. } if inputs().any(Region::is_empty) => Region::EMPTY,
-        _ if mixes_pixels(node) && inputs().all(Region::is_empty) => Region::EMPTY,
-        _ if mixes_pixels(node) => Region::ALL,
-        Op::Softmax | Op::Standardize { .. } => Region::ALL,
-        Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.readers(inputs().fold(first, Region::union)),
-        Op::Fold(sliding) => sliding.footprint(first),
-        &Op::Shift { axis, offset } => first.moved(node.shape.grid_offset(axis, -offset)),
-        Op::Resample(taps) => first.map(|axis, range| taps[axis].readers(range)),
-        Op::Concat { .. } => inputs().fold(first, Region::union),
-        _ => first,
+        Op::Input | Op::Constant(_) | Op::Softmax | Op::Standardize { .. } => Region::ALL,
+        Op::MatMul { .. } if node.inputs.iter().any(|input| supports[input.node].is_empty()) => Region::EMPTY,
+        _ => carried(node, supports),
     };
     node.steps.iter().fold(region, |region, step| match *step {
         Step::Add(other) if other.shape == node.shape => region.union(supports[other.node]),
         Step::Add(_) | Step::Activate(_) => Region::ALL,
         Step::Mul(_) | Step::Slope(..) => region,
     })
+}
+
+/// The outputs of the node's operation that read its inputs' `regions`. Of an adjoint's inputs, only the gradient counts.
+fn carried(node: &Node, regions: &[Region]) -> Region {
+    let first = regions[node.inputs[0].node];
+    let any = node.inputs.iter().map(|input| regions[input.node]).fold(first, Region::union);
+    match &node.op {
+        _ if any.is_empty() => Region::EMPTY,
+        _ if mixes_pixels(node) => Region::ALL,
+        Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.readers(any),
+        Op::Fold(sliding) => sliding.footprint(first),
+        &Op::Shift { axis, offset } => first.moved(node.shape.grid_offset(axis, -offset)),
+        Op::Resample(taps) => first.map(|axis, range| taps[axis].readers(range)),
+        Op::Concat { .. } => any,
+        _ => first,
+    }
 }

@@ -1,7 +1,9 @@
 //! Random graphs: the fast executor against the plain one, windows against whole images, and
 //! gradients against finite differences.
 
-use camouflage_graph::{Activation, Executor, Filter, Graph, Network, Region, Result, Sliding, Taps, Value};
+use camouflage_graph::{
+    Activation, Executor, Filter, Graph, Network, Region, Result, Sliding, Surroundings, Taps, Value,
+};
 use candle_core::{DType, Device, Tensor, Var};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
@@ -119,7 +121,12 @@ impl Case {
     }
 
     fn conv(&mut self, x: Value, sliding: Sliding) -> Result<Value> {
-        let dims = [self.channels(), x.channels(), sliding.size[0], sliding.size[1]];
+        let outputs = self.channels();
+        self.conv_to(outputs, x, sliding)
+    }
+
+    fn conv_to(&mut self, outputs: usize, x: Value, sliding: Sliding) -> Result<Value> {
+        let dims = [outputs, x.channels(), sliding.size[0], sliding.size[1]];
         let scale = (3.0 / (dims[1] * dims[2] * dims[3]) as f32).sqrt();
         let (weights, bias) = (self.numbers(&dims, scale), self.numbers(&dims[..1], 0.5));
         let y = self.graph.conv(x, &Filter::dense(dims, weights)?, sliding)?;
@@ -405,5 +412,117 @@ fn a_large_pool_picks_the_first_of_its_largest_values() -> Result<()> {
     let image = [Tensor::from_vec(values, (9, 8, 1), &Device::Cpu)?];
     let pass = case.network(&Executor::cpu()).record(&image, &[Region::ALL])?;
     assert_eq!(flat(&pass.backward(&[Some(image[0].ones_like()?)])?[0]), wins);
+    Ok(())
+}
+
+/// Layers that are wide enough for skipping zeros and for Winograd at stride 2, on joined channels.
+fn wide(seed: u64) -> Result<Case> {
+    let mut case = Case::empty(seed);
+    let dims = [case.rng.random_range(6..20), case.rng.random_range(6..20), *[64, 70].choose(&mut case.rng).unwrap()];
+    case.inputs = vec![case.graph.input(&dims)?, case.graph.input(&dims)?];
+    let rectified = case.graph.activate(case.inputs[0], Relu)?;
+    let [strided, other] = [Sliding::square(3, 2, seed as usize % 2), case.sliding(rectified)];
+    let joined = case.graph.concat(&[rectified, case.inputs[1]], 2)?;
+    for (x, sliding) in
+        [(rectified, Sliding::POINT), (rectified, other), (case.inputs[1], strided), (joined, Sliding::POINT)]
+    {
+        let outputs = *[64, 100, 192].choose(&mut case.rng).unwrap();
+        let y = case.conv_to(outputs, x, sliding)?;
+        case.outputs.push(case.graph.activate(y, Silu)?);
+    }
+    // Its gradient has zeros too. The input is far from the kink, wherever rounding puts that.
+    let linear = case.conv_to(64, case.inputs[1], Sliding::POINT)?;
+    let signs = case.numbers(linear.dims(), 1.0).into_iter().map(|number| 20f32.copysign(number));
+    let signs = case.graph.constant(linear.dims(), Vec::from_iter(signs))?;
+    let shifted = case.graph.add(linear, signs)?;
+    case.outputs.push(case.graph.activate(shifted, Relu)?);
+    Ok(case)
+}
+
+#[test]
+fn wide_layers_agree_with_the_plain_executor_and_skip_work() -> Result<()> {
+    for seed in 0..24 {
+        let (mut case, executor) = (wide(seed)?, Executor::cpu());
+        let (inputs, gradients) = case.data(1);
+        let regions = [case.region(case.inputs[0]), case.region(case.inputs[1])];
+        let [fast, plain] = [&executor, &plain()].map(|executor| case.network(executor));
+        let (actual, expected) = (fast.record(&inputs, &regions)?, plain.record(&inputs, &regions)?);
+        let with_zeros = executor.operations();
+        assert_close(&actual.outputs, &expected.outputs, seed);
+        fast.forward(&[inputs[0].abs()?, inputs[1].clone()], &regions)?;
+        assert!(executor.operations() - with_zeros > with_zeros, "seed {seed}");
+        assert_close(&actual.backward(&given(&gradients))?, &expected.backward(&given(&gradients))?, seed);
+    }
+    Ok(())
+}
+
+#[test]
+fn silu_and_its_slope_are_exact_over_their_whole_range() -> Result<()> {
+    let mut x = Vec::from_iter((-999..=999).map(|step| (step as f32 / 200.0).powi(3)));
+    x.extend([-1e30, 1e30, f32::NAN]);
+    let mut graph = Graph::new();
+    let input = graph.input(&[x.len()])?;
+    let output = graph.activate(input, Silu)?;
+    let network = Network::new(graph, &[output], &Executor::cpu())?;
+    let pass = network.record(&[Tensor::new(&x[..], &Device::Cpu)?], &[Region::ALL])?;
+    let slopes = flat(&pass.backward(&[Some(pass.outputs[0].ones_like()?)])?[0]);
+    for ((x, y), slope) in x.into_iter().map(f64::from).zip(flat(&pass.outputs[0])).zip(slopes) {
+        let sigmoid = 1.0 / (1.0 + (-x).exp());
+        for (actual, expected) in [(y, x * sigmoid), (slope, sigmoid * (1.0 + x * (1.0 - sigmoid)))] {
+            let close = (f64::from(actual) - expected).abs() < 1e-6 * expected.abs().max(1.0);
+            assert!(close || (x.is_nan() && actual.is_nan()), "at {x}: {actual} is not {expected}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn surroundings_give_what_a_whole_pass_does_whichever_pass_filled_them() -> Result<()> {
+    let (executor, mut filled) = (Executor::cpu(), 0);
+    for seed in 2000..2200 {
+        let mut case = if seed % 20 == 0 { wide(seed)? } else { Case::random(seed, seed % 2 == 0)? };
+        let ((first, gradients), (paint, _)) = (case.data(1), case.data(1));
+        let regions = [case.region(case.inputs[0]), case.region(case.inputs[1])];
+        let repaint = |at: usize| (&first[at] - masked(&first[at], regions[at]))? + masked(&paint[at], regions[at]);
+        let (second, network) = ([repaint(0)?, repaint(1)?], case.network(&executor));
+        let run = |inputs: &[Tensor], surroundings| -> Result<_> {
+            let pass = network.record_within(inputs, &regions, surroundings)?;
+            Ok([pass.backward(&given(&gradients))?, pass.outputs].concat())
+        };
+        let [shared, fresh, tiny] = [usize::MAX, usize::MAX, 0].map(|bytes| Surroundings::new(1000, bytes));
+        run(&first, Some(&shared))?;
+        let (expected, actual) = (run(&second, None)?, run(&second, Some(&shared))?);
+        assert_close(&actual, &expected, seed);
+        assert!(actual.iter().map(flat).eq(run(&second, Some(&fresh))?.iter().map(flat)), "seed {seed}");
+        assert_close(&run(&second, Some(&tiny))?, &expected, seed);
+        assert_eq!(tiny.bytes(), 0);
+        filled += usize::from(shared.bytes() > 0);
+
+        // Other surroundings, and then another program, must not meet a stale memory.
+        assert_close(&run(&paint, Some(&shared))?, &run(&paint, None)?, seed);
+        let inferred = network.forward_within(&paint, &regions, Some(&shared))?;
+        assert_close(&inferred, &network.forward(&paint, &regions)?, seed);
+    }
+    assert!(filled > 100, "only {filled} graphs kept anything");
+    Ok(())
+}
+
+#[test]
+fn picked_channels_are_those_of_the_whole_value() -> Result<()> {
+    for seed in 3000..3100 {
+        let mut case = Case::random(seed, false)?;
+        let whole = case.outputs[1];
+        let channels = [(); 3].map(|()| case.rng.random_range(0..whole.channels()));
+        let slices = channels.map(|channel| case.graph.slice(whole, 2, channel..channel + 1).unwrap());
+        let ways = [case.graph.pick_channels(whole, &channels)?, case.graph.concat(&slices, 2)?];
+        case.outputs = vec![ways[0]];
+        let (inputs, gradients) = case.data(1);
+        let [actual, expected] = ways.map(|output| {
+            case.outputs = vec![output];
+            let pass = case.network(&Executor::cpu()).record(&inputs, &[Region::ALL; 2]).unwrap();
+            [pass.backward(&given(&gradients)).unwrap(), pass.outputs].concat()
+        });
+        assert_close(&actual, &expected, seed);
+    }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Each view's own gradient, from a pass of the detector that several views share.
 
-use camouflage_detect::{Detector, Predictions, Region};
+use camouflage_detect::{Detector, Predictions, Request};
 use candle_core::backprop::GradStore;
 use candle_core::{CpuStorage, CustomOp1, Device, Layout, Shape, Tensor, Var};
 use rayon::prelude::*;
@@ -14,13 +14,14 @@ use crate::parallel::map_all;
 /// parameters. So each view's graph is cut before and after the detector, and only the middle is shared.
 pub(crate) fn through_detector(
     detector: &dyn Detector,
-    images: &[(Tensor, Option<Region>)],
+    requests: &[Request],
     loss: impl Fn(usize, &Predictions) -> Result<Tensor> + Sync,
 ) -> Result<Vec<(f32, GradStore)>> {
-    if let [(image, painted)] = images {
-        return Ok(vec![differentiate(&loss(0, &detector.predict(image, *painted)?)?)?]);
+    if requests.len() == 1 {
+        return detector.predict_batch(requests)?.iter().map(|alone| differentiate(&loss(0, alone)?)).collect();
     }
-    let seen = map_all(images, |(image, painted)| leaf(image).map(|image| (image, *painted)))?;
+    let mut seen = requests.to_vec();
+    seen.par_iter_mut().try_for_each(|request| leaf(&request.image).map(|image| request.image = image))?;
 
     let to_predictions = |(place, mut predictions): (usize, Predictions)| -> Result<_> {
         let Predictions { log_odds, boxes, class_boxes, objectness, .. } = &mut predictions;
@@ -37,8 +38,9 @@ pub(crate) fn through_detector(
     let (seeds, mut views): (Vec<Vec<_>>, Vec<_>) = views.into_iter().unzip();
 
     let of_images = backward_from(seeds.concat())?;
-    views.par_iter_mut().zip(images).zip(&seen).try_for_each(|(((_, gradients), (image, _)), (seen, _))| {
-        gradients.extend(backward_from(of_images.get(seen).map(|gradient| (image.clone(), gradient.clone())))?)
+    views.par_iter_mut().zip(requests).zip(&seen).try_for_each(|(((_, gradients), given), seen)| {
+        let seed = of_images.get(&seen.image).map(|gradient| (given.image.clone(), gradient.clone()));
+        gradients.extend(backward_from(seed)?)
     })?;
     Ok(views)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use camouflage_detect::{Detector, Download, Executor, Options, Predictions, Region, load};
+use camouflage_detect::{Detector, Download, Executor, Options, Predictions, Region, Request, load};
 use camouflage_metrics::Labelling;
 use candle_core::Tensor;
 
@@ -135,8 +135,10 @@ impl Detector for Renumbered<'_> {
         self.renumber(self.detector.predict(image, painted)?)
     }
 
-    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> camouflage_detect::Result<Vec<Predictions>> {
-        self.detector.predict_batch(images)?.into_iter().map(|predictions| self.renumber(predictions)).collect()
+    fn predict_batch(&self, requests: &[Request]) -> camouflage_detect::Result<Vec<Predictions>> {
+        let mut requests = requests.to_vec();
+        requests.iter_mut().for_each(|request| request.classes = None);
+        self.detector.predict_batch(&requests)?.into_iter().map(|predictions| self.renumber(predictions)).collect()
     }
 
     fn batch_size(&self) -> Option<usize> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use camouflage_data::{Scene, Split, ViewId};
-use camouflage_detect::Detector;
+use camouflage_detect::{Detector, Region, Request, Surroundings};
 use camouflage_metrics::{ByTexture, Detection, SCORE_FLOOR, View};
 use camouflage_render::from_rgb8;
 use candle_core::Tensor;
@@ -12,6 +12,7 @@ use image::RgbImage;
 use rayon::prelude::*;
 
 use crate::parallel::{map_all, map_groups};
+use crate::reuse::differing_region;
 use crate::shot::Shot;
 use crate::{Error, OnProgress, Progress, Result, Stage, finite};
 
@@ -116,9 +117,14 @@ pub(crate) fn detect_views<'a, T: Send>(
     count_groups(views.len(), batch_size, on_progress, |group| {
         let indices = views.start + group.start..views.start + group.end;
         let shown = map_all(indices.clone(), &show)?;
-        let images = indices.zip(&shown).flat_map(|(index, view)| view.images.iter().map(move |image| (index, image)));
+        let kept: Vec<_> = shown.iter().map(|view| Surroundings::new(view.images.len(), usize::MAX)).collect();
+        let mut images = Vec::new();
+        for ((index, view), surroundings) in indices.zip(&shown).zip(&kept) {
+            let changing = differing_region(&view.images);
+            images.extend(view.images.iter().map(|image| Sight { index, image, changing, surroundings }));
+        }
         let mut found = Vec::new();
-        for batch in Vec::from_iter(images).chunks(batch_size.unwrap_or(1).max(1)) {
+        for batch in images.chunks(batch_size.unwrap_or(1).max(1)) {
             found.extend(detect(detector, batch)?);
         }
         let mut found = found.into_iter();
@@ -126,11 +132,23 @@ pub(crate) fn detect_views<'a, T: Send>(
     })
 }
 
-/// All that the detector reports for each image, down to the score floor. An image comes with its view's index.
-fn detect(detector: &dyn Detector, images: &[(usize, &RgbImage)]) -> Result<Vec<Vec<Detection>>> {
-    let predictions = detector.predict_batch(&map_all(images, |(_, image)| from_rgb8(image).map(|it| (it, None)))?)?;
-    map_all(images.par_iter().zip(predictions), |(&(view, _), predictions)| {
-        finite::check_predictions(&predictions, view)?;
+/// One of the images of a view, which differ only in the `changing` region.
+struct Sight<'a> {
+    index: usize,
+    image: &'a RgbImage,
+    changing: Option<Region>,
+    surroundings: &'a Surroundings,
+}
+
+/// All that the detector reports for each image, down to the score floor.
+fn detect(detector: &dyn Detector, images: &[Sight]) -> Result<Vec<Vec<Detection>>> {
+    let requests = map_all(images, |sight| {
+        let mut request = Request::new(from_rgb8(sight.image)?, sight.changing);
+        request.surroundings = sight.changing.map(|_| sight.surroundings);
+        Ok::<_, Error>(request)
+    })?;
+    map_all(images.par_iter().zip(detector.predict_batch(&requests)?), |(sight, predictions)| {
+        finite::check_predictions(&predictions, sight.index)?;
         Ok(detector.detections(&predictions, SCORE_FLOOR)?)
     })
 }

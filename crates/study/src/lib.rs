@@ -79,6 +79,7 @@ mod pattern;
 mod penalties;
 mod photos;
 mod progress;
+mod reuse;
 mod run;
 mod settings;
 mod shot;

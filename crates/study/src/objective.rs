@@ -64,6 +64,11 @@ pub trait Objective: Send + Sync {
     fn reads_predictions(&self) -> bool {
         true
     }
+
+    /// If it reads only some classes, and through [`Predictions::log_odds_of`], the detector may skip the rest.
+    fn classes(&self) -> Option<&[usize]> {
+        None
+    }
 }
 
 /// Below this loss a view is won. Its gradient is dropped, which saves the backward pass.
@@ -95,20 +100,24 @@ pub struct Hide {
 
 impl Objective for Hide {
     fn loss(&self, observation: &Observation) -> Result<Tensor> {
+        let (log_odds, exclusive) =
+            (observation.predictions.log_odds_of(&self.classes)?, observation.predictions.exclusive);
         observation.mean_over_targets(self.min_iou, |rows, _| {
-            let loss = self.pooled_softplus(&self.odds(observation.predictions, rows)?)?;
+            let loss = self.pooled_softplus(&Self::odds(&log_odds.index_select(rows, 0)?, exclusive)?)?;
             Ok(if loss.to_scalar::<f32>()? < WON { loss.detach() } else { loss })
         })
+    }
+
+    fn classes(&self) -> Option<&[usize]> {
+        Some(&self.classes)
     }
 }
 
 impl Hide {
-    /// For each of these predictions, the odds of the classes together. In `f64`, which holds any.
-    fn odds(&self, predictions: &Predictions, rows: &Tensor) -> candle_core::Result<Tensor> {
-        let classes = Tensor::from_iter(self.classes.iter().map(|&class| class as u32), rows.device())?;
-        let log_odds = predictions.log_odds.contiguous()?.index_select(rows, 0)?.index_select(&classes, 1)?;
+    /// For each row, the odds of its classes together. In `f64`, which holds any.
+    fn odds(log_odds: &Tensor, exclusive: bool) -> candle_core::Result<Tensor> {
         let odds = log_odds.to_dtype(DType::F64)?.minimum(600.0)?.exp()?;
-        if !predictions.exclusive {
+        if !exclusive {
             return odds.sum(1);
         }
         // In a softmax, a car's own odds would also fall by raising the truck's.

@@ -15,7 +15,8 @@ use crate::{
 };
 
 /// Settings that a resumed run may change, since no step so far depended on them.
-const FREE_ON_RESUME: [&str; 4] = ["detector.name", "training.views", "evaluation.views", "evaluation.split"];
+const FREE_ON_RESUME: [&str; 5] =
+    ["detector.name", "training.views", "training.kept_mib", "evaluation.views", "evaluation.split"];
 
 /// The settings of one kind of run, and all in which that kind differs from others:
 /// [`Config`](crate::Config) or [`VoronoiConfig`](crate::VoronoiConfig).
@@ -44,7 +45,7 @@ pub trait RunConfig: Serialize + Sized {
     fn normalizes(&self) -> bool;
 
     /// The scene to train in, if the method has one of its own.
-    fn training_scene(&self, _scene: &Self::Scene) -> Option<Self::Scene> {
+    fn training_scene(&self, _scene: &Self::Scene) -> Option<Box<dyn Scene>> {
         None
     }
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use camouflage_data::{Scene, Split, View, ViewId};
-use camouflage_detect::{Detector, Predictions, Region};
+use camouflage_detect::{Detector, Predictions, Request};
 use camouflage_metrics::LossPoint;
-use camouflage_render::Frame;
+
 use candle_core::{Context, DType, Device, Tensor};
 use rayon::prelude::*;
 
@@ -16,6 +16,7 @@ use crate::descent::Descent;
 use crate::ensemble::Renumbered;
 use crate::gradients::with_length;
 use crate::parallel::{map_all, map_groups};
+use crate::reuse::{Reuse, changing_region, painted_region};
 use crate::{
     Calibration, Colouring, Combination, Error, Objective, Observation, Pattern, Result, ViewGradient, finite,
 };
@@ -37,7 +38,7 @@ pub struct Recipe {
 pub struct Schedule {
     /// Picks the views.
     pub seed: u64,
-    /// Training views in all. Each is seen once, and the last batch may be short.
+    /// Training views in all. The last batch may be short.
     pub views: usize,
     /// Views in a step: the paper's k.
     pub batch: usize,
@@ -52,6 +53,9 @@ pub struct Schedule {
     pub weight_decay: f64,
     /// Samples along each side of a pixel. 1 is the paper's point sampling.
     pub samples_per_axis: usize,
+    /// The memory in which the detectors keep what the paint does not reach in views that the scene
+    /// [repeats](Scene::repeats). It changes the speed, and the result only by rounding.
+    pub kept_bytes: usize,
 }
 
 impl Default for Schedule {
@@ -66,6 +70,7 @@ impl Default for Schedule {
             tenth_views: 0,
             weight_decay: 0.0,
             samples_per_axis: 1,
+            kept_bytes: 2 << 30,
         }
     }
 }
@@ -94,6 +99,7 @@ pub struct Trainer<'a> {
     losses: Vec<LossPoint>,
     /// Views of the next step, by their indices, which were rendered while a device was busy.
     ahead: Mutex<HashMap<usize, View>>,
+    reuse: Reuse,
 }
 
 /// A training view, in the pattern's present colours.
@@ -111,8 +117,8 @@ impl<'a> Trainer<'a> {
             return Err(Error::setting("batch", "1 or more", 0));
         }
         let descent = Descent::new(&*recipe.pattern, schedule.weight_decay)?;
-        let (own_scene, others, losses, ahead) = Default::default();
-        Ok(Self { scene, own_scene, detector, others, recipe, schedule, descent, losses, ahead })
+        let (own_scene, others, losses, ahead, reuse) = Default::default();
+        Ok(Self { scene, own_scene, detector, others, recipe, schedule, descent, losses, ahead, reuse })
     }
 
     /// Shows each view to these detectors too. The objective sees their classes under the first detector's
@@ -126,8 +132,8 @@ impl<'a> Trainer<'a> {
     }
 
     /// Trains in a scene that was made for this trainer alone.
-    pub(crate) fn in_scene(self, scene: impl Scene + 'static) -> Self {
-        Self { own_scene: Some(Box::new(scene)), ..self }
+    pub(crate) fn in_scene(self, scene: Box<dyn Scene>) -> Self {
+        Self { own_scene: Some(scene), ..self }
     }
 
     /// Trains on the next batch, or returns `None` once the schedule's views are used up.
@@ -190,8 +196,12 @@ impl<'a> Trainer<'a> {
         ViewId { seed: self.schedule.seed, split: Split::Train, index }
     }
 
+    fn scene(&self) -> &dyn Scene {
+        self.own_scene.as_deref().unwrap_or(self.scene)
+    }
+
     fn render(&self, index: usize) -> Result<View> {
-        Ok(self.own_scene.as_deref().unwrap_or(self.scene).view(self.id(index), self.schedule.samples_per_axis)?)
+        Ok(self.scene().view(self.id(index), self.schedule.samples_per_axis)?)
     }
 
     /// A view that fails is left to its own step, which reports the error.
@@ -211,12 +221,13 @@ impl<'a> Trainer<'a> {
 
     /// One for each view and detector, view by view.
     fn gradients(&self, views: &[Painted]) -> Result<Vec<ViewGradient>> {
-        let by_detector = self.detectors().map(|detector| self.against(detector, views)).collect::<Result<Vec<_>>>()?;
+        let by_detector = self.detectors().enumerate().map(|(place, detector)| self.against(place, detector, views));
+        let by_detector = by_detector.collect::<Result<Vec<_>>>()?;
         Ok((0..views.len()).flat_map(|view| by_detector.iter().map(move |own| own[view].clone())).collect())
     }
 
-    /// One for each view.
-    fn against(&self, detector: &dyn Detector, views: &[Painted]) -> Result<Vec<ViewGradient>> {
+    /// One for each view, from the detector with this number.
+    fn against(&self, number: usize, detector: &dyn Detector, views: &[Painted]) -> Result<Vec<ViewGradient>> {
         let Recipe { pattern, objective, calibration, .. } = &self.recipe;
         let parameters = pattern.parameters();
         let loss = |place: usize, predictions: &Predictions| {
@@ -227,8 +238,16 @@ impl<'a> Trainer<'a> {
             finite::check(&loss, "the loss", index).map(|()| loss)
         };
         let differentiated = if objective.reads_predictions() {
-            let images = views.iter().map(|it| (it.image.clone(), Some(painted_region(&it.view.frame))));
-            through_detector(detector, &Vec::from_iter(images), loss)?
+            let bytes = self.schedule.kept_bytes / (1 + self.others.len());
+            let kept = views.iter().map(|it| self.reuse.surroundings(self.scene(), self.id(it.index), number, bytes));
+            let kept: Vec<_> = kept.collect();
+            let requests = views.iter().zip(&kept).map(|(Painted { view, image, .. }, kept)| {
+                let painted = if kept.is_some() { changing_region(view) } else { painted_region(&view.frame) };
+                let mut request = Request::new(image.clone(), Some(painted));
+                (request.classes, request.surroundings) = (objective.classes(), kept.as_deref());
+                request
+            });
+            through_detector(detector, &Vec::from_iter(requests), loss)?
         } else {
             map_all(0..views.len(), |place| differentiate(&loss(place, &no_predictions(detector)?)?))?
         };
@@ -257,11 +276,6 @@ impl<'a> Trainer<'a> {
         self.losses = views.into_iter().zip(losses).map(point).collect();
         self.descent.restore(&*self.recipe.pattern, state)
     }
-}
-
-/// Where an image's gradient is needed.
-pub(crate) fn painted_region(frame: &Frame) -> Region {
-    frame.painted_rect().map_or(Region::EMPTY, |rect| Region::new(rect.top..rect.bottom, rect.left..rect.right))
 }
 
 fn no_predictions(detector: &dyn Detector) -> Result<Predictions> {

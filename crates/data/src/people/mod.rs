@@ -10,7 +10,7 @@ use camouflage_render::{Cloth, Frame, Mask, Size, Uv};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::order::photo_index;
+use crate::order::{photo_index, repeated_photo};
 use crate::photos::Photos;
 use crate::scene::check_side;
 use crate::{Dataset, DatasetOptions, Error, Figures, LabelledPhoto, Result, Scene, Split, View, ViewId};
@@ -161,6 +161,12 @@ impl Scene for PeopleScene {
 
     fn distinct_views(&self, split: Split) -> Option<usize> {
         self.dataset.as_ref().map(|dataset| dataset.len(split))
+    }
+
+    fn repeats(&self, id: ViewId) -> Option<usize> {
+        // A patch may stick out of its box, and somewhere else each time.
+        let is_steady = self.backgrounds.is_none() && self.placement == Placement::Garment;
+        repeated_photo(id, self.distinct_views(id.split)?).filter(|_| is_steady)
     }
 
     fn labelling(&self) -> Labelling {

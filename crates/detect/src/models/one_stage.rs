@@ -13,7 +13,7 @@ use crate::layers::Layers;
 use crate::networks::Networks;
 use crate::selection::{Candidate, Selection};
 use crate::weights::Weights;
-use crate::{Detector, Options, Predictions, Region, Result};
+use crate::{Detector, Options, Predictions, Region, Request, Result};
 
 pub(super) trait Architecture: Send + Sync + 'static {
     /// Writes the network for the framed `image`.
@@ -59,7 +59,8 @@ pub(super) struct Conventions {
 struct OneStage<A> {
     architecture: A,
     conventions: Conventions,
-    networks: Networks<[usize; 2], Built>,
+    /// By the image's size and the classes that are read.
+    networks: Networks<([usize; 2], Option<Vec<usize>>), Built>,
 }
 
 struct Built {
@@ -76,15 +77,15 @@ pub(super) fn load(
 ) -> Result<Recognised> {
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
     let detector = OneStage { architecture, conventions, networks: Networks::new(weights, &options.executor) };
-    detector.built(framing.frame)?;
+    detector.built(framing.frame, None)?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
 }
 
 impl<A: Architecture> OneStage<A> {
-    fn built(&self, source: [usize; 2]) -> Result<Arc<Built>> {
+    fn built(&self, source: [usize; 2], read: Option<&[usize]>) -> Result<Arc<Built>> {
         let Conventions { framing, classes, .. } = &self.conventions;
-        self.networks.get(source, |layers| {
+        self.networks.get((source, read.map(<[_]>::to_vec)), |layers| {
             let placement = framing.place(source);
             let image = framing.input(&mut layers.graph, placement)?;
             let Heads { mut log_odds, mut boxes, objectness, auxiliary } =
@@ -99,6 +100,9 @@ impl<A: Architecture> OneStage<A> {
             if let Some([more_log_odds, more_boxes]) = auxiliary {
                 log_odds = layers.graph.concat(&[log_odds, more_log_odds], 0)?;
                 boxes = layers.graph.concat(&[boxes, more_boxes], 0)?;
+            }
+            if let Some(read) = read {
+                log_odds = layers.graph.pick_channels(log_odds, read)?;
             }
             let (shift, scale) = placement.to_source();
             let boxes = layers.graph.add_channels(boxes, shift)?;
@@ -115,18 +119,21 @@ impl<A: Architecture> Detector for OneStage<A> {
     }
 
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
-        Ok(self.predict_batch(&[(image.clone(), painted)])?.remove(0))
+        Ok(self.predict_batch(&[Request::new(image.clone(), painted)])?.remove(0))
     }
 
-    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> Result<Vec<Predictions>> {
-        Batch::by_size(images, |batch| {
-            let built = self.built(batch.size)?;
+    fn predict_batch(&self, requests: &[Request]) -> Result<Vec<Predictions>> {
+        Batch::by_kind(requests, |batch| {
+            let known = |read: &&[usize]| read.iter().max().is_some_and(|&last| last < self.classes().len());
+            let read = batch.classes.filter(known);
+            let built = self.built(batch.size, read)?;
             let outputs = batch.forward(&built.network)?;
             let predictions = |outputs: &[Tensor]| Predictions {
                 objectness: outputs.get(2).cloned(),
                 reported: Some(built.reported),
                 exclusive: self.architecture.exclusive(),
                 image_size: Some(batch.size),
+                columns: read.map(<[_]>::to_vec),
                 ..Predictions::new(outputs[0].clone(), outputs[1].clone())
             };
             Ok(outputs.chunks(outputs.len() / batch.images.len()).map(predictions).collect())

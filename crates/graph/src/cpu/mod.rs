@@ -9,6 +9,7 @@ mod conv;
 mod depthwise;
 mod gemm;
 mod layout;
+mod memory;
 mod normalize;
 mod output;
 mod patch;
@@ -28,14 +29,15 @@ use rayon::prelude::*;
 
 use self::buffer::Pool;
 use self::conv::{Algorithm, Packed};
+pub(crate) use self::memory::Memory;
 use self::output::Output;
 use self::patch::{Patch, Pixels};
 use self::pointwise::Steps;
 use crate::filter::Prepared;
 use crate::graph::{Node, Op};
-use crate::program::Backend;
+use crate::program::{Backend, Program};
 use crate::shape::Shape;
-use crate::{Filter, Region, Result, Sliding, windows};
+use crate::{Filter, Region, Result, Sliding, Surroundings, windows};
 
 pub(crate) struct Cpu {
     pool: Pool,
@@ -153,6 +155,19 @@ impl Backend for Cpu {
         let (results, kept): (Vec<_>, Vec<_>) =
             (0..batch).into_par_iter().map(item).collect::<Vec<_>>().into_iter().unzip();
         Ok([results.into(), kept.into()])
+    }
+
+    fn run_within(
+        program: &Program<Self>,
+        inputs: Vec<Self::Array>,
+        wanted: &[Region],
+        changing: &[Region],
+        surroundings: &Surroundings,
+    ) -> Result<Vec<Self::Array>> {
+        match inputs[0].len() {
+            1 => memory::run(program, inputs, wanted, changing, surroundings),
+            _ => program.run(inputs, 0, wanted),
+        }
     }
 
     fn support(&self, array: &Self::Array) -> Region {

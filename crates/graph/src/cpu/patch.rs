@@ -45,6 +45,13 @@ impl Patch {
         Self::new(shape.region(), shape.channels(), self.storage.clone())
     }
 
+    /// One patch from `parts` that together cover `region`.
+    pub(super) fn joined(parts: &[&Self], region: Region, pool: &Pool) -> Self {
+        let mut buffer = pool.take(region.area() * parts[0].channels);
+        parts.iter().for_each(|part| part.pixels().copy_into(&mut buffer, region, region));
+        Self::new(region, parts[0].channels, Arc::new(buffer))
+    }
+
     /// A patch that stores at least `region`.
     pub(super) fn covering(&self, region: Region, pool: &Pool) -> Self {
         if self.region.contains(region) { self.clone() } else { self.pixels().cut(region, pool) }
@@ -60,6 +67,13 @@ impl<'a> Pixels<'a> {
         }
         self.copy_into(&mut buffer, region, region);
         Patch::new(region, self.channels, Arc::new(buffer))
+    }
+
+    /// A patch of `region` in memory of its own, with the pixels of `parts` and otherwise zeros.
+    pub fn owned(self, region: Region, parts: &[Region]) -> Patch {
+        let mut values = vec![0.0; region.area() * self.channels];
+        parts.iter().for_each(|&part| self.copy_into(&mut values, region, part));
+        Patch::new(region, self.channels, Arc::new(values))
     }
 
     /// Copies the stored pixels within `part` into `target`, which holds the pixels of `frame`.

@@ -5,7 +5,7 @@ use camouflage_render::Rgb;
 use candle_core::Tensor;
 
 use super::cubes::{row, squash};
-use crate::trainer::painted_region;
+use crate::reuse::painted_region;
 use crate::{Objective, Observation, Result};
 
 /// ImageNet's cab, convertible, jeep, sports car, grille, racer and limousine, which the views take in turn.

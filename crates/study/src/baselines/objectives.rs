@@ -33,6 +33,10 @@ impl<Inner: Objective> Objective for Smooth<Inner> {
     fn reads_predictions(&self) -> bool {
         self.0.reads_predictions()
     }
+
+    fn classes(&self) -> Option<&[usize]> {
+        self.0.classes()
+    }
 }
 
 /// FCA: the mean of `0.05 CIoU + objectness + 0.5 logit` over the most confident predictions on a target.

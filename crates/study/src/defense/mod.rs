@@ -7,7 +7,7 @@ use std::fmt;
 use std::ops::{Deref, RangeInclusive};
 use std::str::FromStr;
 
-use camouflage_detect::{Detector, Predictions, Region};
+use camouflage_detect::{Detector, Predictions, Region, Request};
 use camouflage_metrics::Detection;
 use camouflage_render::{Size, from_rgb8, to_rgb8};
 use candle_core::{Device, Tensor};
@@ -56,11 +56,15 @@ impl Defense {
         Ok(((image - image.detach())? + changed)?)
     }
 
-    /// What the detector is given in place of an image and its painted region.
-    fn before(self, image: &Tensor, painted: Option<Region>) -> candle_core::Result<(Tensor, Option<Region>)> {
-        let defended = self.apply(image).map_err(candle_core::Error::wrap)?;
-        let (height, width, _) = defended.dims3()?;
-        Ok((defended, painted.map(|painted| self.reach(painted, Size { width, height }))))
+    /// What the detector is asked in place of `request`.
+    fn before<'a>(self, request: &Request<'a>) -> candle_core::Result<Request<'a>> {
+        let mut defended = request.clone();
+        defended.image = self.apply(&request.image).map_err(candle_core::Error::wrap)?;
+        let (height, width, _) = defended.image.dims3()?;
+        defended.painted = request.painted.map(|painted| self.reach(painted, Size { width, height }));
+        // JPEG's blocks carry a change of paint beyond its region.
+        defended.surroundings.take_if(|_| matches!(self.0, Step::Jpeg { .. }));
+        Ok(defended)
     }
 
     /// The pixels of the defended image whose gradients reach `painted`.
@@ -146,12 +150,12 @@ impl<D: Deref<Target: Detector> + Send + Sync> Detector for Defended<D> {
     }
 
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> camouflage_detect::Result<Predictions> {
-        let (defended, reached) = self.defense.before(image, painted)?;
-        self.detector.predict(&defended, reached)
+        let defended = self.defense.before(&Request::new(image.clone(), painted))?;
+        self.detector.predict(&defended.image, defended.painted)
     }
 
-    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> camouflage_detect::Result<Vec<Predictions>> {
-        self.detector.predict_batch(&map_all(images, |(image, painted)| self.defense.before(image, *painted))?)
+    fn predict_batch(&self, requests: &[Request]) -> camouflage_detect::Result<Vec<Predictions>> {
+        self.detector.predict_batch(&map_all(requests, |request| self.defense.before(request))?)
     }
 
     fn batch_size(&self) -> Option<usize> {

@@ -1,5 +1,6 @@
 //! Every setting of a vehicle run: the contents of its `config.toml`.
 
+use std::num::NonZeroUsize;
 use std::path::Path;
 
 use camouflage_data::VehicleOptions;
@@ -39,6 +40,10 @@ pub struct TrainingConfig {
     pub method: Method,
     /// Training views in all. 0 skips training.
     pub views: usize,
+    /// If given, training makes passes over this many views, which is faster than seeing new ones.
+    pub epoch_views: Option<NonZeroUsize>,
+    /// [`Schedule::kept_bytes`](crate::Schedule::kept_bytes) in MiB, if not the default.
+    pub kept_mib: Option<u32>,
     /// Views in a step: the paper's k.
     pub batch: usize,
     /// Adam's first step size.
@@ -86,6 +91,8 @@ impl Default for TrainingConfig {
         Self {
             method: Method::Layered,
             views: 1200,
+            epoch_views: None,
+            kept_mib: None,
             batch: 4,
             learning_rate: 0.1,
             halving_views: 1200,

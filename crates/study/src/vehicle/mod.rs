@@ -4,7 +4,7 @@ mod config;
 mod method;
 mod wrap;
 
-use camouflage_data::VehicleScene;
+use camouflage_data::{Epochs, Scene, VehicleScene};
 use camouflage_detect::Executor;
 use camouflage_metrics::Rules;
 use camouflage_render::{Weathers, read_rgb8, to_rgb8};
@@ -39,6 +39,7 @@ impl RunConfig for Config {
 
     fn schedule(&self) -> Schedule {
         let TrainingConfig { views, batch, learning_rate, halving_views, samples_per_axis, .. } = self.training;
+        let usual = Schedule::default();
         Schedule {
             seed: self.seed,
             views,
@@ -46,7 +47,8 @@ impl RunConfig for Config {
             learning_rate,
             halving_views,
             samples_per_axis,
-            ..Schedule::default()
+            kept_bytes: self.training.kept_mib.map_or(usual.kept_bytes, |mib| (mib as usize).saturating_mul(1 << 20)),
+            ..usual
         }
     }
 
@@ -59,9 +61,15 @@ impl RunConfig for Config {
     }
 
     /// RAUCA trains in all weathers, unless the settings name some.
-    fn training_scene(&self, scene: &VehicleScene) -> Option<VehicleScene> {
-        (self.training.method == Method::Rauca && self.scene.weather.is_none())
-            .then(|| scene.with_weather(Some(Weathers::all())))
+    fn training_scene(&self, scene: &VehicleScene) -> Option<Box<dyn Scene>> {
+        let scene = match (self.training.method, &self.scene.weather) {
+            (Method::Rauca, None) => scene.with_weather(Some(Weathers::all())),
+            _ => scene.clone(),
+        };
+        Some(match self.training.epoch_views {
+            Some(views) => Box::new(Epochs { scene, views }),
+            None => Box::new(scene),
+        })
     }
 
     fn export(&self, scene: &VehicleScene, pattern: &dyn Pattern, folder: &RunFolder) -> Result<Textures> {

@@ -22,14 +22,16 @@ pub struct TopLogit {
 
 impl Objective for TopLogit {
     fn loss(&self, observation: &Observation) -> Result<Tensor> {
-        let log_odds = &observation.predictions.log_odds;
-        let columns = self.classes.iter().map(|&class| log_odds.narrow(1, class, 1)?.flatten_all());
-        let logits = Tensor::cat(&columns.collect::<candle_core::Result<Vec<_>>>()?, 0)?;
+        let logits = observation.predictions.log_odds_of(&self.classes)?.t()?.flatten_all()?;
         if logits.elem_count() == 0 {
             return Ok(Tensor::new(0f32, logits.device())?);
         }
         // Not `max`, which gives every tied element the whole gradient.
         Ok(logits.get(logits.argmax(0)?.to_scalar::<u32>()? as usize)?)
+    }
+
+    fn classes(&self) -> Option<&[usize]> {
+        Some(&self.classes)
     }
 }
 
@@ -44,6 +46,10 @@ impl Objective for PrintablePatch {
         let variation = (total_variation(patch)? * VARIATION_WEIGHT)?.maximum(VARIATION_FLOOR)?;
         let penalty = (variation + non_printability(patch)? * UNPRINTABLE_WEIGHT)?;
         Ok((sigmoid(&self.0.loss(observation)?)? + penalty)?)
+    }
+
+    fn classes(&self) -> Option<&[usize]> {
+        self.0.classes()
     }
 }
 

@@ -32,7 +32,7 @@ use crate::checkpoint::Arrays;
 use crate::networks::Networks;
 use crate::source::Source;
 use crate::weights::Weights;
-use crate::{Detector, Options, Predictions, Region, Result};
+use crate::{Detector, Options, Predictions, Region, Request, Result};
 
 /// The names and options in which frameworks differ.
 pub(super) struct Design {
@@ -134,11 +134,11 @@ impl Detector for Rcnn {
     }
 
     fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
-        Ok(self.predict_batch(&[(image.clone(), painted)])?.remove(0))
+        Ok(self.predict_batch(&[Request::new(image.clone(), painted)])?.remove(0))
     }
 
-    fn predict_batch(&self, images: &[(Tensor, Option<Region>)]) -> Result<Vec<Predictions>> {
-        Batch::by_size(images, |batch| {
+    fn predict_batch(&self, requests: &[Request]) -> Result<Vec<Predictions>> {
+        Batch::by_kind(requests, |batch| {
             let predictions = |outputs: &[Tensor]| {
                 let (log_odds, class_boxes) = (&outputs[0], &outputs[1]);
                 Ok(Predictions {

@@ -1,0 +1,26 @@
+use candle_core::Tensor;
+
+use crate::{Region, Surroundings};
+
+/// An image for [`Detector::predict_batch`](crate::Detector::predict_batch), with all that the caller knows
+/// that could save work. A detector may ignore everything but the image.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// `(height, width, 3)` RGB from 0 to 1.
+    pub image: Tensor,
+    /// As for [`Detector::predict`](crate::Detector::predict).
+    pub painted: Option<Region>,
+    /// The only classes that will be read, and then through
+    /// [`Predictions::log_odds_of`](crate::Predictions::log_odds_of).
+    pub classes: Option<&'a [usize]>,
+    /// Memory that is shared with other requests whose images differ from this one only where it is painted.
+    pub surroundings: Option<&'a Surroundings>,
+}
+
+impl Request<'_> {
+    /// A request for all classes, with no memory.
+    pub fn new(image: Tensor, painted: Option<Region>) -> Self {
+        Self { image, painted, classes: None, surroundings: None }
+    }
+}
