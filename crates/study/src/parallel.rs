@@ -99,7 +99,7 @@ mod tests {
             let groups = |count, size| on_threads(threads, || map_groups(count, Some(size), work)).unwrap();
             assert_eq!(groups(14, 4), [0..4, 4..8, 8..12, 12..14]);
             assert_eq!(groups(5, 16), [0..3, 3..5]);
-            assert_eq!(groups(0, 4), []);
+            assert!(groups(0, 4).is_empty());
         }
     }
 
