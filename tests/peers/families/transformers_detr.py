@@ -57,29 +57,36 @@ def narrow_resnet(pretrained: bool = False, **settings: Any) -> nn.Module:
 
 
 def narrow(folder: Path, size: int) -> Reference:
-    """Random weights, as `save_pretrained` writes them."""
     sizes = {"layers": 2, "ffn_dim": 32, "attention_heads": 2}
     settings: dict[str, Any] = {f"{stack}_{name}": sizes[name] for stack in ("encoder", "decoder") for name in sizes}
     settings |= {"backbone": "narrow_resnet", "id2label": dict(enumerate(["person", "car", "traffic cone"]))}
     config = transformers.DetrConfig(d_model=16, num_queries=12, **settings)
+    return random(config, to_tensor(photo(71).resize((256, 256))), folder, size)
+
+
+def random(config: transformers.DetrConfig, image: Tensor, folder: Path, size: int, branch: float = 1.0) -> Detr:
+    """Random weights whose norms suit an image, as `save_pretrained` writes them.
+
+    `branch` scales the backbone's residual branches.
+    """
     model: Any = transformers.DetrForObjectDetection(config).eval().requires_grad_(False)
 
     def calibrate(norm: Any, inputs: tuple[Tensor]) -> None:
         norm.running_var[:], norm.running_mean[:] = torch.var_mean(inputs[0], dim=(0, 2, 3))
 
-    for module in model.modules():
+    for name, module in model.named_modules():
         if isinstance(module, nn.Linear | nn.Conv2d | nn.Embedding):
             nn.init.kaiming_normal_(module.weight, nonlinearity="linear")
         if "Norm" in type(module).__name__:
-            module.weight.uniform_(0.5, 1.5)
+            module.weight.uniform_(0.5, 1.5).mul_(branch if name.endswith("bn3") else 1)
         if getattr(module, "bias", None) is not None:
             module.bias.normal_(0, 0.2)
         if "BatchNorm" in type(module).__name__:
             module.register_forward_pre_hook(calibrate)
     model.model.query_position_embeddings.weight.normal_(0, 2)
-    model(pixel_values=(to_tensor(photo(71).resize((256, 256))) - MEAN) / DEVIATION)
+    model(pixel_values=(image - MEAN) / DEVIATION)
     model.half().save_pretrained(folder)
     return Detr(str(folder), str(folder / "model.safetensors"), size)
 
 
-CASES = [Case("detr-resnet-50", trained, trained=True, timed=True), Case("transformers-detr", narrow, golden=True)]
+CASES = [Case("detr-resnet-50", trained, trained=True), Case("transformers-detr", narrow, golden=True)]
