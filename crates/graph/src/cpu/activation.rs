@@ -1,13 +1,12 @@
 //! Activations and their derivatives, on short runs.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, TAU};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, TAU};
 
 use rten_simd::functional::simd_map;
-use rten_simd::ops::{BitOps, FloatOps, NumOps};
-use rten_simd::{Isa, SimdUnaryOp};
+use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
+use rten_simd::{Isa, Simd, SimdUnaryOp};
 use rten_vecmath::{Erf, Exp, Gelu, Ln, Sigmoid, Softplus, Tanh};
 
-use super::silu;
 use super::simd::update;
 use crate::Activation;
 
@@ -21,7 +20,14 @@ pub(super) fn activate<I: Isa>(isa: I, run: &mut [f32], activation: Activation) 
         Activation::Sqrt => map(run, f32::sqrt),
         Activation::Reciprocal => map(run, f32::recip),
         Activation::Sigmoid => map_vectors(isa, run, Sigmoid {}),
-        Activation::Silu => silu::activate(isa, run),
+        Activation::Silu => {
+            _ = simd_map(
+                isa.f32(),
+                run,
+                #[inline(always)]
+                |x| isa.f32().div(x, silu_divisor(isa, x)),
+            )
+        }
         Activation::Gelu => map_vectors(isa, run, Gelu {}),
         Activation::Softplus => map_vectors(isa, run, Softplus {}),
         Activation::Tanh => map_vectors(isa, run, Tanh {}),
@@ -58,7 +64,16 @@ pub(super) fn multiply_by_slope<I: Isa>(isa: I, run: &mut [f32], at: &[f32], act
             #[inline(always)]
             |x| ops.mul(bell(isa, x), ops.splat(FRAC_2_SQRT_PI)),
         ),
-        Activation::Silu => silu::multiply_by_slope(isa, run, at),
+        Activation::Silu => multiply_by(
+            isa,
+            run,
+            at,
+            #[inline(always)]
+            |x| {
+                let sigmoid = ops.div(ops.one(), silu_divisor(isa, x));
+                ops.mul(sigmoid, ops.mul_add(x, ops.sub(ops.one(), sigmoid), ops.one()))
+            },
+        ),
         Activation::Gelu => multiply_by(
             isa,
             run,
@@ -71,6 +86,25 @@ pub(super) fn multiply_by_slope<I: Isa>(isa: I, run: &mut [f32], at: &[f32], act
             },
         ),
     }
+}
+
+/// `1 + exp(-x)`. SiLU is a tenth of a small YOLO's time, and waits on this chain of steps. It is about half as
+/// long as that of a general exponential, which must be exact at the ends of its range.
+#[inline(always)]
+fn silu_divisor<I: Isa>(isa: I, x: I::F32) -> I::F32 {
+    /// `2^f` from -0.5 to 0.5, within a relative 1e-7.
+    const POLYNOMIAL: [f32; 6] = [1.0, 0.693147, 0.24022242, 0.055507336, 0.009671513, 0.0013264727];
+    /// Adding this leaves the nearest whole number, as a float's biased exponent, in the lowest bits.
+    const ROUNDER: f32 = ((3 << 22) + 127) as f32;
+
+    let ops = isa.f32();
+    let (x, to_binary) = (ops.clamp(x, ops.splat(-87.0), ops.splat(87.0)), ops.splat(-LOG2_E));
+    let rounded = ops.mul_add(x, to_binary, ops.splat(ROUNDER));
+    let f = ops.mul_add(x, to_binary, ops.sub(ops.splat(ROUNDER), rounded));
+    let pair = |low: usize| ops.mul_add(ops.splat(POLYNOMIAL[low + 1]), f, ops.splat(POLYNOMIAL[low]));
+    let square = ops.mul(f, f);
+    let power = ops.mul_add(ops.mul_add(pair(4), square, pair(2)), square, pair(0));
+    ops.mul_add(power, isa.i32().shift_left::<23>(rounded.reinterpret_cast()).reinterpret_cast(), ops.one())
 }
 
 /// `exp(-x * x)`.
@@ -97,15 +131,14 @@ fn map_vectors<I: Isa>(isa: I, run: &mut [f32], function: impl SimdUnaryOp<f32>)
 #[inline(always)]
 fn multiply_by<I: Isa>(isa: I, run: &mut [f32], at: &[f32], factor: impl Fn(I::F32) -> I::F32) {
     let ops = isa.f32();
-    let mut vectors = at.chunks(ops.len());
+    let whole = run.len() / ops.len() * ops.len();
+    for (dy, at) in run.chunks_exact_mut(ops.len()).zip(at.chunks_exact(ops.len())) {
+        ops.store(ops.mul(ops.load(dy), factor(ops.load(at))), dy);
+    }
     simd_map(
         ops,
-        run,
+        &mut run[whole..],
         #[inline(always)]
-        |dy| {
-            let at = vectors.next().unwrap_or_default();
-            let at = if at.len() == ops.len() { ops.load(at) } else { ops.load_pad(at).0 };
-            ops.mul(dy, factor(at))
-        },
+        |dy| ops.mul(dy, factor(ops.load_pad(&at[whole..]).0)),
     );
 }

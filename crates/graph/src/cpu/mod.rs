@@ -15,7 +15,8 @@ mod output;
 mod patch;
 mod points;
 mod pointwise;
-mod silu;
+
+mod resample;
 mod simd;
 mod sparse;
 mod spatial;
@@ -78,7 +79,7 @@ impl Cpu {
             (Op::Fold(sliding), [x]) => spatial::fold(x, *sliding, output),
             (Op::MaxPool(sliding), [x]) => spatial::max_pool(x, *sliding, output),
             (Op::MaxPoolAdjoint(sliding), [dy, x]) => spatial::max_pool_adjoint(dy, x, *sliding, output),
-            (Op::Resample(taps), [x]) => spatial::resample(x, taps, output),
+            (Op::Resample(taps), [x]) => resample::resample(x, taps, output),
             (Op::Standardize { epsilon }, [x]) => normalize::standardize(x, *epsilon, output),
             (Op::StandardizeAdjoint { epsilon }, [dy, x]) => normalize::standardize_adjoint(dy, x, *epsilon, output),
             (Op::Softmax, [x]) => normalize::softmax(x, output),

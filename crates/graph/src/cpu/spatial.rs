@@ -3,7 +3,7 @@
 use super::output::Output;
 use super::patch::{Patch, Pixels};
 use super::simd::update;
-use crate::{Region, Sliding, Taps};
+use crate::{Region, Sliding};
 
 pub(super) fn fold(entries: &Patch, sliding: Sliding, output: Output) -> Patch {
     let (entries, channels) = (entries.pixels(), output.channels);
@@ -75,46 +75,4 @@ pub(super) fn max_pool_adjoint(dy: &Patch, x: &Patch, sliding: Sliding, output: 
             }
         },
     )
-}
-
-pub(super) fn resample(x: &Patch, [rows, columns]: &[Taps; 2], output: Output) -> Patch {
-    let x = x.pixels();
-    output.by_runs(
-        #[inline(always)]
-        |row, first, run| {
-            let read = columns.footprint(first..first + run.len() / x.channels);
-            if read.is_empty() {
-                return run.fill(0.0);
-            }
-            let source = |row: usize| x.run(row, read.start, read.len());
-            let mut mixed = Vec::new();
-            let line = match rows.outputs()[row][..] {
-                [(row, 1.0)] => source(row),
-                ref taps => {
-                    mixed.resize(read.len() * x.channels, 0.0);
-                    for &(row, weight) in taps {
-                        update(&mut mixed, source(row), |sum, value| sum + weight * value);
-                    }
-                    &mixed
-                }
-            };
-            // The same code twice, so that it is compiled for an image's three channels.
-            let taps = &columns.outputs()[first..];
-            match x.channels {
-                3 => resample_line(line, read.start, taps, 3, run),
-                channels => resample_line(line, read.start, taps, channels, run),
-            }
-        },
-    )
-}
-
-/// `line` holds the pixels from column `left` on.
-#[inline(always)]
-fn resample_line(line: &[f32], left: usize, taps: &[Vec<(usize, f32)>], channels: usize, run: &mut [f32]) {
-    run.fill(0.0);
-    for (taps, pixel) in taps.iter().zip(run.chunks_exact_mut(channels)) {
-        for &(source, weight) in taps {
-            update(pixel, &line[(source - left) * channels..][..channels], |sum, value| sum + weight * value);
-        }
-    }
 }
