@@ -2,7 +2,7 @@
 
 use camouflage_data::{Pose, View};
 use camouflage_gradient::{calibrate_texels, decorrelate, mean};
-use camouflage_render::{Mask, Size};
+use camouflage_render::Mask;
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
@@ -50,9 +50,7 @@ pub struct Ngc {
 impl Ngc {
     /// Spreads gradients over the paper's mask K, as far as its search radius τ.
     pub fn new(trainable: &Mask, radius_texels: f32) -> Result<Self> {
-        let Size { width, height } = trainable.size();
-        let flags = trainable.cells().iter().map(|&set| u8::from(set)).collect();
-        Ok(Self { trainable: Tensor::from_vec(flags, (height, width), &Device::Cpu)?, radius_texels })
+        Ok(Self { trainable: trainable.to_tensor()?, radius_texels })
     }
 }
 
@@ -100,9 +98,17 @@ impl Combination for Normalized {
 
 /// The gradient scaled to this length, unless it is zero.
 pub(crate) fn with_length(gradient: &Tensor, wanted: f64) -> Result<Tensor> {
-    let values = gradient.flatten_all()?.to_vec1::<f32>()?;
-    let length = values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
-    Ok((gradient * if length > 1e-30 { wanted / length } else { 0.0 })?)
+    let mut values = gradient.flatten_all()?.to_vec1::<f32>()?;
+    let square = |value: f32| f64::from(value).powi(2);
+    // Separate sums do not wait for each other, and vectorise.
+    let (mut sums, (chunks, rest)) = ([0.0; 8], values.as_chunks::<8>());
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, &value)| *sum += square(value));
+    }
+    let length = sums.into_iter().chain(rest.iter().copied().map(square)).sum::<f64>().sqrt();
+    let factor = if length > 1e-30 { (wanted / length) as f32 } else { 0.0 };
+    values.iter_mut().for_each(|value| *value *= factor);
+    Ok(Tensor::from_vec(values, gradient.shape(), gradient.device())?)
 }
 
 fn gradients(batch: &[ViewGradient]) -> Vec<Tensor> {

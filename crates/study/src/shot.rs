@@ -2,7 +2,7 @@
 
 use camouflage_data::{Scene, ViewId};
 use camouflage_metrics::{Pose, Target};
-use camouflage_render::{Filter, Frame, Sampling, Size, to_rgb8};
+use camouflage_render::{Frame, Painter, Size, to_rgb8};
 use candle_core::Tensor;
 use image::RgbImage;
 
@@ -17,7 +17,7 @@ pub(crate) struct Shot {
     pub targets: Vec<Target>,
     frame: Frame,
     /// That of the last texture. The next one tends to have the same size.
-    sampling: Option<(Size, Sampling)>,
+    painter: Option<Painter>,
 }
 
 impl Shot {
@@ -31,19 +31,17 @@ impl Shot {
             azimuth_deg: pose.azimuth.0,
             distance_m: pose.distance_m,
         });
-        Ok(Self { pose, targets: objects.chain(crowds).collect(), frame, sampling: None })
+        Ok(Self { pose, targets: objects.chain(crowds).collect(), frame, painter: None })
     }
 
     /// The object with a (height, width, 3) texture, or clean.
     pub fn image(&mut self, texture: Option<&Tensor>) -> Result<RgbImage> {
         let Some(texture) = texture else { return Ok(to_rgb8(&self.frame.clean_image()?)?) };
         let size = Size::of(texture)?;
-        let sampling = match self.sampling.take() {
-            Some((last, sampling)) if last == size => sampling,
-            _ => Sampling::new(self.frame.samples(), size, Filter::Area)?,
+        let painter = match self.painter.take() {
+            Some(painter) if painter.texture_size() == size => painter,
+            _ => Painter::new(&self.frame, size)?,
         };
-        let colours = sampling.sample(texture)?;
-        self.sampling = Some((size, sampling));
-        Ok(to_rgb8(&self.frame.composite(&colours)?)?)
+        Ok(self.painter.insert(painter).paint(texture)?)
     }
 }
