@@ -33,6 +33,10 @@ pub fn saturate(values: Lanes) -> Lanes {
 }
 
 /// For each lane, the cell at a row-major index and those to its right, below it, and both.
+///
+/// # Panics
+///
+/// If one of them lies beyond the grid's end.
 #[inline(always)]
 pub fn squares(grid: &Grid<f32>, indices: i32x8) -> [Lanes; 4] {
     let (width, indices) = (grid.size().width, indices.cast_unsigned().to_array());

@@ -192,7 +192,7 @@ mod tests {
             });
             let mut expected = Grid::filled(GRID, NO_FACE);
             Triangle::scan(points, GRID, 0.0, |triangle, y, columns| {
-                let depth = |x| triangle.barycentrics(x, y).dot(&points.map(|point| point.z).into());
+                let depth = |x| triangle.barycentrics(x, y).dot(&Vector::from(points.map(|point| point.z)));
                 columns.filter(|&x| depth(x) >= Camera::NEAR_M).for_each(|x| expected[(x, y)] = 0);
             });
             assert_eq!(nearest_faces(&points, &[face([0, 1, 2])], GRID), expected, "{points:?}");
