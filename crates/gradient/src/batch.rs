@@ -2,15 +2,17 @@
 
 use candle_core::{DType, Tensor};
 use rayon::prelude::*;
-use rten_simd::{Isa, SimdOp};
 
 use crate::host::with_slices;
+use crate::simd::vectorised;
 use crate::{Error, Result};
 
 /// Elements of each gradient that are worked on together, so that a whole batch stays in cache.
 const BLOCK: usize = 128;
 /// Elements in a thread's task. It is fixed so that sums round alike on any number of threads.
 const TASK: usize = 512 * BLOCK;
+/// Separate running sums in a dot product, which let the compiler use SIMD without reordering any addition.
+const LANES: usize = 8;
 
 /// The plain average of `gradients`, which are `f32` and share any one shape.
 pub fn mean(gradients: &[Tensor]) -> Result<Tensor> {
@@ -67,20 +69,6 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Runs `work`, as far as it is inlined, with the widest SIMD instructions that this processor has.
-fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    struct Work<F>(F);
-    impl<R, F: FnOnce() -> R> SimdOp for Work<F> {
-        type Output = R;
-
-        #[inline(always)]
-        fn eval<I: Isa>(self, _: I) -> R {
-            self.0()
-        }
-    }
-    Work(work).dispatch()
-}
-
 /// Fills `sum` with the weighted sum of the elements from `start` on.
 #[inline(always)]
 fn sum_blocks(gradients: &[&[f32]], weights: &[f64], start: usize, sum: &mut [f32]) {
@@ -97,12 +85,12 @@ fn sum_blocks(gradients: &[&[f32]], weights: &[f64], start: usize, sum: &mut [f3
     }
 }
 
-/// The lower triangle of the row-major Gram matrix of the elements `start..end`.
+/// The row-major Gram matrix of the elements `start..end`. Only its lower triangle is complete.
 #[inline(always)]
 fn lower_gram(gradients: &[&[f32]], start: usize, end: usize) -> Vec<f64> {
     let count = gradients.len();
-    let mut gram = vec![0.0; count * count];
-    let mut wide = vec![[0f64; BLOCK]; count];
+    let mut gram = vec![[0.0; LANES]; count * count];
+    let mut wide = vec![[Block([0.0; BLOCK]); 2]; count.div_ceil(2)];
     let mut nonzero = Vec::with_capacity(count);
     for block_start in (start..end).step_by(BLOCK) {
         nonzero.clear();
@@ -112,28 +100,47 @@ fn lower_gram(gradients: &[&[f32]], start: usize, end: usize) -> Vec<f64> {
             if block.iter().fold(0, |bits, value| bits | value.to_bits()) == 0 {
                 continue;
             }
-            for (wide, &value) in wide[i].iter_mut().zip(block) {
+            let Block(wide) = &mut wide.as_flattened_mut()[nonzero.len()];
+            for (wide, &value) in wide.iter_mut().zip(block) {
                 *wide = f64::from(value);
             }
-            wide[i][block.len()..].fill(0.0);
+            wide[block.len()..].fill(0.0);
             nonzero.push(i);
-            for &j in &nonzero {
-                gram[i * count + j] += dot(&wide[i], &wide[j]);
+        }
+        // After an odd number of blocks, the last pair's second is stale, and its products are dropped.
+        let pairs = || nonzero.chunks(2).zip(&wide);
+        for (done, (rows, left)) in pairs().enumerate() {
+            for (columns, right) in pairs().take(done + 1) {
+                for (row, dots) in rows.iter().zip(dots(left, right)) {
+                    for (column, dot) in columns.iter().zip(dots) {
+                        for (sum, dot) in gram[row * count + column].iter_mut().zip(dot) {
+                            *sum += dot;
+                        }
+                    }
+                }
             }
         }
     }
-    gram
+    gram.iter().map(|lanes| lanes.iter().sum()).collect()
 }
 
+/// Aligned, so that no vector load crosses a cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Block([f64; BLOCK]);
+
+/// Each left block's dot product with each right one, in lanes. Four at once need half the loads of four single ones.
 #[inline(always)]
-fn dot(left: &[f64; BLOCK], right: &[f64; BLOCK]) -> f64 {
-    // Separate running sums let the compiler use SIMD without reordering any addition.
-    const LANES: usize = 16;
-    let mut sums = [0.0; LANES];
-    for (left, right) in left.as_chunks::<LANES>().0.iter().zip(right.as_chunks::<LANES>().0) {
-        for lane in 0..LANES {
-            sums[lane] += left[lane] * right[lane];
+fn dots(left: &[Block; 2], right: &[Block; 2]) -> [[[f64; LANES]; 2]; 2] {
+    let mut sums = [[[0.0; LANES]; 2]; 2];
+    for at in (0..BLOCK / LANES).map(|step| step * LANES) {
+        for (sums, Block(left)) in sums.iter_mut().zip(left) {
+            for (sums, Block(right)) in sums.iter_mut().zip(right) {
+                for lane in 0..LANES {
+                    sums[lane] += left[at + lane] * right[at + lane];
+                }
+            }
         }
     }
-    sums.iter().sum()
+    sums
 }

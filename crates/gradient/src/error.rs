@@ -1,3 +1,5 @@
+//! What can go wrong.
+
 use candle_core::Tensor;
 
 /// Why gradients could not be calibrated or combined.

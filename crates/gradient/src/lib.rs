@@ -1,8 +1,9 @@
 //! Nearest gradient calibration (NGC) and loss-prioritised gradient decorrelation (LPGD), for
-//! gradients from any renderer and any loss.
+//! gradients from any renderer and any loss. They are from "Physical Adversarial Camouflage through
+//! Gradient Calibration and Regularization", whose equation numbers are used here.
 //!
-//! A distant view reads only a scatter of texels, so only those get a gradient. NGC (algorithm 1 of
-//! the vehicle paper) hands each one's gradient to the unread texels around it:
+//! A distant view reads only a scatter of texels, so only those get a gradient. NGC (algorithm 1)
+//! hands each one's gradient to the unread texels around it:
 //! [`calibrate_points`] for any points in 2D or 3D, and [`calibrate_texels`], which is faster, for a
 //! grid.
 //!
@@ -37,6 +38,7 @@ mod error;
 mod host;
 mod lpgd;
 mod ngc;
+mod simd;
 
 pub use batch::mean;
 pub use error::{Error, Result};

@@ -60,7 +60,7 @@ fn the_hardest_view_keeps_its_whole_gradient() {
 #[test]
 fn matches_gram_schmidt_on_correlated_partly_empty_gradients_of_any_scale() {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
-    for (count, length) in [(1, 7), (2, 512), (4, 513), (8, 150_001), (40, 3_000)] {
+    for (count, length) in [(1, 7), (2, 512), (4, 513), (5, 1_000), (8, 150_001), (40, 3_000)] {
         for scale in [1e-25, 1.0, 1e25] {
             let shared = noise(&mut rng, length);
             let mut gradient = || {

@@ -64,10 +64,10 @@ fn coincident_samples_keep_their_own_gradients() {
 #[test]
 fn the_grid_agrees_with_the_tree() {
     let mut rng = ChaCha8Rng::seed_from_u64(2);
-    for case in 0..210 {
+    for case in 0..270 {
         let (height, width) = (rng.random_range(1..110), rng.random_range(1..70));
         let (count, channels) = (height * width, rng.random_range(1..5));
-        let radius = [0.0, 1.0, 1.5, 5.0, 8.0, 40.0, f32::INFINITY][case % 7];
+        let radius = [0.0, 1.0, 1.5, 5.0, 8.0, 31.0, 31.1, 40.0, f32::INFINITY][case % 9];
         let density = [0.0, 0.001, 0.02, 0.3, 1.0][case % 5];
         let trainable: Vec<u8> = (0..count).map(|_| rng.random_bool(0.8).into()).collect();
         let mut sampled: Vec<u32> = (0..count as u32).filter(|_| rng.random_bool(density)).collect();
@@ -99,9 +99,12 @@ fn the_grid_agrees_with_the_tree() {
 fn ties_on_the_grid_go_left_and_then_up() {
     let gradient = numbered(9, 1).reshape((3, 3, 1)).unwrap();
     let mask = Tensor::ones((3, 3), DType::U8, &Cpu).unwrap();
-    let centre = |sampled: &[u32]| sources(&calibrate_texels(&gradient, &mask, &indices(sampled), 1.0).unwrap(), 1)[4];
-    assert_eq!(centre(&[1, 3, 5, 7]), Some(3));
-    assert_eq!(centre(&[1, 5, 7]), Some(1));
+    // A narrow and a wide radius are searched in different ways.
+    for radius in [1.0, 100.0] {
+        let centre = |sampled| sources(&calibrate_texels(&gradient, &mask, &indices(sampled), radius).unwrap(), 1)[4];
+        assert_eq!(centre(&[1, 3, 5, 7]), Some(3));
+        assert_eq!(centre(&[1, 5, 7]), Some(1));
+    }
 }
 
 #[test]

@@ -1,16 +1,18 @@
-//! NGC on a texel grid, by an exact feature transform whose cost does not grow with the radius.
+//! NGC on a texel grid, by an exact feature transform.
 //!
-//! A texel's nearest sample is the nearest of each column's nearest. So two sweeps find each column's
-//! nearest sample for every row, and then each row is shared out among those within the radius, as in
-//! the lower envelope of Meijster's distance transform. All distances are exact integers.
+//! A texel's nearest sample is the nearest of each column's nearest. So two sweeps find each column's nearest sample
+//! for every row, and a [`RowSearch`] then picks a column for each texel. All distances are exact integers.
 
 use std::ops::Range;
 
 use candle_core::{DType, Tensor};
 use rayon::prelude::*;
 
+use super::envelope::Envelope;
+use super::window::Window;
 use super::{sampled_indices, squared_radius};
 use crate::host::with_slice;
+use crate::simd::vectorised;
 use crate::{Error, Result};
 
 /// Rows in a thread's task.
@@ -41,25 +43,33 @@ pub fn calibrate_texels(gradient: &Tensor, trainable: &Tensor, sampled: &Tensor,
         return Err(Error::tensor("trainable", format!("u8 [{height}, {width}]"), trainable));
     }
     let mut sampled = sampled_indices(sampled, height * width)?;
-    let reach = disc_half_widths(squared_radius(radius)?, height, width);
+    let limit = (squared_radius(radius)? as u64).min((height as u64).pow(2) + (width as u64).pow(2));
 
     let mut calibrated = vec![0f32; gradient.elem_count()];
     with_slice::<u8, _>(trainable, |trainable| {
         sampled.retain(|&index| trainable[index as usize] != 0);
         with_slice(gradient, |gradient| {
-            let grid = Grid { width, channels, gradient, trainable, sampled, reach };
+            let margin = (limit.isqrt() as usize).min(height - 1);
+            let grid = Grid { width, channels, gradient, trainable, sampled, margin };
             let bands = calibrated.par_chunks_mut(BAND_ROWS * width * channels).enumerate();
-            bands.for_each(|(index, band)| grid.calibrate_band(index * BAND_ROWS, band));
+            bands.for_each(|(index, band)| match Window::new(limit, width) {
+                Some(window) => vectorised(
+                    #[inline(always)]
+                    || grid.calibrate_band(index * BAND_ROWS, band, window),
+                ),
+                None => grid.calibrate_band(index * BAND_ROWS, band, Envelope::new(limit, margin)),
+            });
             Ok(())
         })
     })?;
     Ok(Tensor::from_vec(calibrated, gradient.shape(), gradient.device())?)
 }
 
-/// How many columns a disc reaches to each side, 0, 1, 2, ... rows from its centre.
-fn disc_half_widths(squared_radius: f64, height: usize, width: usize) -> Vec<i64> {
-    let limit = (squared_radius as u64).min((height as u64).pow(2) + (width as u64).pow(2));
-    (0..height as u64).map_while(|rows| Some(limit.checked_sub(rows * rows)?.isqrt() as i64)).collect()
+/// A way to find, for the texels of one row, the column that holds their nearest sample.
+pub(super) trait RowSearch {
+    /// `rows_away` is the signed distance from the row to each column's nearest sample. Calls `found(column, source
+    /// column)` for each texel with a sample within the radius. The leftmost of equally near ones wins.
+    fn search(&mut self, rows_away: &[i32], found: impl FnMut(usize, usize));
 }
 
 struct Grid<'a> {
@@ -69,34 +79,16 @@ struct Grid<'a> {
     trainable: &'a [u8],
     /// In rising order.
     sampled: Vec<u32>,
-    /// See [`disc_half_widths`].
-    reach: Vec<i64>,
-}
-
-/// A sample that is the nearest one to a stretch of the current row.
-#[derive(Clone, Copy)]
-struct Site {
-    column: i64,
-    /// Its row, less the current one.
-    rows_away: i64,
-    /// Where its stretch begins. It ends where the next site's begins.
-    first_column: i64,
-}
-
-impl Site {
-    /// The first column that is nearer to `self` than to a site on its `left`.
-    fn overtakes(self, left: Site) -> i64 {
-        let height = |site: Site| site.column.pow(2) + site.rows_away.pow(2);
-        (height(self) - height(left)).div_euclid(2 * (self.column - left.column)) + 1
-    }
+    /// How many rows up and down the radius reaches.
+    margin: usize,
 }
 
 impl Grid<'_> {
     /// Fills `band`, which holds whole rows from `top` on and starts as zeros.
-    fn calibrate_band(&self, top: usize, band: &mut [f32]) {
-        let row_length = self.width * self.channels;
+    #[inline(always)]
+    fn calibrate_band(&self, top: usize, band: &mut [f32], mut search: impl RowSearch) {
+        let (row_length, margin) = (self.width * self.channels, self.margin);
         let bottom = top + band.len() / row_length;
-        let margin = self.reach.len() - 1;
         if self.samples_in(top.saturating_sub(margin)..bottom + margin).is_empty() {
             return;
         }
@@ -111,7 +103,6 @@ impl Grid<'_> {
         }
 
         let mut above = vec![-FAR; self.width];
-        let mut sites = Vec::new();
         (top.saturating_sub(margin)..top).for_each(|row| self.mark(row, &mut above));
         let rows = band.chunks_mut(row_length).zip(belows.chunks_mut(self.width));
         for (row, (calibrated, nearest)) in (top..bottom).zip(rows) {
@@ -120,11 +111,10 @@ impl Grid<'_> {
                 let (up, down) = (row as i32 - above, *nearest - row as i32);
                 *nearest = if up <= down { -up } else { down };
             }
-            self.find_sites(nearest, &mut sites);
             match self.channels {
                 // A constant length turns each texel's copy into plain moves.
-                3 => self.fill_row(row, &sites, 3, calibrated),
-                channels => self.fill_row(row, &sites, channels, calibrated),
+                3 => self.fill_row(row, nearest, &mut search, 3, calibrated),
+                channels => self.fill_row(row, nearest, &mut search, channels, calibrated),
             }
         }
     }
@@ -141,44 +131,19 @@ impl Grid<'_> {
         }
     }
 
-    /// Shares out a row, from the signed distance to each column's nearest sample.
-    fn find_sites(&self, rows_away: &[i32], sites: &mut Vec<Site>) {
-        sites.clear();
-        for (column, &rows_away) in (0..).zip(rows_away) {
-            if rows_away.unsigned_abs() as usize >= self.reach.len() {
-                continue;
-            }
-            let mut site = Site { column, rows_away: rows_away.into(), first_column: 0 };
-            while let Some(&left) = sites.last() {
-                let first_column = site.overtakes(left);
-                if first_column > left.first_column {
-                    site.first_column = first_column;
-                    break;
-                }
-                sites.pop();
-            }
-            sites.push(site);
-        }
-    }
-
     #[inline(always)]
-    fn fill_row(&self, row: usize, sites: &[Site], channels: usize, calibrated: &mut [f32]) {
-        let width = self.width as i64;
-        let trainable = &self.trainable[row * self.width..][..self.width];
-        let mut stretch_end = width;
-        for site in sites.iter().rev() {
-            let reach = self.reach[site.rows_away.unsigned_abs() as usize];
-            let start = site.first_column.max(site.column - reach);
-            let end = stretch_end.min(site.column + reach + 1);
-            stretch_end = stretch_end.min(site.first_column);
-
-            let source = ((row as i64 + site.rows_away) * width + site.column) as usize;
-            let value = &self.gradient[source * channels..][..channels];
-            for column in start as usize..end as usize {
+    fn fill_row(&self, row: usize, rows_away: &[i32], search: &mut impl RowSearch, channels: usize, out: &mut [f32]) {
+        let Self { width, gradient, .. } = *self;
+        let trainable = &self.trainable[row * width..][..width];
+        search.search(
+            rows_away,
+            #[inline(always)]
+            |column, source_column| {
                 if trainable[column] != 0 {
-                    calibrated[column * channels..][..channels].copy_from_slice(value);
+                    let source = (row as i32 + rows_away[source_column]) as usize * width + source_column;
+                    out[column * channels..][..channels].copy_from_slice(&gradient[source * channels..][..channels]);
                 }
-            }
-        }
+            },
+        );
     }
 }

@@ -1,7 +1,9 @@
 //! Nearest gradient calibration (algorithm 1).
 
+mod envelope;
 mod grid;
 mod tree;
+mod window;
 
 use candle_core::{DType, Tensor};
 
