@@ -1,3 +1,5 @@
+//! The plain square and the torus.
+
 use serde::{Deserialize, Serialize};
 
 /// What happens at the sides of the unit square.

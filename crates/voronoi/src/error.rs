@@ -1,3 +1,5 @@
+//! What can go wrong.
+
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;

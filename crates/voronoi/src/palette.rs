@@ -1,3 +1,5 @@
+//! Palettes, and their form as text.
+
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;

@@ -1,3 +1,5 @@
+//! A finished design, and its pictures.
+
 use image::RgbImage;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -21,7 +23,8 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// A pattern of 1 to [`MAX_SEEDS`] seeds, with an index into the palette for each.
+    /// A pattern of 1 to [`MAX_SEEDS`] seeds, each `[x, y]` in the unit square, with an index into the palette for each.
+    /// The temperature is that of [`Softmin`].
     pub fn new(
         seeds: Vec<[f32; 2]>,
         colours: Vec<usize>,
@@ -42,6 +45,7 @@ impl Pattern {
     }
 
     /// An untrained pattern: `seeds` uniform positions, with the palette's colours dealt out in turn.
+    /// The random `seed` fixes the positions.
     pub fn random(seeds: usize, palette: Palette, temperature: f32, edges: Edges, seed: u64) -> Result<Self> {
         check_range("seeds", seeds, 1..=MAX_SEEDS)?;
         let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -49,7 +53,7 @@ impl Pattern {
         Self::new((0..seeds).map(|_| random.random()).collect(), colours, palette, temperature, edges)
     }
 
-    /// Each seed's `[x, y]`.
+    /// Each seed's `[x, y]`, where the square's side is 1.
     pub fn seeds(&self) -> &[[f32; 2]] {
         &self.seeds
     }

@@ -9,6 +9,7 @@ use crate::tiles::{Plane, Tiling};
 use crate::{Edges, Error, MAX_SEEDS, Result};
 
 /// Draws a soft Voronoi diagram: pixel p is Σ w_i colour_i, where w = softmax(-|p - seed_i| / temperature).
+/// These are the paper's equations 1 and 2.
 ///
 /// The default is the paper's: 256x256, a temperature of 0.001, open edges.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +31,8 @@ impl Default for Softmin {
 }
 
 impl Softmin {
-    /// The `(height, width, 3)` picture of `(n, 2)` seeds with `(n, 3)` colours, all `f32`.
+    /// The `(height, width, 3)` picture of `(n, 2)` seeds with `(n, 3)` colours, all `f32`. A seed is `[x, y]` in the
+    /// unit square, and there are 1 to [`MAX_SEEDS`] of them.
     ///
     /// `backward` reaches whichever of the two is tracked. The work is done on the CPU, with the same result for any
     /// number of threads, and the picture is put on the seeds' device.
