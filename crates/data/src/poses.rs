@@ -44,7 +44,7 @@ impl Pose {
     }
 
     /// From the object's centre to the camera.
-    pub(crate) fn offset(self) -> Vector {
+    pub fn offset(self) -> Vector {
         direction(self.elevation, self.azimuth) * self.distance_m
     }
 }
