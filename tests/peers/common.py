@@ -27,20 +27,28 @@ def to_tensor(image: Image.Image) -> Tensor:
     return torch.from_numpy(np.array(image)).permute(2, 0, 1).contiguous()[None] / 255
 
 
+def target_folder() -> Path:
+    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+
+
 def program(example: str) -> Path:
-    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/examples" / example
+    """One of the programs in tests/examples."""
+    return target_folder() / "release/examples" / example
 
 
-def output_of(program: str, *arguments: object) -> str:
-    path = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / program
+def binary() -> Path:
+    return target_folder() / "release/camouflage"
+
+
+def output_of(path: Path, *arguments: object) -> str:
     return subprocess.run([path, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def ours(example: str, *arguments: object) -> str:
     """Runs one of the programs in tests/examples, and returns what it printed."""
-    return output_of(f"examples/{example}", *arguments)
+    return output_of(program(example), *arguments)
 
 
 def camouflage(*arguments: object) -> str:
     """Runs our command, and returns what it printed."""
-    return output_of("camouflage", *arguments)
+    return output_of(binary(), *arguments)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+import torchvision
 from PIL import Image
 from torch import Tensor, nn
 
@@ -46,6 +47,15 @@ class Reference(nn.Module):
                     setattr(parent, name, nn.Identity())
         self.requires_grad_(False)
 
+    def deployed(self) -> "Reference | None":
+        """A fused copy without the parts that only training uses, if the model has any."""
+        return None
+
+
+def coco_classes() -> list[str]:
+    categories = torchvision.models.detection.FasterRCNN_ResNet50_FPN_Weights.COCO_V1.meta["categories"]
+    return [name for name in categories[1:] if name != "N/A"]
+
 
 @dataclass(frozen=True)
 class Case:
@@ -55,8 +65,6 @@ class Case:
     build: Callable[[Path, int], Reference]
     """Given a folder to save the checkpoint in, and the input size."""
     trained: bool = False
-    timed: bool = False
-    """Whether it stands for its family in the speed comparison."""
     golden: bool = False
     """Whether it is small enough to be kept in tests/golden."""
 

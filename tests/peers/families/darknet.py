@@ -222,7 +222,7 @@ def trained(_: Path, size: int) -> Darknet:
 NAMES = ["person", "car", "truck"]
 CASES = [
     Case("darknet-yolo-fastest", trained, trained=True),
-    Case("darknet-yolov3", partial(random, yolov3(), None), timed=True),
+    Case("darknet-yolov3", partial(random, yolov3(), None)),
     Case("darknet-narrow", partial(random, narrow(0), NAMES), golden=True),
     Case("darknet-letterbox", partial(random, narrow(1), NAMES)),
 ]

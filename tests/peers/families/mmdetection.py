@@ -142,14 +142,14 @@ YOLOX = "yolox/yolox_s_8xb8-300e"
 YOLOV3 = "yolo/yolov3_d53_8xb8-ms-608-273e"
 
 CASES = [
-    Case("mmdet-mask-rcnn", partial(Rcnn, "mask_rcnn/mask-rcnn_r50_fpn_1x"), timed=True),
+    Case("mmdet-mask-rcnn", partial(Rcnn, "mask_rcnn/mask-rcnn_r50_fpn_1x")),
     Case("mmdet-faster-rcnn-bare", partial(Rcnn, "faster_rcnn/faster-rcnn_r50_fpn_1x", form="bare")),
     Case("mmdet-faster-rcnn-caffe", partial(Rcnn, CAFFE_RCNN, changes=OTHER_RCNN)),
     Case("mmdet-detr", partial(Detr, DETR)),
-    Case("mmdet-retinanet-pvt-tiny", partial(RetinaNet, PVT), timed=True),
+    Case("mmdet-retinanet-pvt-tiny", partial(RetinaNet, PVT)),
     Case("mmdet-retinanet-pvtv2-b0", partial(RetinaNet, "pvt/retinanet_pvtv2-b0_fpn_1x", form="2.x")),
     Case("mmdet-retinanet-r50-bare", partial(RetinaNet, "retinanet/retinanet_r50_fpn_1x", form="bare")),
-    Case("mmdet-yolox-s", partial(YoloX, YOLOX), timed=True),
+    Case("mmdet-yolox-s", partial(YoloX, YOLOX)),
     Case("mmdet-yolox-m-bare", partial(YoloX, "yolox/yolox_m_8xb8-300e", form="bare")),
     Case("mmdet-yolox-nano", partial(YoloX, "yolox/yolox_nano_8xb8-300e", form="2.x")),
     Case("mmdet-yolov3", partial(YoloV3, YOLOV3)),

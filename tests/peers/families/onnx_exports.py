@@ -17,7 +17,7 @@ from calibration import calibrate
 from common import photo, test_data, to_tensor
 from onnx_interpreter import Interpreter
 from PIL import Image
-from reference import Case, Reference
+from reference import Case, Reference, coco_classes
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import batched_nms, box_convert
@@ -127,11 +127,6 @@ def yolox_nano(folder: Path, size: int, decoded: bool = False) -> Reference:
     layout = "yolox-decoded" if decoded else "yolox"
     settings = {"resize": "top-left", "channels": "bgr", "white": 255, "mean": [0] * 3, "std": [1] * 3}
     return YoloX(model, describe(path, None, layout=layout, **settings), size, coco_classes())
-
-
-def coco_classes() -> list[str]:
-    categories = torchvision.models.detection.FasterRCNN_ResNet50_FPN_Weights.COCO_V1.meta["categories"]
-    return [name for name in categories[1:] if name != "N/A"]
 
 
 class Ultralytics(Exported):
@@ -281,7 +276,7 @@ BACKBONES: dict[str, Callable[[], nn.Module]] = {
 }
 
 CASES = [
-    Case("onnx-yolox-nano", yolox_nano, trained=True, timed=True),
+    Case("onnx-yolox-nano", yolox_nano, trained=True),
     Case("onnx-yolox-nano-decoded", partial(yolox_nano, decoded=True), trained=True),
     Case("onnx-yolov8n", partial(ultralytics, "yolov8n", opset=12), trained=True),
     Case("onnx-yolov10n", partial(ultralytics, "yolov10n", nms=False), trained=True),

@@ -64,6 +64,6 @@ class Rcnn(Reference):
 
 
 CASES = [
-    Case("torchvision-faster-rcnn", partial(Rcnn, detection.FasterRCNN, True), timed=True),
+    Case("torchvision-faster-rcnn", partial(Rcnn, detection.FasterRCNN, True)),
     Case("torchvision-mask-rcnn", partial(Rcnn, detection.MaskRCNN, False)),
 ]

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from common import photo, test_data, to_tensor
 from PIL import Image
-from reference import Case, Reference
+from reference import Case, Reference, coco_classes
 from torch import Tensor, nn
 from ultralytics import YOLO
 from ultralytics.data.augment import LetterBox
@@ -38,8 +38,9 @@ class Letterboxed(Reference):
         raise NotImplementedError
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        height, width = image.shape[2:]
-        frame = torch.compiler.disable(self.letterbox.get_params)({"img": image[0, 0]})
+        # Plain numbers, even while an export traces the sizes.
+        height, width = map(int, image.shape[2:])
+        frame = torch.compiler.disable(self.letterbox.get_params)({"img": np.empty((height, width))})
         columns, rows = frame["new_unpad"]
         if (rows, columns) != (height, width):
             image = nn.functional.interpolate(image, (rows, columns), mode="bilinear")
@@ -88,6 +89,16 @@ class AnchorFree(Letterboxed):
         """The framework's own fusing, except that it keeps both heads, as we do."""
         self.model.model[-1].fuse = lambda: None
         self.model.fuse(verbose=False).requires_grad_(False)
+
+    def deployed(self) -> Reference | None:
+        if not self.one_to_one:
+            return None
+        lean = copy.deepcopy(self)
+        lean.model.end2end, lean.one_to_one = True, False
+        lean.model.fuse(verbose=False)
+        # In place of picking the best predictions.
+        lean.model.model[-1].postprocess = lambda rows: rows.transpose(1, 2)
+        return lean.requires_grad_(False)
 
 
 class Anchored(Letterboxed):
@@ -159,8 +170,7 @@ def score_offsets(head: Any) -> dict[nn.Module, Tensor | float]:
 
 def untrained(config: str | dict[str, Any], classes: int) -> DetectionModel:
     model = DetectionModel(config, nc=classes, verbose=False)
-    if classes == len(CLASSES):
-        model.names = dict(enumerate(CLASSES))
+    model.names = dict(enumerate(CLASSES if classes == len(CLASSES) else coco_classes()))
     return model
 
 
@@ -249,12 +259,12 @@ RANDOM = (
 )
 
 CASES = [
-    Case("yolov5n", trained("yolov5n.pt", Anchored), trained=True, timed=True),
+    Case("yolov5n", trained("yolov5n.pt", Anchored), trained=True),
     *(
-        Case(name, trained(f"{name}-dequantized.pt"), trained=True, timed=True)
+        Case(name, trained(f"{name}-dequantized.pt"), trained=True)
         for name in ("yolov8n", "yolov10n", "yolo11n", "yolo12n")
     ),
-    *(Case(f"{name}-random", anchor_free(f"{name}.yaml", 80), timed=True) for name in ("yolov9s", "yolov10b")),
+    *(Case(f"{name}-random", anchor_free(f"{name}.yaml", 80)) for name in ("yolov9s", "yolov10b")),
     *(Case(f"{name}-random", anchor_free(f"{name}.yaml")) for name in RANDOM.split()),
     Case("yolov8n-training", anchor_free("yolov8n.yaml", saved="training")),
     Case("yolov9t-fused", anchor_free("yolov9t.yaml", saved="fused")),
