@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use camouflage_data::VehicleScene;
-use camouflage_detect::{Detector, Options, Predictions, load};
+use camouflage_detect::{Detector, Options, Predictions, Request, load};
 use camouflage_study::{Config, Method, VehicleStudy};
 use candle_core::{Tensor, Var};
 use serde_json::{Value, json};
@@ -34,7 +34,7 @@ fn main() -> Result<()> {
 
 /// Each picture's predictions, and the gradient of its highest log-odds.
 fn pass(detector: &dyn Detector, pictures: &[Tensor]) -> Result<Vec<(Predictions, Tensor)>> {
-    let tracked = |picture| Ok((Var::from_tensor(picture)?.into_inner(), None));
+    let tracked = |picture| Ok(Request::new(Var::from_tensor(picture)?.into_inner(), None));
     let images = pictures.iter().map(tracked).collect::<Result<Vec<_>>>()?;
     let predictions = detector.predict_batch(&images)?;
     let highest = |Predictions { log_odds, .. }: &Predictions| {
@@ -43,7 +43,7 @@ fn pass(detector: &dyn Detector, pictures: &[Tensor]) -> Result<Vec<(Predictions
     };
     let highest = predictions.iter().map(highest).collect::<Result<Vec<_>, _>>()?;
     let mut gradients = Tensor::stack(&highest, 0)?.sum_all()?.backward()?;
-    let gradients = images.iter().map(|(image, _)| gradients.remove(image).context("no gradient reaches the picture"));
+    let gradients = images.iter().map(|it| gradients.remove(&it.image).context("no gradient reaches the picture"));
     predictions.into_iter().zip(gradients).map(|(predictions, gradient)| Ok((predictions, gradient?))).collect()
 }
 
