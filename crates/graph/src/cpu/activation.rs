@@ -1,6 +1,6 @@
 //! Activations and their derivatives, on short runs.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, TAU};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LOG2_E, TAU};
 
 use rten_simd::functional::simd_map;
 use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
@@ -93,7 +93,7 @@ pub(super) fn multiply_by_slope<I: Isa>(isa: I, run: &mut [f32], at: &[f32], act
 #[inline(always)]
 fn silu_divisor<I: Isa>(isa: I, x: I::F32) -> I::F32 {
     /// `2^f` from -0.5 to 0.5, within a relative 1e-7.
-    const POLYNOMIAL: [f32; 6] = [1.0, 0.693147, 0.24022242, 0.055507336, 0.009671513, 0.0013264727];
+    const POLYNOMIAL: [f32; 6] = [1.0, LN_2 - 1.8e-7, 0.24022242, 0.055507336, 0.009671513, 0.0013264727];
     /// Adding this leaves the nearest whole number, as a float's biased exponent, in the lowest bits.
     const ROUNDER: f32 = ((3 << 22) + 127) as f32;
 

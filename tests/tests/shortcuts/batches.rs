@@ -1,41 +1,19 @@
 //! All that a GPU would run, on candle's CPU device: batches against single images against the CPU executor.
 
 use std::ops::ControlFlow;
-use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use camouflage_data::VehicleScene;
-use camouflage_detect::{Detector, Executor, Options, Predictions, Region, Request, load};
+use camouflage_detect::{Detector, Predictions, Region, Request};
 use camouflage_metrics::{Detection, View};
 use camouflage_render::to_rgb8;
 use camouflage_study::{
-    Combination, Config, Defended, Mean, Method, Objective, Observation, Recipe, Textures, VehicleStudy, ViewGradient,
+    Combination, Defended, Mean, Objective, Observation, Recipe, Textures, VehicleStudy, ViewGradient,
 };
-
 use candle_core::{Device, IndexOp, Tensor, Var};
 
-const SIZE: usize = 96;
-/// One of each kind: with and without objectness, with a second head, and with two stages.
-const MODELS: [&str; 4] = ["darknet-narrow", "transformers-detr", "ultralytics-v10-to-12", "mmdet-narrow-rcnn"];
-
-fn golden(case: &str) -> std::path::PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("golden").join(case)
-}
-
-fn open(case: &str, device: &str) -> Result<Box<dyn Detector>> {
-    let settings: serde_json::Value = serde_json::from_slice(&std::fs::read(golden(case).join("case.json"))?)?;
-    let path = golden(case).join(settings["detector"].as_str().context("no detector")?);
-    Ok(load(&path.to_string_lossy(), &Options::on(&device.parse::<Executor>()?, Some(SIZE)), &mut |_| ())?.detector)
-}
-
-/// By the relative L2 error.
-fn check_close(actual: &Tensor, expected: &Tensor, tolerance: f32) -> Result<()> {
-    let norm = |tensor: &Tensor| Ok::<_, anyhow::Error>(tensor.sqr()?.sum_all()?.to_scalar::<f32>()?.sqrt());
-    let (error, length) = (norm(&(actual - expected)?)?, norm(expected)?);
-    ensure!(length > 0.0 && error <= tolerance * length, "off by {error} in {length}");
-    Ok(())
-}
+use crate::{MODELS, SIZE, check_close, config, golden, open};
 
 #[test]
 fn a_batch_gives_each_image_its_own_predictions_and_gradient() -> Result<()> {
@@ -134,15 +112,6 @@ impl Combination for Watched {
         batch.iter().for_each(|view| self.0.send(view.clone()).unwrap());
         Mean.combine(batch)
     }
-}
-
-fn config() -> Config {
-    let mut config = Config::default();
-    (config.detector.size, config.detector.kin) = (SIZE, Vec::new());
-    let training = &mut config.training;
-    (training.method, training.texture_size, training.learning_rate) = (Method::Paper, 32, 0.01);
-    (training.views, training.batch, config.evaluation.views) = (12, 5, 7);
-    config
 }
 
 #[test]
