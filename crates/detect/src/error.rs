@@ -74,6 +74,10 @@ impl Error {
         move |problem| Self::Io { path: path.to_owned(), problem }
     }
 
+    pub(crate) fn damaged_cache(path: &Path) -> Self {
+        Self::checkpoint(path, "the cached file is damaged: delete it, and it is downloaded again")
+    }
+
     pub(crate) fn checkpoint(path: &Path, problem: impl ToString) -> Self {
         Self::Checkpoint { path: path.to_owned(), problem: problem.to_string() }
     }

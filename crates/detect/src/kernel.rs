@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use camouflage_graph::Filter;
 
-use crate::weights::Convolution;
+use crate::convolution::Convolution;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Kernel {

@@ -1,9 +1,9 @@
 //! The layers that architectures share: graph operations with their weights, by name.
 
-use camouflage_graph::{Activation, Executor, Graph, Network, Sliding, Value};
+use camouflage_graph::{Activation, Executor, Graph, Network, Sliding, Taps, Value};
 
 use crate::Result;
-use crate::weights::{BatchNorm, Constant, Convolution, Weights};
+use crate::weights::{BatchNorm, Constant, Weights};
 
 /// PyTorch's default, for batch and layer normalisation alike.
 pub(crate) const EPSILON: f32 = 1e-5;
@@ -37,12 +37,7 @@ impl Layers<'_> {
         sliding: impl FnOnce([usize; 2]) -> Sliding,
     ) -> Result<Value> {
         let convolution = self.weights.convolution(layer, norm, x.channels())?;
-        self.convolve(x, &convolution, sliding(convolution.groups[0].size()))
-    }
-
-    /// A convolution whose weights are at hand.
-    pub fn convolve(&mut self, x: Value, convolution: &Convolution, sliding: Sliding) -> Result<Value> {
-        convolution.apply(&mut self.graph, x, sliding)
+        convolution.apply(&mut self.graph, x, sliding(convolution.groups[0].size()))
     }
 
     pub fn linear(&mut self, x: Value, layer: &str) -> Result<Value> {
@@ -91,24 +86,22 @@ impl Layers<'_> {
     }
 }
 
-impl Convolution {
-    /// Writes each group's convolution, and the bias.
-    pub fn apply(&self, graph: &mut Graph, x: Value, sliding: Sliding) -> Result<Value> {
-        let Self { groups, bias } = self;
-        let axis = x.dims().len() - 1;
-        let y = match &groups[..] {
-            [filter] => graph.conv(x, filter, sliding)?,
-            _ => {
-                let group = |(index, filter): (usize, &camouflage_graph::Filter)| {
-                    let part = graph.slice(x, axis, index * filter.inputs()..(index + 1) * filter.inputs())?;
-                    Ok(graph.conv(part, filter, sliding)?)
-                };
-                let parts = groups.iter().enumerate().map(group).collect::<Result<Vec<_>>>()?;
-                graph.concat(&parts, axis)?
-            }
-        };
-        let Some(bias) = bias else { return Ok(y) };
-        let bias = graph.constant(&[y.channels()], bias.clone())?;
-        Ok(graph.add(y, bias)?)
-    }
+/// Repeats or drops pixels to reach these rows and columns.
+pub(crate) fn resize(graph: &mut Graph, x: Value, grid: [usize; 2]) -> camouflage_graph::Result<Value> {
+    graph.resample(x, [0, 1].map(|axis| Taps::nearest(x.grid()[axis], grid[axis])))
+}
+
+/// `x * tanh(softplus(x))`
+pub(crate) fn mish(graph: &mut Graph, x: Value) -> camouflage_graph::Result<Value> {
+    let soft = graph.activate(x, Activation::Softplus)?;
+    let gate = graph.activate(soft, Activation::Tanh)?;
+    graph.mul(gate, x)
+}
+
+/// `x * clamp(x / 6 + 1 / 2, 0, 1)`
+pub(crate) fn hard_swish(graph: &mut Graph, x: Value) -> camouflage_graph::Result<Value> {
+    let gate = graph.scale(x, 1.0 / 6.0)?;
+    let gate = graph.offset(gate, 0.5)?;
+    let gate = graph.activate(gate, Activation::Clamp(0.0, 1.0))?;
+    graph.mul(gate, x)
 }

@@ -4,23 +4,38 @@
 //! returns a [`Detector`]. Its [`Predictions`] are candle tensors, so `loss.backward()` works on any
 //! loss written in them. Implement the trait to bring a model of your own.
 //!
-//! ```no_run
-//! use camouflage_detect::{DEFAULT_DETECTOR, Options, load};
-//! use candle_core::{DType, Device, Var};
+//! ```
+//! use camouflage_detect::{Options, load};
+//! use candle_core::{Device, Var};
 //!
-//! let detector = load(DEFAULT_DETECTOR, &Options::with_size(320), &mut |_| ())?.detector;
-//! let image = Var::zeros((240, 320, 3), DType::F32, &Device::Cpu)?;
+//! // A model with random weights that comes with this crate. "detr-resnet-50" downloads a trained one.
+//! let detector = load("tiny-detector/darknet.toml", &Options::default(), &mut |_| ())?.detector;
+//! let image = Var::rand(0f32, 1.0, (48, 64, 3), &Device::Cpu)?;
 //!
 //! let predictions = detector.predict(&image, None)?;
-//! let car = predictions.log_odds.narrow(1, detector.class_index("car")?, 1)?;
-//! let gradients = car.max_all()?.backward()?;
-//! assert_eq!(gradients.get(&image).unwrap().dims(), [240, 320, 3]);
+//! for found in detector.detections(&predictions, 0.5)? {
+//!     println!("{} at {:?}", detector.classes()[found.class], found.bounds);
+//! }
+//!
+//! let cars = predictions.log_odds_of(&[detector.class_index("car")?])?;
+//! let gradient = cars.max_all()?.backward()?.remove(&image).unwrap();
+//! assert_eq!(gradient.dims(), [48, 64, 3]);
+//! assert!(gradient.abs()?.sum_all()?.to_scalar::<f32>()? > 0.0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | list the objects in an image | [`Detector::detect`] |
+//! | see which pixels a score rests on | [`saliency()`] |
+//! | run on a GPU | [`Options::on`] an [`Executor`] |
+//! | share a pass among images, or skip work that no loss reads | [`Detector::predict_batch`] and [`Request`] |
+//! | steer a classifier's attention instead | [`Classifier`] |
 
 mod batch;
 mod checkpoint;
 mod classes;
+mod convolution;
 mod decode;
 mod detector;
 mod error;

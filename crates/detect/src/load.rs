@@ -1,3 +1,5 @@
+//! From a detector's name to its files, and on to the detector.
+
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -81,7 +83,7 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
     let (sha256, (recognised, companions)) =
         rayon::join(|| sha256(&bytes), || (models::recognise(&source, &bytes, options), source.into_companions()));
     if name == DEFAULT_DETECTOR && sha256 != DETR.files[1].1 {
-        return Err(Error::checkpoint(&path, "the cached file is damaged: delete it, and it is downloaded again"));
+        return Err(Error::damaged_cache(&path));
     }
     let models::Recognised { detector, family, framing, parameters } = recognised?;
     Ok(Loaded { detector, path, sha256, companions, family, parameters, input: framing.to_string() })

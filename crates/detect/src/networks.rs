@@ -1,3 +1,5 @@
+//! A graph serves one size of image, so a model keeps several.
+
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

@@ -1,3 +1,5 @@
+//! The pixels that a detection rests on.
+
 use candle_core::{Tensor, Var};
 
 use crate::detector::score;
@@ -8,11 +10,12 @@ use crate::{Detector, Result};
 pub struct Saliency {
     /// That score, a probability.
     pub score: f32,
-    /// Its gradient with respect to RGB from 0 to 1, shaped like the image.
+    /// Its gradient with respect to RGB from 0 to 1, `(height, width, 3)` like the image.
     pub gradient: Tensor,
 }
 
-/// The gradient of the highest score that `detector` gives the class of this name.
+/// The gradient of the highest score that `detector` gives the class of this name, in a
+/// `(height, width, 3)` image of RGB from 0 to 1.
 pub fn saliency(detector: &dyn Detector, image: &Tensor, class: &str) -> Result<Saliency> {
     let class = detector.class_index(class)?;
     let image = Var::from_tensor(image)?;

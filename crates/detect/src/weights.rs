@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use camouflage_graph::Filter;
-
 use crate::checkpoint::{Array, Arrays};
+use crate::convolution::Convolution;
 use crate::kernel::Kernel;
 use crate::{Error, Result};
 
@@ -23,13 +22,6 @@ pub(crate) struct Weights {
 pub(crate) struct Constant {
     pub dims: Vec<usize>,
     pub values: Arc<Vec<f32>>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Convolution {
-    /// One filter for each group of channels; a depthwise convolution has one for all.
-    pub groups: Vec<Filter>,
-    pub bias: Option<Arc<Vec<f32>>>,
 }
 
 /// The batch normalisation that follows a convolution.

@@ -1,3 +1,5 @@
+//! Telling a file's format from its content, since names are not to be trusted.
+
 use std::path::Path;
 
 use crate::{Error, Result};

@@ -1,3 +1,5 @@
+//! The floating-point tensors of a safetensors file.
+
 use std::path::Path;
 
 use candle_core::safetensors::Load;

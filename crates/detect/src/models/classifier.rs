@@ -33,7 +33,7 @@ impl Classifier {
         let path = Hub::from_env().pinned(&RESNET_50, on_download)?.join(WEIGHTS.0);
         let bytes = std::fs::read(&path).map_err(Error::io(&path))?;
         if sha256(&bytes) != WEIGHTS.1 {
-            return Err(Error::checkpoint(&path, "the cached file is damaged: delete it, and it is downloaded again"));
+            return Err(Error::damaged_cache(&path));
         }
         let mut weights = Weights::new(&path, with_usual_names(safetensors::read(&path, &bytes)?, BODY.prefix));
         let Constant { dims, values } = weights.constant("classifier.1.weight")?;

@@ -1,9 +1,9 @@
 //! The feature pyramid network (Lin et al. 2017).
 
-use camouflage_graph::{Taps, Value};
+use camouflage_graph::Value;
 
 use crate::Result;
-use crate::layers::Layers;
+use crate::layers::{Layers, resize};
 
 /// The names of the convolutions into a level and out of it.
 pub(super) type Names = fn(usize) -> [String; 2];
@@ -15,16 +15,11 @@ pub(super) fn fpn(layers: &mut Layers, stages: &[Value], names: Names) -> Result
         let [lateral, output] = names(index);
         let mut x = layers.conv(*level, &lateral, None, 1)?;
         if let Some(above) = above {
-            let enlarged = enlarge(layers, above, x)?;
+            let enlarged = resize(&mut layers.graph, above, x.grid())?;
             x = layers.graph.add(x, enlarged)?;
         }
         above = Some(x);
         *level = layers.conv(x, &output, None, 1)?;
     }
     Ok(levels)
-}
-
-/// Repeats the pixels of a `coarse` map to fill the grid of a `fine` one.
-pub(super) fn enlarge(layers: &mut Layers, coarse: Value, fine: Value) -> Result<Value> {
-    Ok(layers.graph.resample(coarse, [0, 1].map(|axis| Taps::nearest(coarse.grid()[axis], fine.grid()[axis])))?)
 }

@@ -6,7 +6,7 @@ mod sections;
 #[cfg(test)]
 mod tests;
 
-use camouflage_graph::{Activation, Graph, Taps, Value};
+use camouflage_graph::Value;
 
 use self::cfg::{Cfg, Layer, Nonlinearity, Operation};
 use super::Recognised;
@@ -14,7 +14,7 @@ use super::one_stage::{self, Architecture, Conventions, Heads};
 use super::yolo::{self, Coding, Level};
 use crate::checkpoint::{Array, Arrays};
 use crate::framing::{Fit, Framing, Placement};
-use crate::layers::Layers;
+use crate::layers::{Layers, mish, resize};
 use crate::selection::Selection;
 use crate::source::Source;
 use crate::weights::{BatchNorm, Weights};
@@ -112,7 +112,7 @@ fn apply(layers: &mut Layers, layer: &Layer, outputs: &[Value]) -> Result<Value>
             layers.sliding_conv(x, &name, normalized.then_some(norm), |_| sliding)?
         }
         Operation::MaxPool(sliding) => graph.max_pool(x, sliding)?,
-        Operation::Upsample(factor) => graph.resample(x, x.grid().map(|side| Taps::nearest(side, side * factor)))?,
+        Operation::Upsample(factor) => resize(graph, x, x.grid().map(|side| side * factor))?,
         Operation::Shortcut => inputs[1..].iter().try_fold(x, |sum, &other| graph.add(sum, other))?,
         Operation::Route(ref parts) => {
             let part = |(x, channels): (Value, &std::ops::Range<usize>)| match channels.len() == x.channels() {
@@ -126,17 +126,9 @@ fn apply(layers: &mut Layers, layer: &Layer, outputs: &[Value]) -> Result<Value>
         }
         Operation::Dropout | Operation::Yolo { .. } => x,
     };
-    Ok(activate(&mut layers.graph, y, layer.nonlinearity)?)
-}
-
-fn activate(graph: &mut Graph, x: Value, nonlinearity: Nonlinearity) -> camouflage_graph::Result<Value> {
-    match nonlinearity {
-        Nonlinearity::None => Ok(x),
-        Nonlinearity::Plain(activation) => graph.activate(x, activation),
-        Nonlinearity::Mish => {
-            let soft = graph.activate(x, Activation::Softplus)?;
-            let gate = graph.activate(soft, Activation::Tanh)?;
-            graph.mul(gate, x)
-        }
-    }
+    Ok(match layer.nonlinearity {
+        Nonlinearity::None => y,
+        Nonlinearity::Plain(activation) => layers.graph.activate(y, activation)?,
+        Nonlinearity::Mish => mish(&mut layers.graph, y)?,
+    })
 }

@@ -9,9 +9,8 @@ use super::input::Input;
 use super::{Model, batch_norm_pattern, nms_pattern, scores_pattern};
 use crate::detector::score;
 use crate::framing::Placement;
-use crate::layers::{EPSILON, Layers};
+use crate::layers::{EPSILON, Layers, resize};
 use crate::models::Recognised;
-use crate::models::fpn::enlarge;
 use crate::models::one_stage::{Architecture, Heads};
 use crate::models::yolo::{self, Coding, Level};
 use crate::selection::{Candidate, Selection};
@@ -55,7 +54,7 @@ impl Architecture for YoloV3 {
                 stage
             } else {
                 let above = CONV.apply(layers, x, &format!("neck.conv{index}"), 1)?;
-                let above = enlarge(layers, above, stage)?;
+                let above = resize(&mut layers.graph, above, stage.grid())?;
                 layers.graph.concat(&[above, stage], 2)?
             };
             for conv in 1..=5 {

@@ -11,9 +11,8 @@ use crate::Result;
 use crate::checkpoint::Array;
 use crate::framing::Placement;
 use crate::kernel::Kernel;
-use crate::layers::Layers;
+use crate::layers::{Layers, resize};
 use crate::models::Recognised;
-use crate::models::fpn::enlarge;
 use crate::models::one_stage::{Architecture, Heads};
 use crate::models::yolo::{self, Coding, Level};
 use crate::selection::Selection;
@@ -79,7 +78,7 @@ fn backbone(layers: &mut Layers, image: Value) -> Result<[Value; 4]> {
 fn neck(layers: &mut Layers, mut levels: [Value; 3]) -> Result<[Value; 3]> {
     for (step, level) in [2, 1].into_iter().enumerate() {
         levels[level] = CONV.apply(layers, levels[level], &format!("neck.reduce_layers.{step}"), 1)?;
-        let above = enlarge(layers, levels[level], levels[level - 1])?;
+        let above = resize(&mut layers.graph, levels[level], levels[level - 1].grid())?;
         let both = layers.graph.concat(&[above, levels[level - 1]], 2)?;
         levels[level - 1] = cross_stage(layers, both, &format!("neck.top_down_blocks.{step}"), false)?;
     }

@@ -9,7 +9,8 @@ use rten_onnx::onnx::*;
 use rten_onnx::protobuf::varint::encode_varint;
 
 use super::file::{File, python_strings};
-use super::operators::CHANNELS_LAST;
+use super::node::Node;
+use super::operators::{CHANNELS_LAST, Operator};
 use super::tensor::Tensor;
 use super::translate::Translator;
 use super::writer::Writer;
@@ -178,6 +179,48 @@ fn any_rearrangement_gives_what_candle_gives() -> Outcome<()> {
         let expected = expected.flatten_all()?.to_vec1::<f32>()?;
         assert_eq!(both[1].floats()?, expected);
         assert_eq!(evaluated(writer, &both[0], input)?, expected);
+    }
+    Ok(())
+}
+
+/// What an `operator` makes of `computed` values and any `constants`, which come first if `swapped`.
+fn operated(operator: &str, computed: [f32; 3], constants: &[f32], swapped: bool) -> Outcome<Vec<f32>> {
+    let mut writer = Writer::new(0);
+    let mut inputs = vec![Some(Tensor::computed(writer.graph.input(&[3])?, &[3], &[0])?)];
+    if !constants.is_empty() {
+        let known = writer.known(&[constants.len()], false, |place| constants[place].into())?;
+        inputs.insert(usize::from(!swapped), Some(known));
+    }
+    let proto = node(operator, &[], "", &[]);
+    let operator = Operator::named(operator).ok_or("no such operator")?;
+    let results = operator.translate(&mut writer, &mut Node::new(&proto, 17, inputs))?;
+    evaluated(writer, &results[0], candle_core::Tensor::new(&computed, &Device::Cpu)?)
+}
+
+#[test]
+fn max_and_min_lose_no_value_beside_a_huge_or_a_tiny_bound() -> Outcome<()> {
+    let values = [-2.5, 0.25, 300.0];
+    let masks = [[f32::MIN, 1.0, f32::NEG_INFINITY], [f32::MAX, -1.0, f32::INFINITY]];
+    for swapped in [false, true] {
+        assert_eq!(operated("Max", values, &[f32::MIN], swapped)?, values);
+        assert_eq!(operated("Min", values, &[f32::INFINITY], swapped)?, values);
+        assert_eq!(operated("Min", values, &[1e-6], swapped)?, [-2.5, 1e-6, 1e-6]);
+        assert_eq!(operated("Max", values, &masks[0], swapped)?, [-2.5, 1.0, 300.0]);
+        assert_eq!(operated("Min", values, &masks[1], swapped)?, [-2.5, -1.0, 300.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn gated_activations_follow_their_definitions() -> Outcome<()> {
+    let values = [-4.0f32, 0.5, 3.5];
+    for (operator, expected) in [
+        ("HardSwish", values.map(|x| x * (x / 6.0 + 0.5).clamp(0.0, 1.0))),
+        ("HardSigmoid", values.map(|x| (0.2 * x + 0.5).clamp(0.0, 1.0))),
+        ("Mish", values.map(|x| x * x.exp().ln_1p().tanh())),
+    ] {
+        let found = operated(operator, values, &[], false)?;
+        assert!((0..3).all(|place| (found[place] - expected[place]).abs() < 1e-5), "{operator}: {found:?}");
     }
     Ok(())
 }

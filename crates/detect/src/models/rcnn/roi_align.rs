@@ -146,6 +146,36 @@ mod tests {
     }
 
     #[test]
+    fn a_bin_is_the_mean_of_its_bilinear_samples() {
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        for way in WAYS.into_iter().cycle().take(200) {
+            let [rows, columns] = [(); 2].map(|()| random.random_range(1..20));
+            let map: Vec<f32> = (0..rows * columns).map(|_| random.random()).collect();
+            let share = |place: f32, pixel: usize, pixels: usize| match place < -1.0 || place > pixels as f32 {
+                true => 0.0,
+                false => (1.0 - (place.clamp(0.0, pixels as f32 - 1.0) - pixel as f32).abs()).max(0.0),
+            };
+            let sample = |y, x| -> f32 {
+                let weight = |pixel: usize| share(y, pixel / columns, rows) * share(x, pixel % columns, columns);
+                map.iter().enumerate().map(|(pixel, value)| value * weight(pixel)).sum()
+            };
+            let places = |start: f32, length: f32, bin: usize| -> Vec<f32> {
+                let (start, length) = if way.aligned { (start - 0.5, length) } else { (start, length.max(1.0)) };
+                let count = if way.samples > 0 { way.samples } else { (length / BINS as f32).ceil() as usize };
+                let in_bins = (0..count).map(|index| bin as f32 + (index as f32 + 0.5) / count as f32);
+                in_bins.map(|place| start + place * length / BINS as f32).collect()
+            };
+            let bbox @ [x, y, width, height] = [-4.0, -4.0, 0.1, 0.1].map(|least| random.random_range(least..16.0));
+            let footprint = way.footprint(PixelBox::from_coco(bbox), 1, [rows, columns]);
+            for (bin, found) in pooled(&footprint, &map, 1).into_iter().enumerate() {
+                let (down, across) = (places(y, height, bin / BINS), places(x, width, bin % BINS));
+                let sum: f32 = down.iter().flat_map(|&y| across.iter().map(move |&x| sample(y, x))).sum();
+                assert!((found - sum / (down.len() * across.len()) as f32).abs() < 1e-4, "{way:?} on {bbox:?}");
+            }
+        }
+    }
+
+    #[test]
     fn spreading_is_the_adjoint_of_pooling() {
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();

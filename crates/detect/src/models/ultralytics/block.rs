@@ -1,10 +1,10 @@
 //! The few shapes that all of Ultralytics' modules come down to.
 
-use camouflage_graph::{Activation, Graph, Sliding, Taps, Value};
+use camouflage_graph::{Activation, Sliding, Taps, Value};
 
 use crate::Result;
-use crate::layers::Layers;
-use crate::weights::Convolution;
+use crate::convolution::Convolution;
+use crate::layers::{Layers, hard_swish, resize};
 
 /// A map from one image to another, with its weights. It does not depend on the image's size.
 #[derive(Clone)]
@@ -64,14 +64,9 @@ impl Block {
     pub fn build(&self, layers: &mut Layers, x: Value) -> Result<Value> {
         let graph = &mut layers.graph;
         Ok(match self {
-            Self::Conv(convolution, sliding) => layers.convolve(x, convolution, *sliding)?,
+            Self::Conv(convolution, sliding) => convolution.apply(graph, x, *sliding)?,
             Self::Activate(activation) => graph.activate(x, *activation)?,
-            Self::HardSwish => {
-                let gate = graph.scale(x, 1.0 / 6.0)?;
-                let gate = graph.offset(gate, 0.5)?;
-                let gate = graph.activate(gate, Activation::Clamp(0.0, 1.0))?;
-                graph.mul(gate, x)?
-            }
+            Self::HardSwish => hard_swish(graph, x)?,
             Self::Scale(factors) => graph.mul_channels(x, factors.clone())?,
             Self::Shift(terms) => graph.add_channels(x, terms.clone())?,
             Self::MaxPool(sliding) => graph.max_pool(x, *sliding)?,
@@ -123,9 +118,4 @@ impl Attention {
         let mixed = graph.reshape(mixed, values.dims())?;
         Ok(graph.add(position, mixed)?)
     }
-}
-
-/// Repeats or drops pixels to reach these rows and columns.
-pub(super) fn resize(graph: &mut Graph, x: Value, grid: [usize; 2]) -> Result<Value> {
-    Ok(graph.resample(x, [0, 1].map(|axis| Taps::nearest(x.grid()[axis], grid[axis])))?)
 }

@@ -2,11 +2,11 @@
 
 use camouflage_graph::Value;
 
-use super::block::{Block, resize};
+use super::block::Block;
 use super::module::Module;
 use super::translate::translate;
 use crate::Result;
-use crate::layers::Layers;
+use crate::layers::{Layers, resize};
 use crate::weights::Weights;
 
 /// No map has more rows or columns than the image, times this.

@@ -2,6 +2,7 @@
 
 use camouflage_graph::{Activation, Graph, Value};
 
+use crate::layers;
 use crate::models::onnx::node::Node;
 use crate::models::onnx::tensor::{Tensor, common_dims, leader};
 use crate::models::onnx::writer::Writer;
@@ -119,10 +120,18 @@ pub(super) fn combine(writer: &mut Writer, name: &str, a: &Tensor, b: &Tensor) -
             let base = writer.broadcast(a, &dims)?;
             power(writer, &base, exponent)
         }
+        ("Max" | "Min", _) if a.is_known() => combine(writer, name, b, a),
+        ("Max" | "Min", Some(bound)) => {
+            let (low, high) =
+                if name == "Max" { (bound as f32, f32::INFINITY) } else { (f32::NEG_INFINITY, bound as f32) };
+            let clamped = activate(writer, a, Activation::Clamp(low, high))?;
+            writer.broadcast(&clamped, &dims)
+        }
+        // As a change to the computed `a`: a constant may be a mask of huge numbers, in which `a` would be lost.
         ("Max" | "Min", _) => {
-            let difference = combine(writer, "Sub", a, b)?;
-            let excess = activate(writer, &difference, Activation::Relu)?;
-            if name == "Max" { combine(writer, "Add", b, &excess) } else { combine(writer, "Sub", a, &excess) }
+            let change = combine(writer, "Sub", b, a)?;
+            let change = with_number(writer, name, &change, 0.0)?;
+            combine(writer, "Add", a, &change)
         }
         _ => Err("it is supported only on constants".into()),
     }
@@ -215,12 +224,14 @@ fn sloped(writer: &mut Writer, x: &Tensor, slope: &Tensor) -> Outcome<Tensor> {
 }
 
 pub(super) fn hard_sigmoid(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    let (x, gates) = (node.input(0)?, node.operator == "HardSwish");
-    let slope = if gates { 1.0 / 6.0 } else { node.float("alpha", 0.2) };
-    let line = with_number(writer, "Mul", &x, slope.into())?;
+    let line = with_number(writer, "Mul", &node.input(0)?, node.float("alpha", 0.2).into())?;
     let line = with_number(writer, "Add", &line, node.float("beta", 0.5).into())?;
-    let gate = activate(writer, &line, Activation::Clamp(0.0, 1.0))?;
-    if gates { combine(writer, "Mul", &gate, &x) } else { Ok(gate) }
+    activate(writer, &line, Activation::Clamp(0.0, 1.0))
+}
+
+pub(super) fn hard_swish(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
+    let x = node.input(0)?;
+    writer.apply(&x, &x.order(), layers::hard_swish)
 }
 
 pub(super) fn gelu(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
@@ -239,9 +250,7 @@ pub(super) fn gelu(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
 
 pub(super) fn mish(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let x = node.input(0)?;
-    let soft = activate(writer, &x, Activation::Softplus)?;
-    let gate = activate(writer, &soft, Activation::Tanh)?;
-    combine(writer, "Mul", &gate, &x)
+    writer.apply(&x, &x.order(), layers::mish)
 }
 
 fn activate(writer: &mut Writer, x: &Tensor, activation: Activation) -> Outcome<Tensor> {
