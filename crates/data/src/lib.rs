@@ -46,7 +46,7 @@ mod weather;
 
 pub use camouflage_render::{Weather, Weathers};
 pub use carla::{CarlaFolder, Mismatch};
-pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part};
+pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part, coco_json};
 pub use epochs::Epochs;
 pub use error::{Error, Result};
 pub use figures::Figures;

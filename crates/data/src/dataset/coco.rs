@@ -1,40 +1,17 @@
-//! COCO's JSON: one file of labels for many photos, which lie somewhere near it.
+//! COCO's layout: one file of labels for many photos, which lie somewhere near it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use camouflage_metrics::PixelBox;
+use camouflage_metrics::{PixelBox, Target};
 use camouflage_render::Size;
 use serde::Deserialize;
-use serde_json::Value;
 
+use super::coco_json::{Id, Instances, MAX_MIB};
 use super::folder::{Folder, places_of, read_bytes};
 use super::{Contents, Entry, Layout, splits};
 use crate::listing::read_each;
 use crate::{Error, Result};
-
-/// COCO's largest file has 448 MiB.
-const MAX_JSON_MIB: u64 = 2048;
-
-#[derive(Deserialize)]
-struct Labels {
-    images: Vec<Image>,
-    annotations: Vec<Annotation>,
-    categories: Vec<Category>,
-}
-
-/// A number in COCO itself, and text in some tools' exports.
-#[derive(Deserialize, PartialEq, Eq, Hash)]
-#[serde(from = "Value")]
-struct Id(Value);
-
-impl From<Value> for Id {
-    /// Ids that passed through a tensor or a data frame are written as `3.0`.
-    fn from(value: Value) -> Self {
-        let whole = value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0);
-        Self(whole.map_or(value, |number| (number as i64).into()))
-    }
-}
 
 #[derive(Deserialize)]
 struct Image {
@@ -42,21 +19,6 @@ struct Image {
     file_name: String,
     width: Option<f64>,
     height: Option<f64>,
-}
-
-#[derive(Deserialize)]
-struct Annotation {
-    image_id: Id,
-    category_id: Id,
-    bbox: [f32; 4],
-    #[serde(default)]
-    iscrowd: Value,
-}
-
-#[derive(Deserialize)]
-struct Category {
-    id: Id,
-    name: String,
 }
 
 /// Reads the folder's label files, if it has any.
@@ -71,7 +33,7 @@ pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
         files.retain(is_instances);
     } else {
         let is_labels = |file: &&Path| {
-            let text = String::from_utf8_lossy(&read_bytes(file, MAX_JSON_MIB)?).into_owned();
+            let text = String::from_utf8_lossy(&read_bytes(file, MAX_MIB)?).into_owned();
             Ok(text.contains("\"images\"") && text.contains("\"annotations\""))
         };
         let kept = read_each(&files, is_labels)?;
@@ -85,9 +47,8 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
     let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::file(path, error));
     let (mut entries, mut seen, mut missing, mut unlisted) = (Vec::new(), HashMap::new(), 0, 0);
     for &file in files {
-        let labels: Labels = serde_json::from_slice(&read_bytes(file, MAX_JSON_MIB)?)
-            .map_err(|error| Error::file(file, format!("it is not a COCO file of boxes: {error}")))?;
-        let boxes = labels.boxes(file, class)?;
+        let labels = Instances::<Image>::read(file)?;
+        let boxes = boxes(&labels, file, class)?;
         let listed: HashSet<_> = labels.images.iter().map(|image| &image.id).collect();
         unlisted += boxes.keys().filter(|id| !listed.contains(*id)).count();
         let Some(photos) = find_photos(&absolute(file)?, &labels.images)? else {
@@ -125,26 +86,17 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
         .noting(unlisted, "image ids that have boxes but are not among the `images`"))
 }
 
-impl Labels {
-    /// The class's objects and crowds, by image id.
-    fn boxes(&self, file: &Path, class: &str) -> Result<HashMap<&Id, [Vec<PixelBox>; 2]>> {
-        let names: Vec<_> = self.categories.iter().map(|category| category.name.clone()).collect();
-        let places = places_of(class, &names, &file.display())?;
-        let ids: HashSet<_> = places.into_iter().map(|place| &self.categories[place].id).collect();
-        let mut boxes: HashMap<_, [Vec<_>; 2]> = HashMap::new();
-        for annotation in self.annotations.iter().filter(|annotation| ids.contains(&annotation.category_id)) {
-            let Annotation { image_id, bbox, iscrowd, .. } = annotation;
-            let bounds = PixelBox::from_coco(*bbox);
-            if !bounds.is_finite() || bbox[2].min(bbox[3]) < 0.0 {
-                return Err(Error::file(
-                    file,
-                    format!("{bbox:?} of image {} is not [x, y, width, height]", image_id.0),
-                ));
-            }
-            boxes.entry(image_id).or_default()[usize::from(*iscrowd == 1.0 || *iscrowd == true)].push(bounds);
-        }
-        Ok(boxes)
+/// The class's objects and crowds, by image id.
+fn boxes<'a>(labels: &'a Instances<Image>, file: &Path, class: &str) -> Result<HashMap<&'a Id, [Vec<PixelBox>; 2]>> {
+    let names: Vec<_> = labels.categories.iter().map(|category| category.name.clone()).collect();
+    let places = places_of(class, &names, &file.display())?;
+    let ids: HashSet<_> = places.into_iter().map(|place| &labels.categories[place].id).collect();
+    let mut boxes: HashMap<_, [Vec<_>; 2]> = HashMap::new();
+    for annotation in labels.annotations.iter().filter(|annotation| ids.contains(&annotation.category_id)) {
+        let Target { bounds, crowd, .. } = annotation.target(0, file)?;
+        boxes.entry(&annotation.image_id).or_default()[usize::from(crowd)].push(bounds);
     }
+    Ok(boxes)
 }
 
 impl Image {

@@ -4,6 +4,7 @@
 //! Opening reads labels and image headers; pixels are read when a photo is asked for.
 
 mod coco;
+pub mod coco_json;
 mod entry;
 mod folder;
 mod inria;

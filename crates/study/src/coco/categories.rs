@@ -1,8 +1,7 @@
 //! Category ids. They are COCO's own, so that a detector that was trained on it needs no mapping.
 
+use camouflage_data::coco_json::{Category, Id};
 use camouflage_metrics::COCO_CATEGORIES;
-
-use super::format::{Category, Id};
 
 /// COCO's 80 categories, then those of `names` that are not among them, from id 91.
 pub(super) fn including<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<Category> {

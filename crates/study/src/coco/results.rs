@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use camouflage_data::coco_json::{self, Bbox, Category, Id, Instances};
 use camouflage_metrics::{Detection, LabelledImage, Labelling, Results, Rules, Target, Texture, View, coco_ap};
 use serde_json::Value;
 
 use super::categories;
-use super::format::{Bbox, Category, Found, INSTANCES, Id, Image, Instances, read_json, write_json};
+use super::format::{Found, INSTANCES, Image, write_json};
 use super::views::{image_id, texture_names};
 use crate::hashes::hash_files;
 use crate::{AllClasses, DetectorConfig, Error, Photo, PhotoResults, PhotosConfig, Result, RunFolder};
@@ -93,7 +94,7 @@ impl CocoSet {
             return Err(Error::input(path, format!("it holds no {INSTANCES}; name the annotation file itself")));
         }
         let path = inside.unwrap_or_else(|| path.into());
-        let Instances { info, categories, mut images, annotations } = read_json(&path, "a COCO file of boxes")?;
+        let Instances { info, categories, mut images, annotations } = Instances::<Image>::read(&path)?;
         images.sort_by(|a, b| a.id.cmp(&b.id));
         if let Some([image, _]) = images.array_windows().find(|[a, b]| a.id == b.id) {
             return Err(Error::input(&path, format!("two images have the id {}", image.id)));
@@ -102,7 +103,7 @@ impl CocoSet {
         let mut targets = vec![Vec::new(); set.images.len()];
         let places = set.places(&set.path, annotations.iter().map(|it| (&it.image_id, &it.category_id)))?;
         for (annotation, (image, class)) in annotations.iter().zip(places) {
-            targets[image].push(annotation.target(class));
+            targets[image].push(annotation.target(class, &set.path)?);
         }
         set.targets = targets;
         Ok(set)
@@ -160,7 +161,7 @@ impl CocoSet {
         let mut sources = vec![None; self.images.len()];
         for (number, file) in results.0.iter().enumerate() {
             let what = "a COCO results file, which is a list of {image_id, category_id, bbox, score}";
-            let found: Vec<Found> = read_json(file, what)?;
+            let found: Vec<Found> = coco_json::read(file, what)?;
             let places = self.places(file, found.iter().map(|it| (&it.image_id, &it.category_id)))?;
             for (Found { image_id, bbox, score, .. }, (image, class)) in found.iter().zip(places) {
                 if !(0.0..=1.0).contains(score) {
@@ -170,7 +171,7 @@ impl CocoSet {
                     let problem = format!("an earlier file covers image {image_id} too; score one detector at a time");
                     return Err(Error::input(file, problem));
                 }
-                detections[image].push(Detection { class, score: *score as f32, bounds: bbox.bounds() });
+                detections[image].push(Detection { class, score: *score as f32, bounds: bbox.bounds(image_id, file)? });
             }
         }
         if !detections.iter().flatten().any(|detection| detection.class == rules.class) {

@@ -9,7 +9,7 @@ use rand::Rng;
 use serde_json::json;
 
 use super::categories;
-use super::format::{FORMAT_VERSION, INSTANCES, Instances, Written, write_json};
+use super::format::{FORMAT_VERSION, INSTANCES, Written, instances, write_json};
 use crate::evaluation::count_views;
 use crate::hashes::hash_files;
 use crate::settings::within;
@@ -97,7 +97,7 @@ impl TrainingSet {
             "sha256": self.sources,
         });
         let path = folder.path().join(INSTANCES);
-        write_json(&path, &Instances::new(info, &categories, &written))?;
+        write_json(&path, &instances(info, &categories, &written))?;
         Ok(path)
     }
 }

@@ -5,12 +5,13 @@
 use std::path::Path;
 
 use camouflage_data::ViewId;
+use camouflage_data::coco_json::Id;
 use camouflage_metrics::{ByTexture, Labelling, Rules, Texture, View};
 use camouflage_render::{encode_png, from_rgb8, read_rgb8};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::format::{FORMAT_VERSION, IMAGES, INSTANCES, Id, Instances, Written, write_json};
+use super::format::{FORMAT_VERSION, IMAGES, INSTANCES, Written, instances, write_json};
 use super::{CocoSet, ResultFiles, categories};
 use crate::evaluation::{PICTURED_VIEWS, count_views};
 use crate::hashes::hash_files;
@@ -71,8 +72,8 @@ impl Exhibit {
         let with = |texture: usize| written.iter().map(move |view| &view[texture]);
         for (texture, name) in names.iter().enumerate() {
             let info = json!({ "description": format!("Evaluation views: {name}"), "format_version": FORMAT_VERSION });
-            let instances = Instances::new(info, &categories, with(texture));
-            write_json(&annotations.path().join(format!("{name}.json")), &instances)?;
+            let labels = instances(info, &categories, with(texture));
+            write_json(&annotations.path().join(format!("{name}.json")), &labels)?;
         }
         let mut config = config.clone();
         config.detector =
@@ -85,7 +86,7 @@ impl Exhibit {
             config,
         };
         let info = json!({ "description": "Evaluation views with each texture", MANIFEST: manifest });
-        write_json(&folder.path().join(INSTANCES), &Instances::new(info, &categories, (0..names.len()).flat_map(with)))
+        write_json(&folder.path().join(INSTANCES), &instances(info, &categories, (0..names.len()).flat_map(with)))
     }
 }
 
