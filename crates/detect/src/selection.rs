@@ -1,7 +1,7 @@
 //! From raw predictions to the detections that a model reports.
 
 use camouflage_metrics::{Detection, PixelBox, non_maximum_suppression};
-use candle_core::Tensor;
+use candle_core::{Device, Storage, Tensor};
 
 use crate::detector::score;
 use crate::{Predictions, Result};
@@ -33,16 +33,22 @@ impl Selection {
 
     /// What scores at least `min_score`, in the order of the predictions.
     pub fn candidates(self, predictions: &Predictions, min_score: f32) -> Result<Vec<Candidate>> {
-        let flat = |tensor: &Tensor| tensor.detach().flatten_all()?.to_vec1::<f32>();
         let (rows, classes) = predictions.log_odds.dims2()?;
-        let (log_odds, boxes) = (flat(&predictions.log_odds)?, predictions.pixel_boxes()?);
+        let log_odds = predictions.log_odds.detach().to_device(&Device::Cpu)?.contiguous()?;
+        let (storage, layout) = log_odds.storage_and_layout();
+        let Storage::Cpu(storage) = &*storage else { unreachable!("it has just been moved there") };
+        // Read in place: a YOLO has millions, and a copy would take as long as this search.
+        let log_odds = &storage.as_slice::<f32>()?[layout.start_offset()..][..rows * classes];
+        let boxes = predictions.pixel_boxes()?;
         let class_boxes = predictions.class_boxes.as_ref().map(pixel_boxes).transpose()?;
         // A little low, so that the exact test on the score decides.
         let floor = (min_score / (1.0 - min_score)).ln().min(16.0) - 0.01;
 
         let mut candidates = Vec::new();
         let reported = log_odds.chunks_exact(classes.max(1)).zip(boxes).take(predictions.reported.unwrap_or(rows));
-        for (row, (log_odds, bounds)) in reported.enumerate() {
+        // Without a branch for each class, the test vectorises.
+        let has_any = |log_odds: &[f32]| log_odds.iter().fold(false, |any, &value| any | (value >= floor));
+        for (row, (log_odds, bounds)) in reported.enumerate().filter(|(_, (log_odds, _))| has_any(log_odds)) {
             let above = log_odds.iter().enumerate().filter(|&(_, &value)| value >= floor);
             let found = above.map(|(class, &value)| {
                 let own = class_boxes.as_ref().and_then(|boxes| boxes.get(row * classes + class));

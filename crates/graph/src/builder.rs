@@ -83,9 +83,12 @@ impl Graph {
         self.push_step(x, Step::Activate(activation))
     }
 
-    /// The sum of two values of one shape, or of a value and a constant vector of its channels.
+    /// The sum of two values of one shape, of a value and a constant vector of its channels, or of a value
+    /// and one with the same pixels and a single channel.
     pub fn add(&mut self, x: Value, other: Value) -> Result<Value> {
-        self.check_operand("add", x, other)?;
+        if !other.is_plane_of(x.shape) {
+            self.check_operand("add", x, other)?;
+        }
         self.push_step(x, Step::Add(other))
     }
 

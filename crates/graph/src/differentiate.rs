@@ -63,7 +63,10 @@ impl Transform<'_> {
         match (&node.op, &node.steps[..]) {
             (_, &[Step::Add(other)]) => {
                 self.send(x, |_| Ok(dy))?;
-                self.send(other, |_| Ok(dy))
+                self.send(other, |this| match other.is_plane_of(y.shape) {
+                    true => this.graph.sum(dy, y.shape.channel_axis()),
+                    false => Ok(dy),
+                })
             }
             (_, &[Step::Mul(other)]) => [(x, other), (other, x)].into_iter().try_for_each(|(factor, by)| {
                 self.send(factor, |this| {

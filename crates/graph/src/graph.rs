@@ -106,7 +106,8 @@ pub(crate) enum Op {
     },
 }
 
-/// An operand has the node's shape, or is one vector of channels for all pixels.
+/// An operand has the node's shape, or is one vector of channels for all pixels. A term may also be one
+/// number for each pixel.
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
     Activate(Activation),
@@ -166,6 +167,12 @@ impl Value {
     /// Its rows and columns.
     pub fn grid(&self) -> [usize; 2] {
         self.shape.grid()
+    }
+
+    /// Whether it has one number for each pixel of `shape`, which has more.
+    pub(crate) fn is_plane_of(&self, shape: Shape) -> bool {
+        let last = shape.channel_axis();
+        shape.channels() > 1 && self.channels() == 1 && self.shape[..self.shape.channel_axis()] == shape[..last]
     }
 }
 

@@ -31,7 +31,9 @@ impl Graph {
             Op::Reshape if node.inputs[0].channels() != x.channels() => return self.gather(x, channels),
             Op::Copy | Op::Reshape | Op::Concat { .. } | Op::Shift { .. } => {
                 for operand in node.inputs.iter_mut().chain(node.steps.iter_mut().filter_map(Step::operand_mut)) {
-                    *operand = self.pick(*operand, channels, budget)?;
+                    if !operand.is_plane_of(x.shape) {
+                        *operand = self.pick(*operand, channels, budget)?;
+                    }
                 }
             }
             _ => return self.gather(x, channels),

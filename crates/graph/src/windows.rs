@@ -44,7 +44,7 @@ pub(crate) fn plan(
 pub(crate) fn reads(node: &Node, window: Region) -> impl Iterator<Item = (Value, Region)> {
     node.operands().enumerate().map(move |(place, operand)| {
         let region = match &node.op {
-            _ if place >= node.inputs.len() && operand.shape == node.shape => window,
+            _ if place >= node.inputs.len() && operand.grid() == node.shape.grid() => window,
             _ if place >= node.inputs.len() || mixes_pixels(node) => Region::ALL,
             Op::Conv(_, sliding) | Op::MaxPool(sliding) => sliding.footprint(window),
             Op::MaxPoolAdjoint(sliding) if place == 1 => sliding.footprint(window),

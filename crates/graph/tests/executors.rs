@@ -65,7 +65,8 @@ impl Case {
                 self.graph.resample(x, taps)
             }
             7 => {
-                let sum = self.graph.add(x, twin)?;
+                let term = if self.rng.random() { twin } else { self.graph.slice(twin, 2, 0..1)? };
+                let sum = self.graph.add(x, term)?;
                 self.graph.activate(sum, *SMOOTH.choose(&mut self.rng).unwrap())
             }
             8 => self.graph.standardize(x, 0.1),

@@ -71,10 +71,10 @@ pub(super) fn joint_log_odds(graph: &mut Graph, objectness: Value, classes: Valu
     // With a = exp(-o) and b = exp(-c) that is -ln(a + b + ab). Written as
     // o - softplus(softplus(o) - c), it cannot overflow.
     let soft = graph.activate(objectness, Activation::Softplus)?;
-    let (soft, own) = (graph.broadcast(soft, classes.dims())?, graph.broadcast(objectness, classes.dims())?);
+
     let excess = subtract(graph, soft, classes)?;
     let loss = graph.activate(excess, Activation::Softplus)?;
-    subtract(graph, own, loss)
+    subtract(graph, objectness, loss)
 }
 
 /// The log-odds of probabilities. They stay finite where one has been rounded to 0 or 1.

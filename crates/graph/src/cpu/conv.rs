@@ -4,13 +4,15 @@ use super::depthwise;
 use super::gemm::{TILE_ROWS, Weights};
 use super::output::{Output, runs};
 use super::patch::{Patch, Pixels};
-use super::simd::{copy_short, vectorized};
+use super::simd::{copy_pieces, vectorized};
 use super::sparse::{self, SparseWeights};
 use super::winograd::{self, Winograd};
 use crate::{Filter, Sliding};
 
 /// Floats of input and output in one GEMM block: half of a small second-level cache.
 const BLOCK: usize = 64 << 10;
+/// Floats that are unfolded together, within the first-level cache.
+const UNFOLDED: usize = 4 << 10;
 /// With fewer rows in a block, streaming the weights would cost more than the arithmetic.
 const FEWEST_PIXELS: usize = 11 * TILE_ROWS;
 
@@ -130,22 +132,24 @@ fn by_rows(
 
 /// Writes, for a run of outputs, the `(tap, channel)` entries that each reads.
 #[inline(always)]
-fn unfold(x: Pixels, sliding: Sliding, row: usize, first_column: usize, run: &mut [f32]) {
+fn unfold(x: Pixels, sliding: Sliding, row: usize, mut column: usize, mut run: &mut [f32]) {
     let (depth, kernel_row) = (sliding.taps() * x.channels, sliding.size[1] * x.channels);
     let (tap_rows, top) = sliding.taps_on(0, row, x.region.rows());
-    for (column, entries) in (first_column..).zip(run.chunks_exact_mut(depth)) {
-        let (tap_columns, left) = sliding.taps_on(1, column, x.region.columns());
-        if tap_rows.len() * tap_columns.len() < sliding.taps() {
+    while !run.is_empty() {
+        // All outputs that read whole rows of the kernel go together, and each at an edge alone.
+        let (taps, left) = sliding.taps_on(1, column, x.region.columns());
+        let whole = taps.len() == sliding.size[1];
+        let count = if whole { (x.region.columns().end - left - taps.len()) / sliding.stride[1] + 1 } else { 1 };
+        let count = count.min(run.len() / depth).min(UNFOLDED.div_ceil(depth));
+        let entries = run.split_off_mut(..count * depth).unwrap_or_default();
+        if tap_rows.len() * taps.len() < sliding.taps() {
             entries.fill(0.0);
         }
-        if tap_rows.is_empty() || tap_columns.is_empty() {
-            continue;
+        for (tap_row, source_row) in tap_rows.clone().zip(top..).filter(|_| !taps.is_empty()) {
+            let source = &x.values[x.region.index(source_row, left) * x.channels..];
+            let target = &mut entries[tap_row * kernel_row + taps.start * x.channels..];
+            copy_pieces((source, sliding.stride[1] * x.channels), (target, depth), taps.len() * x.channels, count);
         }
-        let (length, mut source) = (tap_columns.len() * x.channels, x.region.index(top, left) * x.channels);
-        for tap_row in tap_rows.clone() {
-            let target = tap_row * kernel_row + tap_columns.start * x.channels;
-            copy_short(&x.values[source..source + length], &mut entries[target..target + length]);
-            source += x.region.width() * x.channels;
-        }
+        column += count;
     }
 }

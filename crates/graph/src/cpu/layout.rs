@@ -1,8 +1,8 @@
 //! Kernels that only move elements. Those that mix pixels get whole inputs and a whole window.
 
 use super::output::Output;
-use super::patch::{Patch, Pixels};
-use super::simd::copy_short;
+use super::patch::{Patch, Pixels, copy_long};
+use super::simd::{copy_pieces, copy_short};
 use crate::shape::Shape;
 
 /// `target[i] = source[i + offset]`, or zero where there is none.
@@ -15,11 +15,10 @@ fn copy_shifted(source: &[f32], offset: isize, target: &mut [f32]) {
     before.iter_mut().chain(after).for_each(|value| *value = 0.0);
 }
 
-#[inline(always)]
 fn join<'a>(parts: impl Iterator<Item = &'a [f32]>, mut target: &mut [f32]) {
     for part in parts {
         let (filled, rest) = target.split_at_mut(part.len());
-        filled.copy_from_slice(part);
+        copy_long(part, filled);
         target = rest;
     }
 }
@@ -54,12 +53,10 @@ pub(super) fn concat_channels(parts: &[Patch], output: Output) -> Patch {
 /// Writes a run of pixels, each with the channels of all `parts`.
 #[inline(always)]
 pub(super) fn interleave(parts: &[Pixels], row: usize, column: usize, run: &mut [f32]) {
-    let (channels, mut start) = (parts.iter().map(|part| part.channels).sum(), 0);
+    let (channels, mut start): (usize, _) = (parts.iter().map(|part| part.channels).sum(), 0);
+    let count = run.len() / channels;
     for part in parts {
-        let sources = part.run(row, column, run.len() / channels).chunks_exact(part.channels);
-        for (source, pixel) in sources.zip(run.chunks_exact_mut(channels)) {
-            copy_short(source, &mut pixel[start..start + part.channels]);
-        }
+        copy_pieces((part.run(row, column, count), part.channels), (&mut run[start..], channels), part.channels, count);
         start += part.channels;
     }
 }

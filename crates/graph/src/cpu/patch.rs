@@ -85,8 +85,7 @@ impl<'a> Pixels<'a> {
         let (top, left, stride) = (part.rows().start, part.columns().start, frame.width() * self.channels);
         let rows = target[frame.index(top, left) * self.channels..].par_chunks_mut(stride).zip(part.rows());
         rows.with_min_len(COPY_BLOCK.div_ceil(stride)).for_each(|(target, row)| {
-            let blocks = self.run(row, left, part.width()).par_chunks(COPY_BLOCK);
-            target.par_chunks_mut(COPY_BLOCK).zip(blocks).for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
+            copy_long(self.run(row, left, part.width()), target);
         });
     }
 
@@ -125,6 +124,17 @@ impl<'a> Pixels<'a> {
             for (tap_column, column) in tap_columns.clone().zip(left..) {
                 visit(tap_row * sliding.size[1] + tap_column, self.at(row, column));
             }
+        }
+    }
+}
+
+/// Copies to the start of `target`, on several threads if that is worth it.
+pub(super) fn copy_long(source: &[f32], target: &mut [f32]) {
+    match source.len() {
+        length @ ..=COPY_BLOCK => target[..length].copy_from_slice(source),
+        length => {
+            let blocks = target[..length].par_chunks_mut(COPY_BLOCK).zip(source.par_chunks(COPY_BLOCK));
+            blocks.for_each(|(to, from)| to.copy_from_slice(from));
         }
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Steps<'a> {
 enum Operand<'a> {
     None,
     Pixels(Pixels<'a>),
+    /// One term for all channels of each pixel.
+    Plane(Pixels<'a>),
     /// A vector of channels, repeated to the length of a run.
     Repeated(Vec<f32>),
 }
@@ -44,6 +46,7 @@ impl<'a> Steps<'a> {
             let operand = match step.operand().and_then(|value| Some((value, operands.next()?))) {
                 None => Operand::None,
                 Some((value, pixels)) if value.shape == node.shape => Operand::Pixels(pixels),
+                Some((value, pixels)) if value.is_plane_of(node.shape) => Operand::Plane(pixels),
                 Some((_, vector)) => Operand::Repeated(vector.values.repeat(RUN.div_ceil(channels))),
             };
             (step, operand)
@@ -102,6 +105,12 @@ impl SimdOp for Apply<'_> {
                     Operand::None => &[][..],
                     Operand::Pixels(values) => values.run(row, column, pixels),
                     Operand::Repeated(values) => values,
+                    Operand::Plane(terms) => {
+                        for (pixel, term) in run.chunks_exact_mut(channels).zip(terms.run(row, column, pixels)) {
+                            pixel.iter_mut().for_each(|value| *value += term);
+                        }
+                        continue;
+                    }
                 };
                 match *step {
                     Step::Activate(activation) => activate(isa, run, activation),

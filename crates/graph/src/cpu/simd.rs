@@ -56,6 +56,25 @@ pub(super) fn copy_short(source: &[f32], target: &mut [f32]) {
     }
 }
 
+/// Copies `count` pieces of `length` floats, which lie the given steps apart in `source` and in `target`.
+#[inline(always)]
+pub(super) fn copy_pieces(source: (&[f32], usize), target: (&mut [f32], usize), length: usize, count: usize) {
+    #[inline(always)]
+    fn each(((source, from), (target, to)): ((&[f32], usize), (&mut [f32], usize)), [length, count]: [usize; 2]) {
+        for piece in 0..count {
+            copy_short(&source[piece * from..piece * from + length], &mut target[piece * to..piece * to + length]);
+        }
+    }
+
+    // The same code for each range, so that `copy_short` makes its choice outside the loop.
+    match length {
+        8..16 => each((source, target), [length, count]),
+        16..32 => each((source, target), [length, count]),
+        32..=64 => each((source, target), [length, count]),
+        _ => each((source, target), [length, count]),
+    }
+}
+
 /// Replaces each element of `target` by `combine` of it and its partner in `other`.
 #[inline(always)]
 pub(super) fn update(target: &mut [f32], other: &[f32], combine: impl Fn(f32, f32) -> f32) {
