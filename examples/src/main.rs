@@ -23,6 +23,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+/// The system's allocator gives each image and gradient fresh pages, which can double a view's time at large textures.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Measures how far a texture can defeat an object detector.
 #[derive(Parser)]
 #[command(name = "camouflage", version)]

@@ -50,9 +50,10 @@ struct TrainingFlags {
     radius: Option<f32>,
     #[arg(long, help_heading = "Training", value_name = "N", help = help("Views in a step", DEFAULT.training.batch))]
     batch: Option<usize>,
-    /// Make passes over this many views, which is faster from the third pass on [default: every view is new]
-    #[arg(long, help_heading = "Training", value_name = "N")]
-    epoch_views: Option<NonZeroUsize>,
+    /// Make passes over this many views. From the third pass, those that fit in 2 GiB take less time [default: every
+    /// view is new]
+    #[arg(long, help_heading = "Training", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    epoch_views: Option<u32>,
     #[arg(long, help_heading = "Training", value_name = "RATE")]
     #[arg(help = help("Adam's first step size", DEFAULT.training.learning_rate))]
     learning_rate: Option<f64>,
@@ -96,7 +97,7 @@ impl TrainingFlags {
         set(&mut training.texture_size, self.texture_size);
         set(&mut training.radius, self.radius);
         set(&mut training.batch, self.batch);
-        set(&mut training.epoch_views, self.epoch_views);
+        set(&mut training.epoch_views, self.epoch_views.map(|views| NonZeroUsize::new(views as usize)));
         set(&mut training.learning_rate, self.learning_rate);
         set(&mut training.loss, self.loss);
         set(&mut training.margin, self.margin);

@@ -18,6 +18,7 @@ fn a_defended_run_stands_beside_an_undefended_one_and_both_resume() {
         assert!(table.contains("unaware  bits:2") && table.contains("aware    bits:2"), "{table}");
         assert!(folder.text(&format!("{command}/report.html")).contains("with the defence bits:2"));
         assert!(folder.path(&format!("{command}/earlier-001/defense.json")).exists());
+        assert!(folder.run(&format!("inspect {command}"), 0).contains("unaware  bits:2"));
         let texture = |run: &str| folder.image(&format!("{command}{run}/texture.png"));
         assert_eq!(texture("/undefended"), texture("-plain"));
 

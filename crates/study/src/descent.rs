@@ -6,6 +6,7 @@ use candle_core::backprop::GradStore;
 use candle_core::{Context, Tensor, Var};
 use candle_nn::Optimizer;
 
+use crate::parallel::map_all;
 use crate::{Adam, AdamConfig, Layer, Pattern, Result};
 
 /// The name in a saved state of parameters that Adam does not hold.
@@ -39,18 +40,20 @@ impl Descent {
             return Ok(self.adam.step(&gradients)?);
         }
 
-        let (layers, gradient) = (pattern.layers().iter().zip(&self.steps), gradient.reshape(((), 3))?);
-        for (layer, step) in layers.clone() {
-            gradients.insert(step, layer.gather(&gradient)?);
+        let (layers, gradient) = (pattern.layers(), gradient.reshape(((), 3))?);
+        for (step, gathered) in self.steps.iter().zip(map_all(layers, |layer| layer.gather(&gradient))?) {
+            gradients.insert(step, gathered);
         }
         self.adam.step(&gradients)?;
-        let mut texture = parameters.detach().reshape(((), 3))?;
-        for (layer, step) in layers {
-            texture = layer.spread(&step.detach(), &texture)?;
+        let terms = map_all((layers, &self.steps), |(layer, step)| layer.spread(&step.detach()))?;
+        let mut texture = parameters.detach().flatten_all()?.to_vec1::<f32>()?;
+        for ((layer, step), terms) in layers.iter().zip(&self.steps).zip(terms) {
+            layer.add(&terms, &mut texture)?;
             step.zero_set()?;
         }
         let (lowest, highest) = pattern.bounds().into_inner();
-        Ok(parameters.set(&texture.clamp(lowest, highest)?.reshape(parameters.shape())?)?)
+        texture.iter_mut().for_each(|value| *value = value.max(lowest).min(highest));
+        Ok(parameters.set(&Tensor::from_vec(texture, parameters.shape(), parameters.device())?)?)
     }
 
     /// Adam's state and the parameters, named for a safetensors file.

@@ -3,7 +3,7 @@
 use camouflage_data::{Pose, View};
 use camouflage_gradient::{calibrate_texels, decorrelate, mean};
 use camouflage_render::Mask;
-use candle_core::{Device, Tensor};
+use candle_core::{Device, Storage, Tensor};
 use rayon::prelude::*;
 
 use crate::{Colouring, Result};
@@ -98,7 +98,11 @@ impl Combination for Normalized {
 
 /// The gradient scaled to this length, unless it is zero.
 pub(crate) fn with_length(gradient: &Tensor, wanted: f64) -> Result<Tensor> {
-    let mut values = gradient.flatten_all()?.to_vec1::<f32>()?;
+    // Read in place: a large texture's gradient takes as long to copy as to scale.
+    let on_host = gradient.to_device(&Device::Cpu)?.contiguous()?;
+    let (storage, layout) = on_host.storage_and_layout();
+    let Storage::Cpu(storage) = &*storage else { unreachable!("it has just been moved there") };
+    let values = &storage.as_slice::<f32>()?[layout.start_offset()..][..on_host.elem_count()];
     let square = |value: f32| f64::from(value).powi(2);
     // Separate sums do not wait for each other, and vectorise.
     let (mut sums, (chunks, rest)) = ([0.0; 8], values.as_chunks::<8>());
@@ -107,8 +111,7 @@ pub(crate) fn with_length(gradient: &Tensor, wanted: f64) -> Result<Tensor> {
     }
     let length = sums.into_iter().chain(rest.iter().copied().map(square)).sum::<f64>().sqrt();
     let factor = if length > 1e-30 { (wanted / length) as f32 } else { 0.0 };
-    values.iter_mut().for_each(|value| *value *= factor);
-    Ok(Tensor::from_vec(values, gradient.shape(), gradient.device())?)
+    Ok(Tensor::from_vec(values.iter().map(|value| value * factor).collect(), gradient.shape(), gradient.device())?)
 }
 
 fn gradients(batch: &[ViewGradient]) -> Vec<Tensor> {

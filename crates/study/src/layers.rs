@@ -3,7 +3,7 @@
 use camouflage_render::{Filter, Model, PaintedSample, Sampling, Size, Tiling, Uv};
 use candle_core::{DType, Device, Tensor, Var};
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// The side of the repeating tile, and its texels along that side.
 const TILE: (f32, usize) = (0.6, 24);
@@ -64,9 +64,19 @@ impl Layer {
         Ok(self.sampling.texture_gradient(&gradient.index_select(&self.texels, 0)?)?)
     }
 
-    /// The (texels, 3) texture with the layer's share of `picture` added.
-    pub(crate) fn spread(&self, picture: &Tensor, texture: &Tensor) -> Result<Tensor> {
-        Ok(texture.index_add(&self.texels, &self.sampling.sample(&(picture * self.share)?)?, 0)?)
+    /// The layer's share of `picture`, as a (samples, 3) term for each of its texels.
+    pub(crate) fn spread(&self, picture: &Tensor) -> Result<Vec<f32>> {
+        Ok(self.sampling.sample(&(picture * self.share)?)?.flatten_all()?.to_vec1()?)
+    }
+
+    /// Adds such `terms` to a texture's colours.
+    pub(crate) fn add(&self, terms: &[f32], texture: &mut [f32]) -> Result<()> {
+        let texture = texture.as_chunks_mut::<3>().0;
+        for (texel, term) in self.texels.to_vec1::<u32>()?.into_iter().zip(terms.chunks(3)) {
+            let colour = texture.get_mut(texel as usize).ok_or(Error::Recipe("a layer reaches beyond its texture"))?;
+            colour.iter_mut().zip(term).for_each(|(value, term)| *value += term);
+        }
+        Ok(())
     }
 }
 
@@ -86,12 +96,17 @@ mod tests {
         let gradient = waves(size.area() * 3, 0.7).reshape(((), 3)).unwrap();
         let black = gradient.zeros_like().unwrap();
         let mut covered = black.clone();
+        let added = |layer: &Layer, picture: &Tensor, texture: &Tensor| {
+            let mut values = texture.flatten_all().unwrap().to_vec1().unwrap();
+            layer.add(&layer.spread(picture).unwrap(), &mut values).unwrap();
+            Tensor::from_vec(values, texture.shape(), &Device::Cpu).unwrap()
+        };
         for layer in Layer::on_car(scene.model(), size).unwrap() {
             let picture = waves(layer.size.area() * 3, 1.3).reshape(layer.blank().unwrap().shape()).unwrap();
-            let forward = dot(&layer.spread(&picture, &black).unwrap(), &gradient);
+            let forward = dot(&added(&layer, &picture, &black), &gradient);
             let backward = dot(&layer.gather(&gradient).unwrap(), &picture) * layer.share as f32;
             assert!((forward / backward - 1.0).abs() < 1e-3, "{forward} against {backward}");
-            covered = layer.spread(&picture.ones_like().unwrap(), &covered).unwrap();
+            covered = added(&layer, &picture.ones_like().unwrap(), &covered);
         }
         let mask = scene.model().paint_mask(size).unwrap();
         for (texel, &painted) in covered.to_vec2::<f32>().unwrap().iter().zip(mask.cells()) {

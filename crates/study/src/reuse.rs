@@ -1,12 +1,11 @@
 //! Views that the detector sees more than once: with several textures, or in a later epoch.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-
 use camouflage_data::{Scene, Split, View, ViewId};
-use camouflage_detect::{Region, Surroundings};
+use camouflage_detect::{Detector, Region, Request, Surroundings};
 use camouflage_render::Frame;
 use image::RgbImage;
+
+use crate::Result;
 
 /// The passes over a view that its memory has to pay for itself in. It does not follow the schedule,
 /// so that an extended run equals one that was as long from the start.
@@ -14,17 +13,32 @@ const PASSES: usize = 4;
 /// How far a redrawn object may reach beyond its box, in pixels.
 const FRINGE: f32 = 2.0;
 
-/// Each repeated view has an equal share of the memory. So whether it is kept does not depend on the
-/// views before it, and a resumed run rounds as an unbroken one does.
-#[derive(Default)]
-pub(crate) struct Reuse(Mutex<HashMap<[usize; 2], Arc<Surroundings>>>);
+/// How much more than the first view any other may keep, at the least.
+const HEADROOM: f64 = 1.25;
+/// Bounds the list where the first view keeps nothing.
+const MOST_VIEWS: usize = 100_000;
+
+/// What one detector keeps. Whether a view is kept follows from its number, and not from the views before
+/// it, so a resumed run rounds as an unbroken one does.
+pub(crate) struct Reuse(Vec<Surroundings>);
 
 impl Reuse {
-    /// The memory of this view for the detector at `place`, whose views share `bytes`, if it was seen before.
-    pub fn surroundings(&self, scene: &dyn Scene, id: ViewId, place: usize, bytes: usize) -> Option<Arc<Surroundings>> {
-        let (number, share) = (scene.repeats(id)?, bytes.checked_div(scene.distinct_views(Split::Train)?)?);
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(kept.entry([number, place]).or_insert_with(|| Surroundings::new(PASSES, share).into()).clone())
+    /// Shares `bytes` equally among all views, or among as many as leaves each enough.
+    pub fn new(detector: &dyn Detector, scene: &dyn Scene, seed: u64, bytes: usize) -> Result<Self> {
+        let first = scene.view(ViewId { seed, split: Split::Train, index: 0 }, 1)?;
+        let trial = Surroundings::new(usize::MAX, usize::MAX);
+        let mut request = Request::new(first.frame.clean_image()?, Some(changing_region(&first)));
+        request.surroundings = Some(&trial);
+        detector.predict_batch(&[request])?;
+
+        let fitting = (bytes as f64 / (trial.bytes() as f64 * HEADROOM)) as usize;
+        let count = scene.distinct_views(Split::Train).unwrap_or(0).min(fitting).min(MOST_VIEWS);
+        Ok(Self((0..count).map(|_| Surroundings::new(PASSES, bytes / count)).collect()))
+    }
+
+    /// The memory of a view that has been seen before.
+    pub fn surroundings(&self, scene: &dyn Scene, id: ViewId) -> Option<&Surroundings> {
+        self.0.get(scene.repeats(id)?)
     }
 }
 

@@ -99,7 +99,8 @@ pub struct Trainer<'a> {
     losses: Vec<LossPoint>,
     /// Views of the next step, by their indices, which were rendered while a device was busy.
     ahead: Mutex<HashMap<usize, View>>,
-    reuse: Reuse,
+    /// For each detector, once a view comes back.
+    reuse: Vec<Reuse>,
 }
 
 /// A training view, in the pattern's present colours.
@@ -144,6 +145,7 @@ impl<'a> Trainer<'a> {
         if count == 0 {
             return Ok(None);
         }
+        self.prepare_reuse(first..first + count)?;
         let batch_size = self.batch_size();
         let batch = map_groups(count, batch_size, |group| {
             let views = map_all(group.clone(), |offset| self.paint(first + offset))?;
@@ -192,6 +194,16 @@ impl<'a> Trainer<'a> {
         self.detectors().filter_map(Detector::batch_size).min().filter(|_| self.recipe.objective.reads_predictions())
     }
 
+    fn prepare_reuse(&mut self, mut indices: Range<usize>) -> Result<()> {
+        let is_wanted = self.reuse.is_empty() && self.recipe.objective.reads_predictions();
+        if is_wanted && indices.any(|index| self.scene().repeats(self.id(index)).is_some()) {
+            let bytes = self.schedule.kept_bytes / (1 + self.others.len());
+            let reuse = self.detectors().map(|detector| Reuse::new(detector, self.scene(), self.schedule.seed, bytes));
+            self.reuse = reuse.collect::<Result<_>>()?;
+        }
+        Ok(())
+    }
+
     fn id(&self, index: usize) -> ViewId {
         ViewId { seed: self.schedule.seed, split: Split::Train, index }
     }
@@ -238,13 +250,11 @@ impl<'a> Trainer<'a> {
             finite::check(&loss, "the loss", index).map(|()| loss)
         };
         let differentiated = if objective.reads_predictions() {
-            let bytes = self.schedule.kept_bytes / (1 + self.others.len());
-            let kept = views.iter().map(|it| self.reuse.surroundings(self.scene(), self.id(it.index), number, bytes));
-            let kept: Vec<_> = kept.collect();
-            let requests = views.iter().zip(&kept).map(|(Painted { view, image, .. }, kept)| {
+            let requests = views.iter().map(|Painted { index, view, image, .. }| {
+                let kept = self.reuse.get(number).and_then(|reuse| reuse.surroundings(self.scene(), self.id(*index)));
                 let painted = if kept.is_some() { changing_region(view) } else { painted_region(&view.frame) };
                 let mut request = Request::new(image.clone(), Some(painted));
-                (request.classes, request.surroundings) = (objective.classes(), kept.as_deref());
+                (request.classes, request.surroundings) = (objective.classes(), kept);
                 request
             });
             through_detector(detector, &Vec::from_iter(requests), loss)?

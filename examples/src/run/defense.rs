@@ -36,6 +36,10 @@ pub fn compare(
 /// Writes `defense.json`, and gives its table.
 pub fn record(results: &DefenseResults, note: String, folder: &RunFolder) -> Result<DefenseScores, Error> {
     results.record(folder)?;
+    Ok(scores(results, note))
+}
+
+pub fn scores(results: &DefenseResults, note: String) -> DefenseScores {
     let name = |texture| match texture {
         Worn::Clean => "clean",
         Worn::Control => "control",
@@ -43,7 +47,7 @@ pub fn record(results: &DefenseResults, note: String, folder: &RunFolder) -> Res
         Worn::Aware => "aware",
     };
     let rows = results.rows.iter().map(|row| (name(row.texture), row.defended, row.summary)).collect();
-    Ok(DefenseScores { defense: results.defense.to_string(), rows, note })
+    DefenseScores { defense: results.defense.to_string(), rows, note }
 }
 
 /// What to say under the figures of a texture that was scored, and not trained, behind a defence.

@@ -17,6 +17,10 @@ use serde::Deserialize;
 
 use crate::stopwatch::Stopwatch;
 
+/// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Deserialize)]
 #[serde(tag = "job", rename_all = "kebab-case")]
 enum Job {

@@ -81,11 +81,13 @@ class Rows:
 
     def view(self, method: str | None) -> Row:
         work = f"{self.subject.title}, {METHODS[method]}"
-        return Row(Table.VIEWS, work, self.peers.gradient, self.train(method), self.subject.view)
+        return Row(Table.VIEWS, work, self.peers.gradients, self.train(method), self.subject.view)
 
     def repeated(self) -> Row:
         work = f"{self.subject.title}, {METHODS['paper']}, epochs of {self.race.bench.views} views"
-        return Row(Table.REPEATED, work, self.peers.gradient, self.train("paper", repeated=True), self.subject.repeated)
+        return Row(
+            Table.REPEATED, work, self.peers.gradients, self.train("paper", repeated=True), self.subject.repeated
+        )
 
     def share(self, method: str | None, texture_size: int | None) -> Row:
         texture = f"a texture of {texture_size}x{texture_size}" if texture_size else "default texture"
@@ -109,7 +111,7 @@ class Rows:
 
     def textures(self) -> Row:
         ours = self.ours("evaluate", controls=TEXTURES - 2, views=min(self.race.bench.views, 8))
-        return Row(Table.TEXTURES, f"{self.subject.title}, a view", self.peers.forward, ours, 2.5, peer_laps=TEXTURES)
+        return Row(Table.TEXTURES, f"{self.subject.title}, a view", self.peers.forwards, ours, 2.5, peer_laps=TEXTURES)
 
 
 def at_640(bench: Bench) -> None:

@@ -3,7 +3,7 @@
 import copy
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Abreast, Call, Sideable
 from functools import cached_property, partial
 
 import onnxruntime
@@ -62,6 +62,24 @@ class Peers:
     def forward(self) -> list[Call]:
         """Scores and boxes. Unlike ours, these sides select and suppress nothing."""
         return self.in_pytorch(scores, self.deployed)
+
+    @cached_property
+    def gradients(self) -> list[Side]:
+        """The same as `gradient` where there are many images, so that each thread may take one of its own."""
+        return self.also_abreast(self.gradient)
+
+    @cached_property
+    def forwards(self) -> list[Side]:
+        """What `gradients` is to `gradient`, for `forward`."""
+        return self.also_abreast(self.forward)
+
+    def also_abreast(self, sides: list[Call]) -> list[Side]:
+        if self.race.threads == 1:
+            return [*sides]
+        return [
+            *sides,
+            *(Abreast(f"{side.name}, an image a thread", side.work, self.race.threads) for side in sides[1:]),
+        ]
 
     @cached_property
     def runtime(self) -> list[Call]:

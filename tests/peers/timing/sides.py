@@ -7,8 +7,10 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import torch
 from common import program
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -41,6 +43,31 @@ class Call(Side):
         start = time.perf_counter()
         self.answer = self.work()
         self.laps.append(time.perf_counter() - start)
+
+
+class Abreast(Side):
+    """A Python function, run by each of several workers with one thread of PyTorch's each. A lap is one call's share."""
+
+    CALLS = 2
+
+    def __init__(self, name: str, work: Callable[[], object], workers: int) -> None:
+        super().__init__(name)
+        self.work, self.workers = work, workers
+        self.pool = ThreadPoolExecutor(workers, initializer=self.on_one_thread)
+        self.lap()
+        self.laps.clear()
+
+    @staticmethod
+    def on_one_thread() -> None:
+        # The first call settles this thread's count, which would otherwise be taken over from the process later.
+        torch.get_num_threads()
+        torch.set_num_threads(1)
+
+    def lap(self) -> None:
+        threads, calls, start = torch.get_num_threads(), self.CALLS * self.workers, time.perf_counter()
+        list(self.pool.map(lambda _: self.work(), range(calls)))
+        self.laps.append((time.perf_counter() - start) / calls)
+        torch.set_num_threads(threads)
 
 
 class Stopwatch(Side):

@@ -1,5 +1,7 @@
 //! What a defence costs and what it gains: the contents of `defense.json`.
 
+use std::path::Path;
+
 use camouflage_data::ViewId;
 use camouflage_metrics::{LabelledImage, Results, Summary};
 use camouflage_render::read_image;
@@ -93,6 +95,17 @@ impl DefenseResults {
         results.rows[last].texture = Worn::Aware;
         results.rows.insert(last, DefenseRow { texture: Worn::Unaware, defended: true, summary });
         Ok(Some(results))
+    }
+
+    /// Reads a `defense.json`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let unusable = |problem: String| Error::Config { path: path.to_owned(), problem };
+        let text = std::fs::read_to_string(path).map_err(|error| unusable(error.to_string()))?;
+        let results: Self = serde_json::from_str(&text).map_err(|error| unusable(error.to_string()))?;
+        match results.format_version {
+            FORMAT_VERSION => Ok(results),
+            found => Err(unusable(format!("its `format_version` is {found}, and this program reads {FORMAT_VERSION}"))),
+        }
     }
 
     /// Writes `defense.json`.

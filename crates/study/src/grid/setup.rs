@@ -137,7 +137,9 @@ impl Setup {
         let keys = ["pattern", "training.method", "scene.placement", "scene.tile_m", "training.palette"];
         let kind =
             (self.has_palette() || matches!(*self.scene, AnyScene::People(_))).then(|| keys.map(|key| self.text(key)));
-        short_hash(format!("{} {}", self.seed(), kind.unwrap_or_default().join(" ")))
+        // A folder may hold scores of the same cells without the model's margin, under the name without this word.
+        let baked = if self.has_palette() { " baked" } else { "" };
+        short_hash(format!("{} {}{baked}", self.seed(), kind.unwrap_or_default().join(" ")))
     }
 
     /// Whether it paints a car with Voronoi cells.
