@@ -3,7 +3,7 @@
 import copy
 import re
 import warnings
-from collections.abc import Abreast, Call, Sideable
+from collections.abc import Callable
 from functools import cached_property, partial
 
 import onnxruntime
@@ -14,7 +14,7 @@ from torch import Tensor
 from torch._inductor import config as inductor
 
 from timing.race import Race
-from timing.sides import Call
+from timing.sides import Abreast, Call, Side
 
 Model = Callable[[Tensor], tuple[Tensor, Tensor]]
 SCORE_TOLERANCE = 2e-3
