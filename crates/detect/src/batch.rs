@@ -8,11 +8,18 @@ use candle_core::Tensor;
 use crate::detector::image_size;
 use crate::{Predictions, Region, Request, Result, Surroundings};
 
-/// Images of one size, of which the same classes are read.
-pub(crate) struct Batch<'a> {
-    /// Their rows and columns.
+/// All that decides which graph an image needs.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Kind {
+    /// The rows and columns.
     pub size: [usize; 2],
-    pub classes: Option<&'a [usize]>,
+    pub classes: Option<Vec<usize>>,
+    pub only_reported: bool,
+}
+
+/// Images of one kind.
+pub(crate) struct Batch<'a> {
+    pub kind: Kind,
     pub images: Vec<Tensor>,
     /// Holds the painted region of each.
     painted: Region,
@@ -27,10 +34,12 @@ impl<'a> Batch<'a> {
         predict: impl Fn(&Self) -> Result<Vec<Predictions>>,
     ) -> Result<Vec<Predictions>> {
         let mut batches = BTreeMap::new();
-        for (place, &Request { ref image, painted, classes, surroundings }) in requests.iter().enumerate() {
-            let size = image_size(image)?;
-            let empty = Self { size, classes, images: Vec::new(), painted: Region::EMPTY, surroundings };
-            let (places, batch) = batches.entry((size, classes)).or_insert((Vec::new(), empty));
+        for (place, &Request { ref image, painted, classes, only_reported, surroundings }) in
+            requests.iter().enumerate()
+        {
+            let kind = Kind { size: image_size(image)?, classes: classes.map(<[_]>::to_vec), only_reported };
+            let empty = Self { kind: kind.clone(), images: Vec::new(), painted: Region::EMPTY, surroundings };
+            let (places, batch) = batches.entry(kind).or_insert((Vec::new(), empty));
             places.push(place);
             batch.images.push(image.clone());
             batch.painted = batch.painted.union(painted.unwrap_or(Region::ALL));

@@ -35,7 +35,8 @@ pub trait Detector: Send + Sync {
 
     /// The detections in an image that score at least `min_score`.
     fn detect(&self, image: &Tensor, min_score: f32) -> Result<Vec<Detection>> {
-        self.detections(&self.predict(&image.detach(), None)?, min_score)
+        let request = Request { only_reported: true, ..Request::new(image.detach(), None) };
+        self.predict_batch(&[request])?.first().map_or(Ok(Vec::new()), |found| self.detections(found, min_score))
     }
 
     /// The place of a class among [`Self::classes`], whatever its letter case.

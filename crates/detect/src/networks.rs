@@ -9,13 +9,10 @@ use crate::layers::Layers;
 use crate::weights::Weights;
 use crate::{Error, Executor, Result};
 
-/// A folder of photos may have a new size for each. Building a graph again costs milliseconds, and
-/// empties the [`Surroundings`](crate::Surroundings) that were filled with it.
-const KEPT: usize = 64;
-
 /// One model's networks, built on demand for each shape of input.
 pub(crate) struct Networks<Key, Built> {
     executor: Executor,
+    most: usize,
     state: Mutex<State<Key, Built>>,
 }
 
@@ -25,8 +22,9 @@ struct State<Key, Built> {
 }
 
 impl<Key: PartialEq, Built> Networks<Key, Built> {
-    pub fn new(weights: Weights, executor: &Executor) -> Self {
-        Self { executor: executor.clone(), state: Mutex::new(State { weights, built: VecDeque::new() }) }
+    /// It keeps the `most` recent ones. Building one again costs milliseconds.
+    pub fn new(weights: Weights, executor: &Executor, most: usize) -> Self {
+        Self { executor: executor.clone(), most, state: Mutex::new(State { weights, built: VecDeque::new() }) }
     }
 
     /// The network for `key`. If it is new, `build` writes its graph and finishes it.
@@ -41,7 +39,7 @@ impl<Key: PartialEq, Built> Networks<Key, Built> {
             other => other,
         })?;
         let network = Arc::new(network);
-        built.truncate(KEPT - 1);
+        built.truncate(self.most - 1);
         built.push_front((key, network.clone()));
         Ok(network)
     }

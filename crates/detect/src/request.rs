@@ -14,13 +14,15 @@ pub struct Request<'a> {
     /// The only classes that will be read, and then through
     /// [`Predictions::log_odds_of`](crate::Predictions::log_odds_of).
     pub classes: Option<&'a [usize]>,
+    /// Whether only the [`reported`](crate::Predictions::reported) predictions will be read, as for detections.
+    pub only_reported: bool,
     /// Memory that is shared with other requests whose images differ from this one only where it is painted.
     pub surroundings: Option<&'a Surroundings>,
 }
 
 impl Request<'_> {
-    /// A request for all classes, with no memory.
+    /// A request for all predictions and classes, with no memory.
     pub fn new(image: Tensor, painted: Option<Region>) -> Self {
-        Self { image, painted, classes: None, surroundings: None }
+        Self { image, painted, classes: None, only_reported: false, surroundings: None }
     }
 }

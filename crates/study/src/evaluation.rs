@@ -144,7 +144,7 @@ struct Sight<'a> {
 fn detect(detector: &dyn Detector, images: &[Sight]) -> Result<Vec<Vec<Detection>>> {
     let requests = map_all(images, |sight| {
         let mut request = Request::new(from_rgb8(sight.image)?, sight.changing);
-        request.surroundings = sight.changing.map(|_| sight.surroundings);
+        (request.only_reported, request.surroundings) = (true, sight.changing.map(|_| sight.surroundings));
         Ok::<_, Error>(request)
     })?;
     map_all(images.par_iter().zip(detector.predict_batch(&requests)?), |(sight, predictions)| {

@@ -79,3 +79,15 @@ fn later_epochs_do_less_work_learn_the_same_and_resume_bit_for_bit() -> Result<(
     ensure!((&kept.0, &kept.1) == (&resumed.0, &resumed.1));
     Ok(())
 }
+
+#[test]
+fn detecting_skips_the_head_that_only_training_uses() -> Result<()> {
+    let (case, executor) = ("ultralytics-v10-to-12", "cpu".parse()?);
+    let (detector, picture) =
+        (open_on(case, &executor)?, camouflage_render::read_image(&golden(case).join("picture.png"))?);
+    let expected = detector.detections(&detector.predict(&picture, None)?, 0.0)?;
+    let whole = executor.operations();
+    ensure!(!expected.is_empty() && detector.detect(&picture, 0.0)? == expected);
+    ensure!(executor.operations() - whole < whole);
+    Ok(())
+}

@@ -40,7 +40,7 @@ impl Classifier {
         let head = Tensor::from_slice(&values, dims, &Device::Cpu)?;
         // These weights put the mean logit near -10, which the softmax ignores but which would leave most maps empty.
         let head = head.broadcast_sub(&head.mean_keepdim(0)?)?;
-        Ok(Self { networks: Networks::new(weights, executor), head })
+        Ok(Self { networks: Networks::new(weights, executor, 8), head })
     }
 
     /// The (7, 7) Grad-CAM (Selvaraju et al. 2017) at the last stage, of an ImageNet class's logit less the mean

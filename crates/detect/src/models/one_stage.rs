@@ -7,13 +7,16 @@ use camouflage_metrics::Detection;
 use candle_core::Tensor;
 
 use super::Recognised;
-use crate::batch::Batch;
+use crate::batch::{Batch, Kind};
 use crate::framing::{Framing, Placement};
 use crate::layers::Layers;
 use crate::networks::Networks;
 use crate::selection::{Candidate, Selection};
 use crate::weights::Weights;
 use crate::{Detector, Options, Predictions, Region, Request, Result};
+
+/// A data set's photos have many sizes, and building a graph again empties their [`Surroundings`](crate::Surroundings).
+const KEPT: usize = 64;
 
 pub(super) trait Architecture: Send + Sync + 'static {
     /// Writes the network for the framed `image`.
@@ -59,8 +62,7 @@ pub(super) struct Conventions {
 struct OneStage<A> {
     architecture: A,
     conventions: Conventions,
-    /// By the image's size and the classes that are read.
-    networks: Networks<([usize; 2], Option<Vec<usize>>), Built>,
+    networks: Networks<Kind, Built>,
 }
 
 struct Built {
@@ -76,17 +78,17 @@ pub(super) fn load(
     options: &Options,
 ) -> Result<Recognised> {
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
-    let detector = OneStage { architecture, conventions, networks: Networks::new(weights, &options.executor) };
-    detector.built(framing.frame, None)?;
+    let detector = OneStage { architecture, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
+    detector.built(&Kind { size: framing.frame, classes: None, only_reported: false })?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
 }
 
 impl<A: Architecture> OneStage<A> {
-    fn built(&self, source: [usize; 2], read: Option<&[usize]>) -> Result<Arc<Built>> {
+    fn built(&self, kind: &Kind) -> Result<Arc<Built>> {
         let Conventions { framing, classes, .. } = &self.conventions;
-        self.networks.get((source, read.map(<[_]>::to_vec)), |layers| {
-            let placement = framing.place(source);
+        self.networks.get(kind.clone(), |layers| {
+            let placement = framing.place(kind.size);
             let image = framing.input(&mut layers.graph, placement)?;
             let Heads { mut log_odds, mut boxes, objectness, auxiliary } =
                 self.architecture.build(layers, image, placement)?;
@@ -97,11 +99,11 @@ impl<A: Architecture> OneStage<A> {
                     .weights
                     .error(format!("it has {named} class names, but gives scores {scores:?} and boxes {boxes:?}")));
             }
-            if let Some([more_log_odds, more_boxes]) = auxiliary {
+            if let Some([more_log_odds, more_boxes]) = auxiliary.filter(|_| !kind.only_reported) {
                 log_odds = layers.graph.concat(&[log_odds, more_log_odds], 0)?;
                 boxes = layers.graph.concat(&[boxes, more_boxes], 0)?;
             }
-            if let Some(read) = read {
+            if let Some(read) = &kind.classes {
                 log_odds = layers.graph.pick_channels(log_odds, read)?;
             }
             let (shift, scale) = placement.to_source();
@@ -124,16 +126,16 @@ impl<A: Architecture> Detector for OneStage<A> {
 
     fn predict_batch(&self, requests: &[Request]) -> Result<Vec<Predictions>> {
         Batch::by_kind(requests, |batch| {
-            let known = |read: &&[usize]| read.iter().max().is_some_and(|&last| last < self.classes().len());
-            let read = batch.classes.filter(known);
-            let built = self.built(batch.size, read)?;
+            let known = |read: &Vec<usize>| read.iter().max().is_some_and(|&last| last < self.classes().len());
+            let kind = Kind { classes: batch.kind.classes.clone().filter(known), ..batch.kind };
+            let built = self.built(&kind)?;
             let outputs = batch.forward(&built.network)?;
             let predictions = |outputs: &[Tensor]| Predictions {
                 objectness: outputs.get(2).cloned(),
                 reported: Some(built.reported),
                 exclusive: self.architecture.exclusive(),
-                image_size: Some(batch.size),
-                columns: read.map(<[_]>::to_vec),
+                image_size: Some(kind.size),
+                columns: kind.classes.clone(),
                 ..Predictions::new(outputs[0].clone(), outputs[1].clone())
             };
             Ok(outputs.chunks(outputs.len() / batch.images.len()).map(predictions).collect())

@@ -34,6 +34,9 @@ use crate::source::Source;
 use crate::weights::Weights;
 use crate::{Detector, Options, Predictions, Region, Request, Result};
 
+/// The sizes of image whose graphs are kept. Each holds megabytes of anchors.
+const KEPT: usize = 8;
+
 /// The names and options in which frameworks differ.
 pub(super) struct Design {
     pub backbone: ResNet,
@@ -75,7 +78,7 @@ pub(super) fn load(
     }
     let weights = Weights::new(source.path(), arrays);
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
-    let detector = Rcnn { design, conventions, networks: Networks::new(weights, &options.executor) };
+    let detector = Rcnn { design, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
     detector.stages(framing.frame)?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
@@ -107,7 +110,7 @@ impl Rcnn {
 
     /// The [`OUTPUTS`] of each image, tracked if any image is. The images share the first stage's pass.
     fn run(&self, batch: &Batch) -> Result<Vec<Tensor>> {
-        let stages = self.stages(batch.size)?;
+        let stages = self.stages(batch.kind.size)?;
         let classify = |of_trunk: Vec<Tensor>| {
             let of_image = |outputs: &[Tensor]| {
                 let proposed = Proposed::new(&self.design, stages.clone(), outputs, self.classes().len())?;
@@ -145,7 +148,7 @@ impl Detector for Rcnn {
                     class_boxes: Some(class_boxes.clone()),
                     objectness: Some(outputs[2].clone()),
                     exclusive: true,
-                    image_size: Some(batch.size),
+                    image_size: Some(batch.kind.size),
                     ..Predictions::new(log_odds.clone(), best_boxes(log_odds, class_boxes)?)
                 })
             };
