@@ -46,7 +46,7 @@ class Call(Side):
 
 
 class Abreast(Side):
-    """A Python function, run by each of several workers with one thread of PyTorch's each. A lap is one call's share."""
+    """A Python function, run at once by workers that each give PyTorch one thread. A lap is the time for each call."""
 
     CALLS = 2
 
