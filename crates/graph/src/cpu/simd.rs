@@ -60,7 +60,7 @@ pub(super) fn copy_short(source: &[f32], target: &mut [f32]) {
 #[inline(always)]
 pub(super) fn copy_pieces(source: (&[f32], usize), target: (&mut [f32], usize), length: usize, count: usize) {
     #[inline(always)]
-    fn each(((source, from), (target, to)): ((&[f32], usize), (&mut [f32], usize)), [length, count]: [usize; 2]) {
+    fn each((source, from): (&[f32], usize), (target, to): (&mut [f32], usize), length: usize, count: usize) {
         for piece in 0..count {
             copy_short(&source[piece * from..piece * from + length], &mut target[piece * to..piece * to + length]);
         }
@@ -68,10 +68,10 @@ pub(super) fn copy_pieces(source: (&[f32], usize), target: (&mut [f32], usize), 
 
     // The same code for each range, so that `copy_short` makes its choice outside the loop.
     match length {
-        8..16 => each((source, target), [length, count]),
-        16..32 => each((source, target), [length, count]),
-        32..=64 => each((source, target), [length, count]),
-        _ => each((source, target), [length, count]),
+        8..16 => each(source, target, length, count),
+        16..32 => each(source, target, length, count),
+        32..=64 => each(source, target, length, count),
+        _ => each(source, target, length, count),
     }
 }
 
