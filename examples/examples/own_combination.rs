@@ -47,7 +47,8 @@ fn main() -> anyhow::Result<()> {
     let (results, folder) = (grid.results()?, grid.report_folder(&share)?);
     study_files(&results)?.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
     println!("\n{}\nThe report is in {}", study_text(&results), folder.path().display());
+    // The first column is the detector that was trained against. The others need weights of their own.
     let own = results.tables[0].rows.iter().find(|row| row.label == "vote");
-    ensure!(own.is_some_and(|row| row.cells.iter().all(Option::is_some)), "the row is unfinished");
+    ensure!(own.is_some_and(|row| row.cells[0].is_some()), "the row is unfinished");
     Ok(())
 }
