@@ -26,9 +26,9 @@ impl Surroundings {
         Self { passes, most_bytes, memory: Mutex::default() }
     }
 
-    /// The size of the activations that it holds.
+    /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.memory().as_ref().map_or(0, |memory| memory.bytes())
+        self.memory().as_ref().map_or(0, |memory| memory.bytes)
     }
 
     pub(crate) fn memory(&self) -> MutexGuard<'_, Option<Arc<Memory>>> {
@@ -37,11 +37,9 @@ impl Surroundings {
 
     /// Whether `split` fits, and beats computing the `whole` windows each time.
     pub(crate) fn accepts(&self, graph: &Graph, split: &Split, whole: &[Region]) -> bool {
-        let remembered = graph.nodes.iter().zip(&split.remembered);
-        let floats = remembered.flat_map(|(node, parts)| parts.iter().map(|part| part.area() * node.shape.channels()));
         let work =
             |windows: &[Region]| -> f64 { graph.nodes.iter().zip(windows).map(|(node, &at)| work(node, at)).sum() };
-        floats.sum::<usize>() * size_of::<f32>() <= self.most_bytes
+        split.bytes(graph) <= self.most_bytes
             && work(&split.filling) < self.passes as f64 * (work(whole) - work(&split.computed))
     }
 }
@@ -85,5 +83,15 @@ impl Split {
         let values = graph.nodes.iter().enumerate().map(|(node, it)| Value { node, shape: it.shape });
         let parts = values.zip(&remembered).flat_map(|(value, parts)| parts.iter().map(move |&part| (value, part)));
         Self { filling: windows::plan(graph, &[], parts), needed, computed, remembered }
+    }
+
+    /// The size of the remembered values, and of the plan itself, which outweighs them in a small image.
+    pub fn bytes(&self, graph: &Graph) -> usize {
+        const BOOKKEEPING: usize = 160;
+        let of_node = |(node, parts): (&Node, &Vec<Region>)| {
+            let floats = parts.iter().map(|part| part.area() * node.shape.channels()).sum::<usize>();
+            floats * size_of::<f32>() + (1 + parts.len()) * BOOKKEEPING
+        };
+        graph.nodes.iter().zip(&self.remembered).map(of_node).sum()
     }
 }

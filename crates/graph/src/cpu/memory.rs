@@ -12,6 +12,7 @@ use crate::{Region, Result, Surroundings, Value};
 type Array = <Cpu as Backend>::Array;
 
 pub(crate) struct Memory {
+    pub bytes: usize,
     source: Source,
     split: Split,
     /// For each node, the values of its remembered parts.
@@ -51,7 +52,7 @@ pub(super) fn run(
             if !surroundings.accepts(graph, &split, &program.plan(&[], wanted)) {
                 return program.run(inputs, 0, wanted);
             }
-            Arc::new(Memory { parts: fill(program, &fixed, &split)?, source, split })
+            Arc::new(Memory { bytes: split.bytes(graph), parts: fill(program, &fixed, &split)?, source, split })
         }
     };
     *surroundings.memory() = Some(memory.clone());
@@ -92,10 +93,6 @@ fn fill(program: &Program<Cpu>, fixed: &[(Patch, Vec<Region>)], split: &Split) -
 }
 
 impl Memory {
-    pub fn bytes(&self) -> usize {
-        self.parts.iter().flatten().map(|part| size_of_val(part.pixels().values)).sum()
-    }
-
     fn pass(&self, program: &Program<Cpu>, inputs: Vec<Array>, wanted: &[Region]) -> Result<Vec<Array>> {
         let Split { needed, computed, .. } = &self.split;
         let complete = |node: usize, fresh: &[Patch]| {
