@@ -20,10 +20,12 @@ from timing.tables import report
 
 SECTIONS = [
     detectors.at_640,
+    detectors.shares,
     gradients.ngc,
     gradients.lpgd,
     voronoi.voronoi,
     precision.coco_ap,
+    detectors.distances,
     detectors.sweeps,
     commands.commands,
     gemm.gemm,

@@ -127,12 +127,23 @@ def at_640(bench: Bench) -> None:
                 rows.add(f"detection/{name}", rows.detection, Table.DETECTION, subject.title, subject.detection)
             if subject is DETR:
                 rows.add(f"textures/{name}", rows.textures)
-                for method, side in ("paper", None), (None, None), ("paper", 2048), (None, 2048):
-                    rows.add(f"share/{name}/{method or 'default'}/{side or 'default'}", rows.share, method, side)
-            if subject in (DETR, NANO):
-                for distance in NEAR_M, FAR_M:
-                    work = f"{subject.title}, gradient, {SIZE}x{SIZE}, a car at {distance} m"
-                    rows.add(f"sweep/{name}/gradient/{distance}m", rows.gradient, Table.SWEEP, work, distance)
+
+
+def shares(bench: Bench) -> None:
+    # A race for each, since every side is a process that holds the whole detector.
+    for method, side in ("paper", None), (None, None), ("paper", 2048), (None, 2048):
+        with bench.race(name := f"share/{DETR.case}/{method or 'default'}/{side or 'default'}") as race:
+            rows = Rows(race, DETR)
+            rows.add(name, rows.share, method, side)
+
+
+def distances(bench: Bench) -> None:
+    for subject in DETR, NANO:
+        with bench.race(f"sweep/{subject.case}") as race:
+            rows = Rows(race, subject)
+            for distance in NEAR_M, FAR_M:
+                work = f"{subject.title}, gradient, {SIZE}x{SIZE}, a car at {distance} m"
+                rows.add(f"sweep/{subject.case}/gradient/{distance}m", rows.gradient, Table.SWEEP, work, distance)
 
 
 def sweeps(bench: Bench) -> None:
