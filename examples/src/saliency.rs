@@ -1,9 +1,10 @@
 //! `camouflage saliency`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{anyhow, ensure};
-use camouflage_render::{read_image, write_png};
+use anyhow::ensure;
+use camouflage_render::{read_image, write_png, write_whole};
 use candle_core::Tensor;
 
 use crate::files::has_extension;
@@ -40,12 +41,22 @@ pub fn run(Arguments { detector, class, out, image: source }: Arguments) -> anyh
     );
     let saliency = camouflage_detect::saliency(detector.load()?.detector.as_ref(), &image, &class)?;
     if has_extension(&out, &["npy"]) {
-        saliency.gradient.write_npy(&out).map_err(|error| anyhow!("{}: {error}", out.display()))?;
+        let bytes = npy(&saliency.gradient)?;
+        write_whole(&out, |file| file.write_all(&bytes))?;
     } else {
         write_png(&out, &picture(&image, &saliency.gradient)?)?;
     }
     println!("{class} scores {:.4}; its gradient is in {}", saliency.score, out.display());
     Ok(())
+}
+
+/// The bytes of a NumPy file. candle's own writer makes a system call for each number, which takes a second.
+fn npy(gradient: &Tensor) -> candle_core::Result<Vec<u8>> {
+    let dictionary = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': {:?}}}", gradient.dims3()?);
+    // Version 1.0, and 118 bytes of header, which start the numbers at 128.
+    let mut bytes = [b"\x93NUMPY\x01\x00\x76\x00", format!("{dictionary:117}\n").as_bytes()].concat();
+    gradient.write_bytes(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The gradient's length as a glow over the dimmed image.
