@@ -1,12 +1,13 @@
 //! Training in passes over a fixed set of views.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use camouflage_metrics::Labelling;
-use camouflage_render::{Mask, Size};
+use camouflage_render::{Mask, Model, Size, Weathers};
 
 use crate::order::{photo_index, repeated_photo};
-use crate::{Result, Scene, Split, View, ViewId};
+use crate::{Result, Scene, Source, Split, View, ViewId};
 
 /// A scene whose training shows its first `views` views again and again, each once in a pass.
 /// The other splits are as they were.
@@ -42,5 +43,21 @@ impl<S: Scene> Scene for Epochs<S> {
 
     fn texels_per_metre(&self, texture: Size) -> f32 {
         self.scene.texels_per_metre(texture)
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        self.scene.sources()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.scene.notes()
+    }
+
+    fn object(&self) -> Option<Arc<Model>> {
+        self.scene.object()
+    }
+
+    fn in_weathers(&self, weathers: Weathers) -> Option<Box<dyn Scene>> {
+        Some(Box::new(Epochs { scene: self.scene.in_weathers(weathers)?, views: self.views }))
     }
 }

@@ -1,5 +1,6 @@
 //! A folder of photos as backgrounds. Each is read when a view needs it.
 
+use std::iter::repeat;
 use std::path::{Path, PathBuf};
 
 use camouflage_render::{Picture, PixelRect, Size, check_image, read_rgb8};
@@ -9,7 +10,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::listing::{DEEPEST, is_image, list_files, read_each, spread};
-use crate::{Error, Result, Split, resize};
+use crate::{Error, Result, Source, Split, resize};
 
 /// Photos are dealt out in this order, by name, so the splits share none.
 const DEAL: [Split; 5] = [Split::Train, Split::Validation, Split::Test, Split::Train, Split::Train];
@@ -43,6 +44,12 @@ impl Photos {
     /// The number of photos in a split.
     pub fn len(&self, split: Split) -> usize {
         self.0[split as usize].len()
+    }
+
+    /// Each split's photos, in the order that they are drawn from.
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        let photos = Split::ALL.into_iter().flat_map(|split| self.0[split as usize].iter().zip(repeat(split)));
+        photos.map(|(path, split)| Source::photo(Source::BACKGROUNDS, path, Some(split))).collect()
     }
 
     /// A random square of one of the split's photos, `side` pixels wide.

@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use camouflage_metrics::{Labelling, PixelBox};
-use camouflage_render::{Frame, Mask, Size};
+use camouflage_render::{Frame, Mask, Model, Size, Weathers};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Pose, Result};
+use crate::{Error, Origin, Pose, Result, Source};
 
 const IMAGE_SIDES: RangeInclusive<usize> = 32..=2048;
 
@@ -23,6 +24,10 @@ pub enum Split {
     Validation,
     /// For the reported results, and nothing else.
     Test,
+}
+
+impl Split {
+    pub(crate) const ALL: [Self; 3] = [Self::Train, Self::Validation, Self::Test];
 }
 
 impl fmt::Display for Split {
@@ -95,7 +100,88 @@ pub trait Scene: Send + Sync {
 
     /// How many texels span a metre of the painted surface, in a texture of this size.
     fn texels_per_metre(&self, texture: Size) -> f32;
+
+    /// Every file that the views depend on, and no other. It reads no pixels.
+    ///
+    /// The order is fixed, so two scenes with equal options give equal views if their files have the same contents,
+    /// in the same order, for each setting and split.
+    fn sources(&self) -> Vec<Source> {
+        Vec::new()
+    }
+
+    /// Lines for the user on what was inferred, missing or left out.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The painted mesh, if the views show one.
+    fn object(&self) -> Option<Arc<Model>> {
+        None
+    }
+
+    /// The same scene in these weathers, if it has weather.
+    fn in_weathers(&self, _weathers: Weathers) -> Option<Box<dyn Scene>> {
+        None
+    }
+
+    /// What opens this very scene again. It is `None` for a scene of your own, also for one that wraps another.
+    fn origin(&self) -> Option<Origin> {
+        None
+    }
 }
+
+/// Makes each of these pointers to a scene `S` that same scene.
+macro_rules! forward_scene {
+    ($($pointer:ty),*) => {$(
+        impl<S: Scene + ?Sized> Scene for $pointer {
+            fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
+                (**self).view(id, samples_per_axis)
+            }
+
+            fn distinct_views(&self, split: Split) -> Option<usize> {
+                (**self).distinct_views(split)
+            }
+
+            fn repeats(&self, id: ViewId) -> Option<usize> {
+                (**self).repeats(id)
+            }
+
+            fn labelling(&self) -> Labelling {
+                (**self).labelling()
+            }
+
+            fn paint_mask(&self, texture: Size) -> Result<Mask> {
+                (**self).paint_mask(texture)
+            }
+
+            fn texels_per_metre(&self, texture: Size) -> f32 {
+                (**self).texels_per_metre(texture)
+            }
+
+            fn sources(&self) -> Vec<Source> {
+                (**self).sources()
+            }
+
+            fn notes(&self) -> Vec<String> {
+                (**self).notes()
+            }
+
+            fn object(&self) -> Option<Arc<Model>> {
+                (**self).object()
+            }
+
+            fn in_weathers(&self, weathers: Weathers) -> Option<Box<dyn Scene>> {
+                (**self).in_weathers(weathers)
+            }
+
+            fn origin(&self) -> Option<Origin> {
+                (**self).origin()
+            }
+        }
+    )*};
+}
+
+forward_scene!(&S, Box<S>, Arc<S>);
 
 /// Refuses views that are too small to show anything, or too large for a detector.
 pub(crate) fn check_side(side: usize) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::order::repeated_photo;
 use crate::photos::Photos;
 use crate::placement::{Known, LENGTHS_M, stand_on_ground};
 use crate::street::Street;
-use crate::{Axis, Error, Pose, Result, Scene, Split, View, ViewId, car, weather};
+use crate::{Axis, Error, Origin, Pose, Result, Scene, SceneOptions, Source, Split, View, ViewId, car, weather};
 
 const FIELD_OF_VIEW: Degrees = Degrees(60.0);
 
@@ -83,34 +83,57 @@ impl VehicleOptions {
     /// The car standing on the ground, in metres with y up, and lines on what was inferred or missing.
     pub fn placed_mesh(&self) -> Result<(Mesh, Vec<String>)> {
         self.check()?;
+        self.place().map(|file| (file.mesh, file.notes))
+    }
+
+    fn place(&self) -> Result<MeshFile> {
         let Some(path) = &self.mesh else {
             let mut mesh = car::build();
             stand_on_ground(&mut mesh, Known::default());
-            return Ok((mesh, Vec::new()));
+            return Ok(MeshFile { mesh, metres_y_up: true, notes: Vec::new(), files: Vec::new() });
         };
-        let MeshFile { mut mesh, metres_y_up, mut notes } = read_mesh(path)?;
-        let known = Known { up: self.up, length_m: self.length.map(|length| length as f32), metres_y_up };
-        notes.extend(stand_on_ground(&mut mesh, known));
-        Ok((mesh, notes))
+        let mut file = read_mesh(path)?;
+        let length_m = self.length.map(|length| length as f32);
+        let known = Known { up: self.up, length_m, metres_y_up: file.metres_y_up };
+        file.notes.extend(stand_on_ground(&mut file.mesh, known));
+        Ok(MeshFile { metres_y_up: true, ..file })
     }
 
     /// An exported model comes back exactly as it was in its run, unless it is placed or painted anew.
-    fn model(&self) -> Result<(Model, Vec<String>)> {
+    fn load_car(&self) -> Result<Car> {
         self.check()?;
         if let Self { mesh: Some(path), up: None, length: None, paint_mask: None, paint_faces: None, paint, .. } = self
             && paint.is_empty()
             && let Some(model) = Model::open_export(path)?
         {
-            return Ok((model, vec!["an exported model keeps the size, paint region and atlas of its run".into()]));
+            let notes = vec!["an exported model keeps the size, paint region and atlas of its run".into()];
+            return Ok(Car { sources: self.car_sources(model.files()), model, notes });
         }
-        let (mesh, notes) = self.placed_mesh()?;
+        let MeshFile { mesh, notes, files, .. } = self.place()?;
         let paint = Paint {
             materials: self.paint.clone(),
             mask: self.paint_mask.as_deref().map(read_mask).transpose()?,
             faces: self.paint_faces.as_deref().map(|path| read_face_list(path, &mesh)).transpose()?,
         };
-        Ok((Model::new(mesh, paint)?, notes))
+        Ok(Car { model: Model::new(mesh, paint)?, notes, sources: self.car_sources(&files) })
     }
+
+    fn car_sources(&self, mesh_files: &[PathBuf]) -> Vec<Source> {
+        let files = [
+            (Source::MESH, mesh_files),
+            (Source::PAINT_MASK, self.paint_mask.as_slice()),
+            (Source::PAINT_FACES, self.paint_faces.as_slice()),
+        ];
+        files.iter().flat_map(|(setting, paths)| paths.iter().map(|path| Source::file(setting, path, None))).collect()
+    }
+}
+
+/// A car that is ready to be painted.
+struct Car {
+    model: Model,
+    /// Lines on what was inferred or missing.
+    notes: Vec<String>,
+    sources: Vec<Source>,
 }
 
 /// Square views of one car.
@@ -124,9 +147,10 @@ impl VehicleOptions {
 pub struct VehicleScene {
     model: Arc<Model>,
     surroundings: Arc<Surroundings>,
-    weather: Option<Weathers>,
+    options: VehicleOptions,
     side: usize,
     notes: Vec<String>,
+    car_sources: Vec<Source>,
 }
 
 #[derive(Debug)]
@@ -142,7 +166,7 @@ impl VehicleScene {
     /// Fails with [`Error::Mismatch`] if the mesh does not line up with the masks of a CARLA data set.
     pub fn new(options: &VehicleOptions, side: usize) -> Result<Self> {
         crate::scene::check_side(side)?;
-        let (model, mut notes) = options.model()?;
+        let Car { model, mut notes, sources } = options.load_car()?;
         let surroundings = match &options.data {
             Some(folder) => {
                 let scale = options.camera_scale.unwrap_or(VehicleOptions::CAMERA_SCALE);
@@ -156,30 +180,26 @@ impl VehicleScene {
         Ok(Self {
             model: model.into(),
             surroundings: surroundings.into(),
-            weather: options.weather.clone(),
+            options: options.clone(),
             side,
             notes,
+            car_sources: sources,
         })
     }
 
     /// The same poses and streets in other weathers. It shares this scene's car and files.
     pub fn with_weather(&self, weather: Option<Weathers>) -> Self {
-        Self { weather, ..self.clone() }
+        Self { options: VehicleOptions { weather, ..self.options.clone() }, ..self.clone() }
     }
 
     /// The weather of the view with this index, in any split.
     pub fn weather_at(&self, index: usize) -> Option<Weather> {
-        self.weather.as_ref().map(|list| weather::weather_at(list, index))
+        self.options.weather.as_ref().map(|list| weather::weather_at(list, index))
     }
 
     /// The car, in metres with y up. It bakes and exports textures.
     pub fn model(&self) -> &Model {
         &self.model
-    }
-
-    /// Lines for the user on what was inferred or missing.
-    pub fn notes(&self) -> Vec<String> {
-        [self.notes.clone(), self.model.notes()].concat()
     }
 
     /// The IoU of the render and the mask in each CARLA frame that was checked on import.
@@ -198,7 +218,7 @@ impl VehicleScene {
         let centre = nalgebra::center(&low, &high);
         let camera = Camera::look_at(centre + pose.offset(), centre, FIELD_OF_VIEW, Size::square(self.side));
 
-        let conditions = self.weather.as_ref().map(|list| weather::conditions(list, id, &camera, &self.model));
+        let conditions = self.options.weather.as_ref().map(|list| weather::conditions(list, id, &camera, &self.model));
         let street = Street::draw_in(conditions.clone(), rng);
         let background = match photos {
             Some(photos) => street.lay_road_over(photos.draw(id.split, self.side, rng)?, &camera),
@@ -219,7 +239,7 @@ impl Scene for VehicleScene {
         match &*self.surroundings {
             Surroundings::Streets(photos) => self.street_view(photos.as_ref(), id, samples_per_axis),
             Surroundings::Carla(carla) => {
-                carla.view(&self.model, self.weather.as_ref(), id, Size::square(self.side), samples_per_axis)
+                carla.view(&self.model, self.options.weather.as_ref(), id, Size::square(self.side), samples_per_axis)
             }
         }
     }
@@ -229,7 +249,7 @@ impl Scene for VehicleScene {
     }
 
     fn repeats(&self, id: ViewId) -> Option<usize> {
-        repeated_photo(id, self.distinct_views(id.split)?).filter(|_| self.weather.is_none())
+        repeated_photo(id, self.distinct_views(id.split)?).filter(|_| self.options.weather.is_none())
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {
@@ -238,5 +258,29 @@ impl Scene for VehicleScene {
 
     fn texels_per_metre(&self, texture: Size) -> f32 {
         self.model.texels_per_metre(texture)
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let surroundings = match &*self.surroundings {
+            Surroundings::Streets(photos) => photos.as_ref().map(Photos::sources).unwrap_or_default(),
+            Surroundings::Carla(carla) => carla.folder.sources(),
+        };
+        self.car_sources.iter().cloned().chain(surroundings).collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        [self.notes.clone(), self.model.notes()].concat()
+    }
+
+    fn object(&self) -> Option<Arc<Model>> {
+        Some(self.model.clone())
+    }
+
+    fn in_weathers(&self, weathers: Weathers) -> Option<Box<dyn Scene>> {
+        Some(Box::new(self.with_weather(Some(weathers))))
+    }
+
+    fn origin(&self) -> Option<Origin> {
+        Some(Origin { options: SceneOptions::Car(self.options.clone()), side: self.side })
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Assets {
     listings: HashMap<PathBuf, HashMap<String, PathBuf>>,
     textures: HashMap<PathBuf, Arc<RgbImage>>,
     texture_bytes: usize,
+    /// The files that were read, in the order of reading. The mesh's own is the first.
+    pub files: Vec<PathBuf>,
     /// Notes on files that could not be had.
     pub missing: Vec<String>,
     /// All other notes.
@@ -31,7 +33,14 @@ pub(crate) struct Assets {
 impl Assets {
     pub fn new(mesh: &Path) -> Self {
         let (listings, textures, missing, remarks) = Default::default();
-        Self { mesh: mesh.into(), listings, textures, texture_bytes: 0, missing, remarks }
+        Self { mesh: mesh.into(), listings, textures, texture_bytes: 0, files: vec![mesh.into()], missing, remarks }
+    }
+
+    /// Notes that the mesh depends on a file's contents.
+    pub fn record(&mut self, path: &Path) {
+        if !self.files.iter().any(|known| known == path) {
+            self.files.push(path.into());
+        }
     }
 
     /// The file that `referrer` calls `name`. Of a URL or a network path, only the file's name is used.
@@ -82,6 +91,7 @@ impl Assets {
                 }
                 Err(other) => return Err(other),
             };
+            self.record(&path);
             self.textures.insert(path.clone(), image);
         }
         Ok(self.textures.get(&path).cloned())

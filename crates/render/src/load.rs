@@ -1,7 +1,7 @@
 //! Reading a mesh file of any known format.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::assets::Assets;
 use crate::{Error, Material, Mesh, Result, gltf, obj};
@@ -22,6 +22,8 @@ pub struct MeshFile {
     pub metres_y_up: bool,
     /// Lines for the user on what was missing, found in another place, or left out.
     pub notes: Vec<String>,
+    /// Every file that was read for the mesh, once each: its own, then material libraries or buffers, then textures.
+    pub files: Vec<PathBuf>,
 }
 
 /// Reads an OBJ, glTF or GLB file, with its materials and their colour textures.
@@ -31,14 +33,19 @@ pub struct MeshFile {
 pub fn read_mesh(path: &Path) -> Result<MeshFile> {
     let mut assets = Assets::new(path);
     let (mesh, metres_y_up) = read(path, &mut assets)?;
-    Ok(MeshFile { mesh, metres_y_up, notes: [assets.missing, assets.remarks].concat() })
+    Ok(MeshFile { mesh, metres_y_up, notes: [assets.missing, assets.remarks].concat(), files: assets.files })
 }
 
 /// Like [`read_mesh`], for a caller that shows no notes: a missing MTL file or texture is an error.
 pub fn read_obj(path: &Path) -> Result<Mesh> {
+    Ok(read_complete(path)?.0)
+}
+
+/// The mesh and the files that were read for it, none of which may be missing.
+pub(crate) fn read_complete(path: &Path) -> Result<(Mesh, Vec<PathBuf>)> {
     let mut assets = Assets::new(path);
     let (mesh, _) = read(path, &mut assets)?;
-    assets.missing.first().map_or(Ok(mesh), |missing| Err(Error::read(path, missing)))
+    assets.missing.first().map_or(Ok((mesh, assets.files)), |missing| Err(Error::read(path, missing)))
 }
 
 fn read(path: &Path, assets: &mut Assets) -> Result<(Mesh, bool)> {

@@ -1,6 +1,7 @@
 //! A mesh that is ready to be painted, drawn and exported.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use crate::paint::Region;
 use crate::shadow::SkyOcclusion;
@@ -20,6 +21,7 @@ pub struct Model {
     pub(crate) origin: AtlasOrigin,
     /// For an export with a mask, the same faces as they were before the run. They show outside the mask.
     pub(crate) unpainted: Option<Mesh>,
+    pub(crate) files: Vec<PathBuf>,
     bounds: (Point, Point),
     /// The UV length of a metre on the painted surface, on average.
     uv_per_metre: f32,
@@ -61,7 +63,8 @@ impl Model {
         let uv_area: f32 = region.painted(&mesh).map(|face| atlas::area(mesh.uvs(face))).sum();
         let bounds = mesh.bounds();
         let sky = SkyOcclusion::new(&mesh, bounds);
-        Ok(Self { mesh, region, sky, origin, unpainted: None, bounds, uv_per_metre: (uv_area / surface).sqrt(), notes })
+        let uv_per_metre = (uv_area / surface).sqrt();
+        Ok(Self { mesh, region, sky, origin, unpainted: None, files: Vec::new(), bounds, uv_per_metre, notes })
     }
 
     /// The mesh, with its faces in their first order. The painted ones have the UVs of the paint's
@@ -73,6 +76,11 @@ impl Model {
     /// Lines for the user: what is painted, and whether it got a new atlas.
     pub fn notes(&self) -> Vec<String> {
         self.notes.clone()
+    }
+
+    /// Every file that was read to open an exported model, once each. Empty for one made by [`Model::new`].
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// The lowest and the highest corner of the bounding box.

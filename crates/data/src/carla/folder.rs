@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::listing::{is_image, list_files};
 use crate::order::photo_index;
-use crate::{Error, Result, Split, ViewId};
+use crate::{Error, Result, Source, Split, ViewId};
 
 /// Where DAS keeps `train` and `test`.
 const INNER_FOLDER: &str = "phy_attack";
@@ -61,6 +61,16 @@ impl CarlaFolder {
     /// The number of frames in a split. Validation is the last tenth of `train/`, rounded down.
     pub fn count(&self, split: Split) -> usize {
         self.splits[split as usize].len()
+    }
+
+    /// Each split's frames, each followed by its mask.
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        let of_split = |split: Split| {
+            self.splits[split as usize].iter().flat_map(move |FrameFiles { archive, mask }| {
+                [Source::photo(Source::DATA, archive, Some(split)), Source::file(Source::DATA, mask, Some(split))]
+            })
+        };
+        Split::ALL.into_iter().flat_map(of_split).collect()
     }
 
     pub(super) fn frames(&self) -> impl Iterator<Item = &FrameFiles> {

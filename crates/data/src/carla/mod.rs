@@ -46,7 +46,7 @@ impl Carla {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let [train, validation, test] = [Split::Train, Split::Validation, Split::Test].map(|it| self.folder.count(it));
+        let [train, validation, test] = Split::ALL.map(|split| self.folder.count(split));
         let (least, most) = self.ious.iter().fold((1f32, 0f32), |(least, most), &iou| (least.min(iou), most.max(iou)));
         let mut notes = vec![
             format!("CARLA frames: {train} for training, {validation} for validation, {test} for testing"),

@@ -46,6 +46,7 @@ pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
 pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Contents> {
     let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::file(path, error));
     let (mut entries, mut seen, mut missing, mut unlisted) = (Vec::new(), HashMap::new(), 0, 0);
+    let mut used = Vec::new();
     for &file in files {
         let labels = Instances::<Image>::read(file)?;
         let boxes = boxes(&labels, file, class)?;
@@ -55,6 +56,7 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
             missing += labels.images.len();
             continue;
         };
+        used.push(file);
         let base = Some(absolute(root)?).filter(|root| photos.starts_with(root)).unwrap_or_else(|| photos.clone());
         let split = splits::named_by(file.strip_prefix(root).unwrap_or(file));
         let found: Vec<_> = labels.images.iter().filter_map(|image| Some((image, image.file_in(&photos)?))).collect();
@@ -82,6 +84,7 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
         ));
     }
     Ok(Contents::new(Layout::Coco, entries)
+        .sharing(used)
         .noting(missing, "photos left out because their files are missing")
         .noting(unlisted, "image ids that have boxes but are not among the `images`"))
 }

@@ -9,7 +9,7 @@ use image::{DynamicImage, GrayAlphaImage};
 
 use super::legend::Legend;
 use super::splits;
-use crate::{Error, LabelledPhoto, PersonMasks, Result, Split, resize};
+use crate::{Error, LabelledPhoto, PersonMasks, Result, Source, Split, resize};
 
 /// A labelled photo that has not been read yet.
 #[derive(Clone, Debug)]
@@ -19,6 +19,8 @@ pub struct Entry {
     /// Its size in the file, once upright.
     pub size: Size,
     file: PathBuf,
+    /// The file that labels this photo alone, if there is one.
+    label_file: Option<PathBuf>,
     /// The split that the data set itself puts it in.
     pub(super) split: Option<Split>,
     /// The number of the person shown, where the layout tells.
@@ -58,13 +60,23 @@ impl Entry {
     pub(super) fn with_image(root: &Path, file: &Path, labels: &Path) -> Result<Self> {
         let header = ImageHeader::read(file)?;
         let turn = turn_of_labels(file, header, ImageHeader::read(labels)?.turned_size())?;
-        Ok(Self::new(root, file, header, Labels::Image(labels.into(), turn)))
+        Ok(Self::new(root, file, header, Labels::Image(labels.into(), turn)).labelled_by(Some(labels)))
     }
 
     fn new(root: &Path, file: &Path, header: ImageHeader, labels: Labels) -> Self {
         let path = file.strip_prefix(root).unwrap_or(file).to_owned();
         let split = path.parent().and_then(splits::named_by);
-        Self { path, size: header.size, file: file.into(), split, subject: None, labels }
+        Self { path, size: header.size, file: file.into(), label_file: None, split, subject: None, labels }
+    }
+
+    pub(super) fn labelled_by(self, file: Option<&Path>) -> Self {
+        Self { label_file: file.map(Path::to_owned), ..self }
+    }
+
+    /// The photo, then its own label file.
+    pub(super) fn sources(&self, split: Option<Split>) -> impl Iterator<Item = Source> {
+        let labels = self.label_file.as_ref().map(|file| Source::file(Source::DATA, file, split));
+        [Source::photo(Source::DATA, &self.file, split)].into_iter().chain(labels)
     }
 
     /// Whether it is known to show no object.

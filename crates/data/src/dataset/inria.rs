@@ -22,7 +22,7 @@ pub(super) fn read(folder: &Folder) -> Result<Option<Contents>> {
     let pairs: Vec<_> = folder.images().filter_map(paired).collect();
     let entries = read_each(&pairs, |&(photo, labels)| {
         let (frame, objects) = read_labels(labels)?;
-        Entry::with_boxes(folder.root, photo, frame, [&objects, &[]])
+        Ok(Entry::with_boxes(folder.root, photo, frame, [&objects, &[]])?.labelled_by(Some(labels)))
     })?;
     Ok((!entries.is_empty()).then(|| Contents::new(Layout::Inria, entries)))
 }

@@ -39,16 +39,20 @@ pub(super) fn read(folder: &Folder, garments: &[String]) -> Result<Option<Conten
     if pairs.is_empty() {
         return Ok(None);
     }
-    let legend = legend(folder, garments)?;
+    let names = names_file(folder)?;
+    let legend = legend(names, garments)?;
     let entries = read_each(&pairs, |(photo, labels)| Entry::with_image(folder.root, photo, labels))?;
-    let contents = legend.survey(Layout::LabelPngs, entries)?;
+    let contents = legend.survey(Layout::LabelPngs, entries)?.sharing([names]);
     Ok(Some(contents.noting(photos.len() - pairs.len(), "photos left out because they have no label PNG")))
 }
 
-fn legend(folder: &Folder, garments: &[String]) -> Result<Legend> {
+fn names_file<'a>(folder: &'a Folder) -> Result<&'a Path> {
     let usual = folder.root.join("classes.txt");
     let missing = || Error::file(&usual, "label PNGs need this file of their names, one a line, `background` first");
-    let file = folder.find(&usual).ok_or_else(missing)?;
+    folder.find(&usual).ok_or_else(missing)
+}
+
+fn legend(file: &Path, garments: &[String]) -> Result<Legend> {
     let names = read_names(file)?;
     let is_among = |name: &str, list: &[&str]| list.iter().any(|listed| same_name(name, listed));
     // A list that leaves the background out, or has a title, would shift every label by one.

@@ -5,6 +5,7 @@
 
 mod coco;
 pub mod coco_json;
+mod contact_sheet;
 mod entry;
 mod folder;
 mod inria;
@@ -16,7 +17,7 @@ mod yolo;
 mod yolo_names;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use camouflage_metrics::Labelling;
 use camouflage_render::Size;
@@ -26,7 +27,7 @@ use folder::{Folder, is_one_of};
 use legend::Legend;
 pub use legend::{MaskLabel, Part};
 
-use crate::{Error, LabelledPhoto, Result, Split};
+use crate::{Error, LabelledPhoto, Result, Source, Split};
 
 const PERSON: &str = "person";
 const LAYOUTS: &str = "Name a COCO JSON file, or the folder that holds both photos and labels:
@@ -83,6 +84,8 @@ impl fmt::Display for Layout {
 struct Contents {
     layout: Layout,
     entries: Vec<Entry>,
+    /// The files that describe many photos: labels, class names and lists of splits.
+    shared_files: Vec<PathBuf>,
     /// The meaning of the label images, where there are any.
     legend: Option<Legend>,
     notes: Vec<String>,
@@ -90,7 +93,12 @@ struct Contents {
 
 impl Contents {
     fn new(layout: Layout, entries: Vec<Entry>) -> Self {
-        Self { layout, entries, legend: None, notes: Vec::new() }
+        Self { layout, entries, shared_files: Vec::new(), legend: None, notes: Vec::new() }
+    }
+
+    fn sharing<'a>(mut self, files: impl IntoIterator<Item = &'a Path>) -> Self {
+        self.shared_files.extend(files.into_iter().map(Path::to_owned));
+        self
     }
 
     /// Adds a note that `count` of something were found, unless there were none.
@@ -128,6 +136,8 @@ impl Contents {
 pub struct Dataset {
     contents: Contents,
     /// Indices into the entries, for each split.
+    assigned: [Vec<usize>; 3],
+    /// The same, without the photos that are of no use to a split because they show no object.
     splits: [Vec<usize>; 3],
 }
 
@@ -152,7 +162,8 @@ impl Dataset {
 
         let splits = splits::assign(&contents.entries);
         let outside = contents.entries.len() - splits.iter().map(Vec::len).sum::<usize>();
-        let mut dataset = Self { splits, contents: contents.noting(outside, "photos outside the set's own splits") };
+        let contents = contents.noting(outside, "photos outside the set's own splits");
+        let mut dataset = Self { contents, assigned: splits.clone(), splits };
         let complete = dataset.labelling() == Labelling::Complete;
         for (split, indices) in dataset.splits.iter_mut().enumerate() {
             let keeps_empty = complete && split != Split::Train as usize;
@@ -208,6 +219,24 @@ impl Dataset {
             }
         }
         Err(Error::Setting(format!("the data set's {split} split has no photo to use; add labelled photos")))
+    }
+
+    /// The files that the splits depend on: those that all share, then each split's photos, each followed by its own
+    /// label file. Photos without an object count too, so the list is the same for any class and garments.
+    pub fn sources(&self) -> Vec<Source> {
+        let of_split = |split: Split| {
+            self.assigned[split as usize].iter().flat_map(move |&index| self.entries()[index].sources(Some(split)))
+        };
+        self.shared_sources().chain(Split::ALL.into_iter().flat_map(of_split)).collect()
+    }
+
+    /// The same for all [`entries`](Self::entries), in their order and with no split.
+    pub fn all_sources(&self) -> Vec<Source> {
+        self.shared_sources().chain(self.entries().iter().flat_map(|entry| entry.sources(None))).collect()
+    }
+
+    fn shared_sources(&self) -> impl Iterator<Item = Source> {
+        self.contents.shared_files.iter().map(|file| Source::file(Source::DATA, file, None))
     }
 
     /// Every labelled photo, whatever its split, sorted by path.

@@ -18,7 +18,7 @@ pub(super) fn named_by(path: &Path) -> Option<Split> {
 
 /// The indices of the train, validation and test entries. It depends on their paths alone, not on their labels.
 pub(super) fn assign(entries: &[Entry]) -> [Vec<usize>; 3] {
-    let [mut train, validation, test] = [Split::Train, Split::Validation, Split::Test]
+    let [mut train, validation, test] = Split::ALL
         .map(|split| (0..entries.len()).filter(|&index| entries[index].split == Some(split)).collect::<Vec<_>>());
     match (train.is_empty(), validation.is_empty(), test.is_empty()) {
         (false, false, false) => [train, validation, test],

@@ -42,11 +42,10 @@ pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
     let names = NamesByFolder::read(folder, class)?;
     let mut entries = read_each(&photos, |&(photo, labels)| {
         let objects = labels.map(|file| read_boxes(file, names.of(file))).transpose()?;
-        Entry::with_fractions(folder.root, photo, objects.unwrap_or_default())
+        Ok(Entry::with_fractions(folder.root, photo, objects.unwrap_or_default())?.labelled_by(labels))
     })?;
-    if entries.iter().all(|entry| entry.split.is_none()) {
-        apply_split_lists(folder, &mut entries)?;
-    }
+    let has_splits = entries.iter().any(|entry| entry.split.is_some());
+    let split_lists = if has_splits { Vec::new() } else { apply_split_lists(folder, &mut entries)? };
 
     let label_folders: HashSet<_> = used.iter().map(|file| file.parent()).collect();
     let is_orphan = |file: &&Path| {
@@ -54,6 +53,8 @@ pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
     };
     let orphans = folder.with_extension(&["txt"]).into_iter().filter(is_orphan).count();
     let mut contents = Contents::new(Layout::Yolo, entries)
+        .sharing(names.files_for(used.iter().copied()))
+        .sharing(split_lists)
         .noting(
             photos.iter().filter(|(_, labels)| labels.is_none()).count(),
             "photos without a label file, taken to be empty",
@@ -107,12 +108,16 @@ fn parse(row: &str, names: &Names) -> std::result::Result<(usize, PixelBox), Str
 }
 
 /// Takes the split from lists of photos such as `train.txt`. Their folders are often another machine's, so names decide.
-fn apply_split_lists(folder: &Folder, entries: &mut [Entry]) -> Result<()> {
-    let mut listed = HashMap::new();
+/// Returns the lists.
+fn apply_split_lists<'a>(folder: &'a Folder, entries: &mut [Entry]) -> Result<Vec<&'a Path>> {
+    let (mut listed, mut lists) = (HashMap::new(), Vec::new());
     for list in folder.with_extension(&["txt"]).into_iter().take_while(|list| folder.relative(list).iter().count() <= 2)
     {
         let Some(split) = list.file_stem().and_then(|stem| splits::named_by(stem.as_ref())) else { continue };
-        for (_, row) in rows(&read_text(list)?).filter(|(_, row)| is_image(row.as_ref())) {
+        let text = read_text(list)?;
+        let mut photos = rows(&text).filter(|(_, row)| is_image(row.as_ref())).peekable();
+        lists.extend(photos.peek().map(|_| list));
+        for (_, row) in photos {
             let parts: Vec<_> = row.rsplit(['/', '\\']).take(2).collect();
             // The name with its folder, for names that recur; and the name alone. Training wins, so no test photo is seen.
             for key in [parts.join("/"), parts[0].to_owned()] {
@@ -125,5 +130,5 @@ fn apply_split_lists(folder: &Folder, entries: &mut [Entry]) -> Result<()> {
         let parts: Vec<_> = entry.path.iter().rev().take(2).map(|part| part.to_string_lossy()).collect();
         entry.split = listed.get(&parts.join("/")).or(listed.get(&*parts[0])).copied();
     }
-    Ok(())
+    Ok(lists)
 }

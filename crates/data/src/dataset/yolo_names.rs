@@ -1,6 +1,6 @@
 //! What the class numbers of YOLO labels stand for.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use camouflage_metrics::coco_classes;
@@ -54,13 +54,15 @@ impl Names {
 pub(super) struct NamesByFolder<'a> {
     /// The least deep first.
     lists: Vec<Names>,
+    /// The file of each list, unless COCO's is assumed.
+    files: Vec<&'a Path>,
     by_folder: HashMap<&'a Path, usize>,
 }
 
 impl<'a> NamesByFolder<'a> {
     /// Reads every list of names, and checks that one of them has the class.
     pub fn read(folder: &'a Folder, class: &str) -> Result<Self> {
-        let (mut lists, mut by_folder) = (Vec::new(), HashMap::new());
+        let (mut lists, mut files, mut by_folder) = (Vec::new(), Vec::new(), HashMap::new());
         for file in [folder.with_extension(&["yaml", "yml"]), folder.with_extension(&["names", "txt"])].concat() {
             let names = if is_one_of(file.extension(), &["yaml", "yml"]) {
                 Names::from_yaml(file, class)?
@@ -72,6 +74,7 @@ impl<'a> NamesByFolder<'a> {
             if let Some(names) = names {
                 by_folder.entry(file.parent().unwrap_or(file)).or_insert(lists.len());
                 lists.push(names);
+                files.push(file);
             }
         }
         if lists.is_empty() {
@@ -81,12 +84,22 @@ impl<'a> NamesByFolder<'a> {
         if lists.iter().all(|names| names.wanted.is_empty()) {
             places_of(class, &Vec::from_iter(lists[0].by_number.values().cloned()), &lists[0].source)?;
         }
-        Ok(Self { lists, by_folder })
+        Ok(Self { lists, files, by_folder })
     }
 
     /// The nearest list above a label file, or else the first.
     pub fn of(&self, labels: &Path) -> &Names {
-        &self.lists[labels.ancestors().find_map(|folder| self.by_folder.get(folder).copied()).unwrap_or(0)]
+        &self.lists[self.place_for(labels)]
+    }
+
+    /// The files of the lists that apply to any of these label files.
+    pub fn files_for<'l>(&self, labels: impl Iterator<Item = &'l Path>) -> Vec<&'a Path> {
+        let places: BTreeSet<_> = labels.map(|file| self.place_for(file)).collect();
+        places.into_iter().filter_map(|place| self.files.get(place).copied()).collect()
+    }
+
+    fn place_for(&self, labels: &Path) -> usize {
+        labels.ancestors().find_map(|folder| self.by_folder.get(folder).copied()).unwrap_or(0)
     }
 
     /// A note for the user, if no file names the classes.

@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize};
 use crate::order::{photo_index, repeated_photo};
 use crate::photos::Photos;
 use crate::scene::check_side;
-use crate::{Dataset, DatasetOptions, Error, Figures, LabelledPhoto, Result, Scene, Split, View, ViewId};
+use crate::{
+    Dataset, DatasetOptions, Error, Figures, LabelledPhoto, Origin, Result, Scene, SceneOptions, Source, Split, View,
+    ViewId,
+};
 
 /// The longer side of a person's box is taken to be this long.
 const PERSON_M: f32 = 1.7;
@@ -70,8 +73,7 @@ pub struct PeopleScene {
     dataset: Option<Dataset>,
     backgrounds: Option<Photos>,
     placement: Placement,
-    tile_m: f32,
-    shading: bool,
+    options: PeopleOptions,
     side: usize,
 }
 
@@ -101,12 +103,7 @@ impl PeopleScene {
             return refuse("a patch is flat; --shading needs --placement garment");
         }
         let backgrounds = backgrounds.as_deref().map(Photos::open).transpose()?;
-        Ok(Self { dataset, backgrounds, placement, tile_m, shading, side })
-    }
-
-    /// Lines for the user on what the data set's reader assumed or left out.
-    pub fn notes(&self) -> Vec<String> {
-        self.dataset.as_ref().map(|dataset| dataset.notes().to_vec()).unwrap_or_default()
+        Ok(Self { dataset, backgrounds, placement, options: options.clone(), side })
     }
 
     /// Where the pattern goes.
@@ -117,7 +114,7 @@ impl PeopleScene {
     /// The side at which the pattern is printed: that of a tile, or of a typical patch.
     pub fn pattern_side_m(&self) -> f32 {
         match self.placement {
-            Placement::Garment => self.tile_m,
+            Placement::Garment => self.options.tile_m,
             Placement::Patch => PATCH_M,
         }
     }
@@ -141,9 +138,9 @@ impl Scene for PeopleScene {
             (Placement::Garment, Some((masks, person_px))) => {
                 let in_pixels = |length_m: f32| length_m * person_px / PERSON_M;
                 let cloth = Cloth {
-                    tile_px: in_pixels(self.tile_m),
+                    tile_px: in_pixels(self.options.tile_m),
                     offset: Uv::new(rng.random(), rng.random()),
-                    shading_px: self.shading.then(|| in_pixels(FOLD_M)),
+                    shading_px: self.options.shading.then(|| in_pixels(FOLD_M)),
                 };
                 Frame::with_cloth(&picture, &masks.garments, cloth, samples_per_axis)?
             }
@@ -180,5 +177,19 @@ impl Scene for PeopleScene {
 
     fn texels_per_metre(&self, texture: Size) -> f32 {
         (texture.area() as f32).sqrt() / self.pattern_side_m()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let photos = self.dataset.iter().flat_map(Dataset::sources);
+        photos.chain(self.backgrounds.iter().flat_map(Photos::sources)).collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.dataset.as_ref().map(|dataset| dataset.notes().to_vec()).unwrap_or_default()
+    }
+
+    fn origin(&self) -> Option<Origin> {
+        let options = PeopleOptions { placement: Some(self.placement), ..self.options.clone() };
+        Some(Origin { options: SceneOptions::People(options), side: self.side })
     }
 }

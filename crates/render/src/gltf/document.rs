@@ -54,10 +54,14 @@ impl<'a> Document<'a> {
                 // A GLB file's own buffer, or a stand-in that only an extension fills.
                 None => binary.take().unwrap_or_default().to_vec(),
                 Some(Source::Embedded(bytes)) => bytes,
-                Some(Source::File(name)) => read_bytes(&assets.find(path, &name).ok_or_else(|| {
-                    let cure = "put it beside this file, since URLs are never fetched";
-                    Error::read(path, format!("its buffer `{name:.200}` was not found; {cure}"))
-                })?)?,
+                Some(Source::File(name)) => {
+                    let file = assets.find(path, &name).ok_or_else(|| {
+                        let cure = "put it beside this file, since URLs are never fetched";
+                        Error::read(path, format!("its buffer `{name:.200}` was not found; {cure}"))
+                    })?;
+                    assets.record(&file);
+                    read_bytes(&file)?
+                }
             };
             total += bytes.len() as u64;
             if total > MAX_FILE_BYTES {

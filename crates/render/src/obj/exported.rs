@@ -2,18 +2,27 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::write::{HEADER, MASKED, VERSION};
-use crate::load::read_text;
-use crate::{Error, Mesh, Result, Vector, read_obj};
+use crate::load::{read_complete, read_text};
+use crate::{Error, Mesh, Result, Vector};
 
 /// Room for the first two lines.
 const HEADER_BYTES: u64 = 256;
 
-/// The mesh, and whether a mask limits its paint. `None` if the file does not start as an export does.
-pub(crate) fn read_export(path: &Path) -> Result<Option<(Mesh, bool)>> {
+/// An exported mesh.
+pub(crate) struct Export {
+    pub mesh: Mesh,
+    /// Whether a mask limits its paint.
+    pub is_masked: bool,
+    /// The files that were read for it.
+    pub files: Vec<PathBuf>,
+}
+
+/// `None` if the file does not start as an export does.
+pub(crate) fn read_export(path: &Path) -> Result<Option<Export>> {
     let mut start = Vec::new();
     let read = File::open(path).and_then(|file| file.take(HEADER_BYTES).read_to_end(&mut start));
     read.map_err(|error| Error::read(path, error))?;
@@ -23,11 +32,11 @@ pub(crate) fn read_export(path: &Path) -> Result<Option<(Mesh, bool)>> {
     if version.trim() != VERSION {
         return Err(Error::read(path, format!("it is in format {version}, and this version reads {VERSION}; upgrade")));
     }
-    let mut mesh = read_obj(path)?;
+    let (mut mesh, files) = read_complete(path)?;
     undo_rounding(&mut mesh, &read_text(path)?).ok_or_else(|| {
         Error::read(path, "it was edited after its export; remove its first line to read it as any other mesh")
     })?;
-    Ok(Some((mesh, lines.any(|line| line.trim() == MASKED))))
+    Ok(Some(Export { mesh, is_masked: lines.any(|line| line.trim() == MASKED), files }))
 }
 
 /// The reader rounds as it flips v and normalises normals, which would move a few pixels of a view by one level.

@@ -30,6 +30,7 @@ pub(super) fn materials(
     let (mut seen_lines, mut seen_files) = (HashSet::new(), HashSet::new());
     for line in libraries.iter().filter(|line| !line.is_empty() && seen_lines.insert(*line)) {
         for path in locate(obj, line, assets).into_iter().filter(|path| seen_files.insert(path.clone())) {
+            assets.record(&path);
             read_library(path.into(), &mut entries)?;
         }
     }

@@ -6,5 +6,5 @@ mod read;
 mod tidy;
 pub(crate) mod write;
 
-pub(crate) use exported::read_export;
+pub(crate) use exported::{Export, read_export};
 pub(crate) use read::read;

@@ -75,7 +75,7 @@ fn read_bytes(name: &str, bytes: &[u8]) -> Result<MeshFile> {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
     let file = read_mesh(&folder.path().join(name))?;
-    Ok(MeshFile { mesh: Mesh { name: String::new(), ..file.mesh }, ..file })
+    Ok(MeshFile { mesh: Mesh { name: String::new(), ..file.mesh }, files: Vec::new(), ..file })
 }
 
 fn read(edits: &[(&str, Value)]) -> Result<MeshFile> {

@@ -48,7 +48,7 @@ impl Folder {
 fn a_square_reads_the_same_however_it_is_spelt() {
     let folder = Folder::new();
     let plain = folder.read(SQUARE).unwrap();
-    let MeshFile { mesh, metres_y_up: false, notes } = &plain else { panic!("an OBJ file declares no units") };
+    let MeshFile { mesh, metres_y_up: false, notes, .. } = &plain else { panic!("an OBJ file declares no units") };
     assert_eq!(mesh.faces.iter().map(|face| face.corners).collect::<Vec<_>>(), [[0, 1, 2], [0, 2, 3]]);
     let corner = Vertex { position: Point::new(1.0, 0.0, 0.0), normal: Vector::z(), uv: Uv::new(1.0, 1.0) };
     assert_eq!((mesh.vertices[1], notes.len()), (corner, 0));

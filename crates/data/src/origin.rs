@@ -1,0 +1,21 @@
+//! What opens a built-in scene again.
+
+use crate::{PeopleOptions, VehicleOptions};
+
+/// The arguments from which a built-in scene was made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Origin {
+    /// The kind of scene, and its options.
+    pub options: SceneOptions,
+    /// The longer side of each view, in pixels.
+    pub side: usize,
+}
+
+/// The options of one of the built-in scenes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SceneOptions {
+    /// Those of a [`VehicleScene`](crate::VehicleScene).
+    Car(VehicleOptions),
+    /// Those of a [`PeopleScene`](crate::PeopleScene), with the placement that was decided.
+    People(PeopleOptions),
+}
