@@ -69,8 +69,8 @@ pub(crate) fn stand_on_ground(mesh: &mut Mesh, known: Known) -> [String; 2] {
     axes.sort_by(|&a, &b| extent(a).total_cmp(&extent(b)));
     let (up, why_up) = match known {
         Known { up: Some(up), .. } => (up, "as given"),
-        Known { metres_y_up: true, .. } => (Axis::Y, "as the file says; --up overrides it"),
-        _ => (axes[0], "inferred from the shortest side; --up overrides it"),
+        Known { metres_y_up: true, .. } => (Axis::Y, "as the file says; `scene.up` overrides it"),
+        _ => (axes[0], "inferred from the shortest side; `scene.up` overrides it"),
     };
     let forward = if axes[2] == up { axes[1] } else { axes[2] };
 
@@ -79,14 +79,14 @@ pub(crate) fn stand_on_ground(mesh: &mut Mesh, known: Known) -> [String; 2] {
     let (scale, why_size) = match known.length_m {
         Some(length_m) => (length_m / length, "as given".into()),
         None if known.metres_y_up && LENGTHS_M.contains(&to_millimetres) => {
-            (1.0, "as the file says; --length overrides it".into())
+            (1.0, "as the file says; `scene.length` overrides it".into())
         }
         None if LENGTHS_IN_METRES.contains(&length) => {
-            (1.0, "taking the file's units as metres; --length overrides it".into())
+            (1.0, "taking the file's units as metres; `scene.length` overrides it".into())
         }
         None => (
             TYPICAL_LENGTH_M / length,
-            format!("assumed for a length of {to_millimetres} units; --length overrides it"),
+            format!("assumed for a length of {to_millimetres} units; `scene.length` overrides it"),
         ),
     };
     let turn = Matrix3::from_columns(&[forward.unit(), up.unit(), forward.unit().cross(&up.unit())]).transpose();

@@ -61,13 +61,13 @@ impl VehicleOptions {
     fn check(&self) -> Result<()> {
         let (shortest, longest) = LENGTHS_M.into_inner();
         let problem = if self.mesh.is_none() && (self.up.is_some() || self.length.is_some()) {
-            "an up axis and a length describe a mesh file; give --mesh too".into()
+            "an up axis and a length describe a mesh file; give `scene.mesh` too".into()
         } else if self.mesh.is_none() && self.data.is_some() {
-            "a CARLA data set needs the mesh of the car in its frames; give --mesh too".into()
+            "a CARLA data set needs the mesh of the car in its frames; give `scene.mesh` too".into()
         } else if self.data.is_some() && self.backgrounds.is_some() {
-            "a CARLA data set brings its own surroundings; give --data or --backgrounds, not both".into()
+            "a CARLA data set brings its own surroundings; give `scene.data` or `scene.backgrounds`, not both".into()
         } else if self.data.is_none() && self.camera_scale.or(self.camera_height).is_some() {
-            "a camera scale and height describe a CARLA data set; give --data too".into()
+            "a camera scale and height describe a CARLA data set; give `scene.data` too".into()
         } else if let Some(length) = self.length.filter(|&length| !LENGTHS_M.contains(&(length as f32))) {
             format!("the car's length must be from {shortest} to {longest} metres, not {length}")
         } else if let Some(scale) = self.camera_scale.filter(|scale| !(0.01..=100.0).contains(scale)) {

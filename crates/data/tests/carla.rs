@@ -212,8 +212,8 @@ fn a_wrong_camera_is_refused_with_an_overlay_and_settings_that_work() {
     assert!(message.contains(&format!("{:.3}", mismatch.iou)) && message.contains(".npz"), "{message}");
     assert!(mismatch.overlay.pixels().any(|pixel| pixel[0] > 230), "the mask is larger than the render");
 
-    let suggested = |flag: &str| message.split(flag).nth(1)?.split([' ', ',']).nth(1)?.parse().ok();
-    let (camera_scale, camera_height) = (suggested("--camera-scale"), suggested("--camera-height"));
+    let suggested = |key: &str| message.split(key).nth(1)?.split([' ', ',']).nth(2)?.parse().ok();
+    let (camera_scale, camera_height) = (suggested("`scene.camera_scale`"), suggested("`scene.camera_height`"));
     VehicleScene::new(&VehicleOptions { camera_scale, camera_height, ..options }, SIDE).unwrap();
 }
 
@@ -221,8 +221,8 @@ fn a_wrong_camera_is_refused_with_an_overlay_and_settings_that_work() {
 fn bad_frames_and_settings_are_named() {
     let set = DataSet::new(4, 4);
     let options = set.options();
-    assert_refused(&VehicleOptions { mesh: None, ..set.options() }, &["--mesh"]);
-    assert_refused(&VehicleOptions { data: None, ..set.options() }, &["--data"]);
+    assert_refused(&VehicleOptions { mesh: None, ..set.options() }, &["`scene.mesh`"]);
+    assert_refused(&VehicleOptions { data: None, ..set.options() }, &["`scene.data`"]);
     assert_refused(&VehicleOptions { backgrounds: Some("photos".into()), ..set.options() }, &["not both"]);
     assert_refused(&VehicleOptions { camera_scale: Some(f64::NAN), ..set.options() }, &["camera scale"]);
     assert_refused(&VehicleOptions { length: Some(460.0), ..set.options() }, &["1 to 9 metres"]);

@@ -77,9 +77,9 @@ fn a_set_without_masks_takes_patches_only() {
     for (options, expected) in [
         (PeopleOptions { placement: Some(Placement::Garment), ..boxes.clone() }, "no masks"),
         (PeopleOptions { backgrounds: sample("coco"), ..boxes.clone() }, "no masks"),
-        (PeopleOptions { shading: true, ..boxes }, "--shading"),
+        (PeopleOptions { shading: true, ..boxes }, "`scene.shading`"),
         (PeopleOptions { tile_m: f32::NAN, ..PeopleOptions::default() }, "a tile must be"),
-        (PeopleOptions { garments: vec!["coat".into()], ..PeopleOptions::default() }, "--data"),
+        (PeopleOptions { garments: vec!["coat".into()], ..PeopleOptions::default() }, "`scene.data`"),
     ] {
         let message = PeopleScene::new(&options, "person", SIDE).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");

@@ -174,7 +174,7 @@ fn missing_files_and_impossible_settings_are_named() {
     assert_refused(&VehicleOptions { mesh: absent(), ..Default::default() }, &["no/such/thing"]);
     assert_refused(&VehicleOptions { paint_mask: absent(), ..Default::default() }, &["no/such/thing"]);
     assert_refused(&VehicleOptions { backgrounds: absent(), ..Default::default() }, &["no/such/thing"]);
-    assert_refused(&VehicleOptions { up: Some(Axis::Z), ..Default::default() }, &["--mesh"]);
+    assert_refused(&VehicleOptions { up: Some(Axis::Z), ..Default::default() }, &["`scene.mesh`"]);
     assert_refused(&VehicleOptions { paint: vec!["velvet".into()], ..Default::default() }, &["`velvet`", "`paint`"]);
     for side in [0, 1_000_000] {
         assert!(VehicleScene::new(&VehicleOptions::default(), side).unwrap_err().to_string().contains("32 to 2048"));

@@ -7,6 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// A file that cannot be used, or an argument that makes no sense.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A file is missing, broken or too large.
     #[error("cannot read {}: {reason}", path.display())]

@@ -128,7 +128,7 @@ impl Region {
         if limit.is_empty() && mesh.material_areas().len() == 1 {
             lines.push(
                 "the mesh has one material, so it is painted whole, with any windows and wheels; \
-                 --paint-mask or --paint-faces limits the paint"
+                 `scene.paint_mask` or `scene.paint_faces` limits the paint"
                     .into(),
             );
         }
@@ -139,7 +139,8 @@ impl Region {
         let Some(mask) = &self.mask else { return Ok(()) };
         mask.size().check("the paint mask")?;
         if self.painted(mesh).all(|face| atlas::area(mesh.uvs(face)) == 0.0) {
-            return Err(mesh.error("the paint region has no UVs to lay a mask on; use --paint or --paint-faces alone"));
+            let cure = "use `scene.paint` or `scene.paint_faces` alone";
+            return Err(mesh.error(format!("the paint region has no UVs to lay a mask on; {cure}")));
         }
         for (face, painted) in mesh.faces.iter().zip(&mut self.faces).filter(|(_, painted)| **painted) {
             let uvs = mesh.uvs(face);
@@ -176,7 +177,7 @@ fn choose_materials(mesh: &Mesh, names: &[String]) -> Result<BTreeSet<usize>> {
     };
     let ask = |problem: &str| {
         let list = areas.iter().map(|&(index, area)| format!("`{}` ({area:.2} m²)", name(index)));
-        mesh.error(format!("{problem}. Choose with --paint from: {}", list.collect::<Vec<_>>().join(", ")))
+        mesh.error(format!("{problem}. Choose with `scene.paint` from: {}", list.collect::<Vec<_>>().join(", ")))
     };
 
     if let Some(unknown) = names.iter().find(|&wanted| matching(&|name| name == wanted).is_empty()) {

@@ -83,12 +83,16 @@ pub(super) fn align(mesh: &Mesh, rig: Rig, frames: &[&FrameFiles]) -> Result<(Ri
 
     let (fitted, _) = best([fit(headings[0], &score)?, fit(headings[1], &score)?], &score)?;
     let cure = if failures(&ious(&fitted)?).is_empty() {
-        format!("Give --camera-scale {:.3} --camera-height {:.3}, which fit the masks", fitted.scale, fitted.height_m)
+        let Rig { scale, height_m, .. } = fitted;
+        format!(
+            "Set `scene.camera_scale` to {scale:.3} and `scene.camera_height` to {height_m:.3}, which fit the masks"
+        )
     } else if 2 * failed.len() < samples.len() {
         let (failed, checked) = (failed.len(), samples.len());
         format!("{failed} of {checked} checked frames fail; remove those whose mask is wrong or whose car is hidden")
     } else {
-        "No --camera-scale and --camera-height were found to fit; check that --mesh is the data set's car, and --up"
+        "No `scene.camera_scale` and `scene.camera_height` were found to fit; \
+         check that `scene.mesh` is the data set's car, and `scene.up`"
             .into()
     };
     let overlay = overlay(&Frame::read(worst.files)?, &worst.render(mesh, &rig)?);

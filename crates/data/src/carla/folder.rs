@@ -83,7 +83,7 @@ impl CarlaFolder {
         let reason = || match id.split {
             Split::Train => "it has no frames in train/, so it can serve evaluation only".into(),
             Split::Validation => format!("validation needs at least {VALIDATION_PART} frames in train/"),
-            Split::Test => "it has no frames in test/; add some, or give --eval-views 0".into(),
+            Split::Test => "it has no frames in test/; add some, or set `evaluation.views` to 0".into(),
         };
         Ok(&frames[photo_index(id, frames.len()).ok_or_else(|| Error::file(&self.path, reason()))?])
     }

@@ -95,7 +95,7 @@ impl Legend {
         if !found.is_empty() && found.iter().all(|label| label.part != Part::Garment) {
             let names = found.iter().map(|label| label.name.as_str()).collect::<Vec<_>>().join(", ");
             return Err(Error::Setting(format!(
-                "no garment was found in the label images; choose with --garments among: {names}"
+                "no garment was found in the label images; choose with `scene.garments` among: {names}"
             )));
         }
         let contents = Contents { legend: Some(self), ..Contents::new(layout, entries) };

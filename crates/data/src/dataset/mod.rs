@@ -148,7 +148,7 @@ impl Dataset {
         let layout = contents.layout;
         if contents.legend.is_none() && !options.garments.is_empty() {
             return Err(Error::Setting(format!(
-                "--garments needs garment labels, and this data set ({layout}) has boxes"
+                "`scene.garments` needs garment labels, and this data set ({layout}) has boxes"
             )));
         }
         if !matches!(layout, Layout::Coco | Layout::Yolo) && !options.class.eq_ignore_ascii_case(PERSON) {

@@ -60,7 +60,7 @@ pub(super) fn read(root: &Path, garments: &[String]) -> Result<Option<Contents>>
     Ok(Some(
         contents
             .noting(unlabelled, "frames left out because they have no clothes mask")
-            .noting(unknown, "mask colours of unknown meaning, left unpainted unless --garments names them"),
+            .noting(unknown, "mask colours of unknown meaning, left unpainted unless `scene.garments` names them"),
     ))
 }
 

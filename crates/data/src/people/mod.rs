@@ -88,7 +88,7 @@ impl PeopleScene {
             return refuse(&format!("a tile must be from {} to {} m, not {tile_m}", TILES_M.start(), TILES_M.end()));
         }
         if data.is_none() && !garments.is_empty() {
-            return refuse("garment labels belong to a data set; give --data too");
+            return refuse("garment labels belong to a data set; give `scene.data` too");
         }
         let dataset = data.map(|path| Dataset::open(&path, &DatasetOptions { class: class.into(), garments }));
         let dataset = dataset.transpose()?;
@@ -96,11 +96,11 @@ impl PeopleScene {
         let placement = placement.unwrap_or(if has_masks { Placement::Garment } else { Placement::Patch });
         if !has_masks && (placement == Placement::Garment || backgrounds.is_some()) {
             return refuse(
-                "this data set has boxes but no masks, so it takes only --placement patch, without --backgrounds",
+                "this data set has boxes but no masks, so `scene.placement` must be `patch`, without `scene.backgrounds`",
             );
         }
         if shading && placement == Placement::Patch {
-            return refuse("a patch is flat; --shading needs --placement garment");
+            return refuse("a patch is flat; `scene.shading` needs `scene.placement` to be `garment`");
         }
         let backgrounds = backgrounds.as_deref().map(Photos::open).transpose()?;
         Ok(Self { dataset, backgrounds, placement, options: options.clone(), side })

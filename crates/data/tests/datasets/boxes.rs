@@ -60,7 +60,7 @@ fn coco_gives_one_class_with_its_crowds_at_the_size_asked_for() {
         assert_boxes(&photo.crowds, &[[10.0, 0.0, 20.0, 10.0]]);
     }
     assert_refused(&root.join("set"), &options("dog", &[]), &["`dog`", "car, Person"]);
-    assert_refused(&root.join("set"), &options("person", &["coat"]), &["--garments"]);
+    assert_refused(&root.join("set"), &options("person", &["coat"]), &["`scene.garments`"]);
     write(root, "set/labels.json", coco_labels().replace("80", "50"));
     assert_refused(&root.join("set"), &options("person", &[]), &["a.jpg", "40x20", "50x40"]);
 }

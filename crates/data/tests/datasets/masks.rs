@@ -83,7 +83,7 @@ fn labels_that_cannot_be_trusted_are_refused() {
     for (classes, words) in [
         ("skin\nshirt\nbag\nhat", ["classes.txt", "`background`"]),
         ("background\nskin\nshirt", ["a.png", "label 3"]),
-        ("background\nHaut\nHemd\nTasche", ["--garments", "Haut, Hemd, Tasche"]),
+        ("background\nHaut\nHemd\nTasche", ["`scene.garments`", "Haut, Hemd, Tasche"]),
     ] {
         write(root.path(), "classes.txt", classes);
         refused(&words);

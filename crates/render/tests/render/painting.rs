@@ -19,7 +19,10 @@ fn the_body_is_found_by_its_name_or_asked_for() {
     assert!((0..10).all(|x| mask[(x, 5)] == (x >= 4)));
 
     let unclear = panels(&[("red", [0.0, 0.5]), ("grey", [0.5, 1.0])]);
-    assert_fails_with(Model::new(unclear, Paint::default()), &["panels.obj", "`red` (1.00 m²)", "`grey`", "--paint"]);
+    assert_fails_with(
+        Model::new(unclear, Paint::default()),
+        &["panels.obj", "`red` (1.00 m²)", "`grey`", "`scene.paint`"],
+    );
     assert_fails_with(Model::new(car, named(&["Hood"])), &["`Hood`", "`CarBody`"]);
 }
 
