@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use image::RgbImage;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -30,7 +32,7 @@ pub enum Error {
     },
     /// A mesh does not line up with the masks of a CARLA data set.
     #[error(transparent)]
-    Mismatch(Box<crate::Mismatch>),
+    Mismatch(Box<Mismatch>),
     /// A setting is out of range, or at odds with another.
     #[error("{0}")]
     Setting(String),
@@ -40,4 +42,21 @@ impl Error {
     pub(crate) fn file(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
         Self::File { path: path.into(), reason: reason.to_string() }
     }
+}
+
+/// A frame whose mask is not where the mesh is drawn.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the mesh does not line up with the mask of {}: their IoU is {iou:.3}, and at least {needed:.3} is needed. {cure}",
+    frame.display()
+)]
+pub struct Mismatch {
+    /// The frame's archive.
+    pub frame: PathBuf,
+    /// The intersection of the render and the mask, over their union.
+    pub iou: f32,
+    pub(crate) needed: f32,
+    pub(crate) cure: String,
+    /// The frame, tinted green where both lie, red for the mask alone and blue for the render alone.
+    pub overlay: RgbImage,
 }

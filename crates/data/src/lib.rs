@@ -25,39 +25,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod car;
-mod carla;
-mod dataset;
-mod epochs;
 mod error;
-mod figures;
-mod listing;
-mod order;
-mod origin;
-mod people;
-mod photo;
-mod photos;
-mod placement;
-mod poses;
-mod resize;
-mod scene;
-mod source;
-mod street;
-mod vehicle;
-mod weather;
+mod generated;
+mod readers;
+mod scenes;
+mod view_id;
 
 pub use camouflage_render::{Weather, Weathers};
-pub use carla::{CarlaFolder, Mismatch};
-pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part, coco_json};
-pub use epochs::Epochs;
-pub use error::{Error, Result};
-pub use figures::Figures;
-pub use origin::{Origin, SceneOptions};
-pub use people::{PeopleOptions, PeopleScene, Placement};
-pub use photo::{LabelledPhoto, PersonMasks};
-pub use photos::{Photos, sample_pixels};
-pub use placement::Axis;
-pub use poses::{DISTANCES_M, ELEVATIONS, Pose};
-pub use scene::{Scene, Split, View, ViewId};
-pub use source::Source;
-pub use vehicle::{VehicleOptions, VehicleScene};
+pub use {camouflage_metrics, camouflage_render, image, rand, rand_chacha};
+
+pub use error::{Error, Mismatch, Result};
+pub use generated::{DISTANCES_M, ELEVATIONS, Figures, Pose};
+pub use readers::{
+    CarlaFolder, Dataset, DatasetOptions, Entry, LabelledPhoto, Layout, MaskLabel, Part, PersonMasks, Photos, Source,
+    coco_json, sample_pixels,
+};
+pub use scenes::{
+    Axis, Epochs, Origin, PeopleOptions, PeopleScene, Placement, Scene, SceneOptions, VehicleOptions, VehicleScene,
+    View,
+};
+pub use view_id::{Split, ViewId};

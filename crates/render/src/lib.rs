@@ -14,8 +14,11 @@
 //! Steps 3 and 4 join candle's autograd, and can be repeated with any number of textures. Where no gradient is
 //! needed, a [`Painter`] does both at once and gives 8-bit images.
 //!
-//! Around these, [`read_mesh`] reads OBJ and glTF files, [`Conditions`] adds weather, and [`Model::export`] and
-//! [`Model::print_sheet`] write the painted result.
+//! Around these, [`Conditions`] adds weather, and two default features deal with files:
+//!
+//! - `formats`: `read_mesh` reads OBJ and glTF files, `Model::import_texture` reads a finished texture, and
+//!   `Model::export` writes the painted model.
+//! - `print`: `Model::print_sheet` lays the paint out on the pages of a PDF file.
 //!
 //! Images and textures are f32 RGB in [0, 1], shaped (height, width, 3). The world is in metres,
 //! right-handed, with y up and the ground at y = 0. UV (0, 0) is a texture's top-left corner.
@@ -50,72 +53,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod affine;
-mod assets;
-mod atlas;
-mod bake;
-mod camera;
-mod cubes;
-mod cutout;
 mod draw;
 mod error;
-mod export;
-mod face_list;
-mod footprint;
-mod frame;
-mod garment;
-mod gltf;
-mod grid;
-mod ground_map;
-mod images;
-mod import;
-pub mod lanes;
-mod levels;
-mod lighting;
-mod load;
-mod mesh;
-mod model;
-mod npy;
-mod obj;
-mod overview;
-mod paint;
-mod painter;
-mod polygon;
+mod flat;
+#[cfg(feature = "formats")]
+mod formats;
+mod geometry;
+// The name `image` is taken by the crate that is re-exported.
+#[path = "image/mod.rs"]
+mod imaging;
+#[cfg(feature = "print")]
 mod print;
-mod raster;
-mod sampling;
-mod scan;
-mod shading;
-mod shadow;
-mod stamp;
-mod survey;
-mod tiling;
-mod unwrap;
-mod warp;
-mod weather;
+mod texture;
 mod whole;
 
-pub use camera::{Camera, Degrees};
-pub use cubes::cube_taps;
-pub use draw::{MAX_SAMPLES_PER_AXIS, Rendering};
+pub use {candle_core, image, nalgebra, wide};
+
+pub use draw::{Conditions, Lighting, Rendering, Weather, Weathers};
 pub use error::{Error, Result};
-pub use face_list::read_face_list;
-pub use frame::{Frame, PaintedSample};
-pub use garment::Cloth;
-pub use grid::{Grid, MAX_SIDE, Mask, Picture, PixelRect, Size};
-pub use images::{ImageHeader, check_image, encode_png, read_image, read_mask, read_rgb8, write_png};
-pub use levels::{from_rgb8, to_rgb8};
-pub use lighting::Lighting;
-pub use load::{MeshFile, read_mesh, read_obj};
-pub use mesh::{Face, Material, Mesh, Vertex};
-pub use model::Model;
-pub use paint::Paint;
-pub use painter::Painter;
+pub use flat::{Cloth, Frame, Painter, Patch};
+#[cfg(feature = "formats")]
+pub use formats::{MeshFile, read_face_list, read_mesh, read_obj};
+pub use geometry::{Camera, Degrees, Face, Material, Mesh, Vertex};
+pub use imaging::{
+    Grid, ImageHeader, MAX_SIDE, Mask, Picture, PixelRect, Size, check_image, encode_png, from_rgb8, lanes, read_image,
+    read_mask, read_rgb8, to_rgb8, write_png,
+};
+#[cfg(feature = "print")]
 pub use print::{Distortion, Paper, PrintSheet, Scale};
-pub use sampling::{Filter, Sampling};
-pub use tiling::Tiling;
-pub use warp::Patch;
-pub use weather::{Conditions, Weather, Weathers};
+pub use texture::{Filter, MAX_SAMPLES_PER_AXIS, Model, Paint, PaintedSample, Sampling, Tiling, cube_taps};
 pub use whole::{remove_drafts, write_new, write_whole};
 
 /// A position in the world, in metres.

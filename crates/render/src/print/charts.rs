@@ -6,9 +6,12 @@ use image::RgbImage;
 use nalgebra::{Matrix2, Matrix3x2};
 
 use super::{Distortion, Millimetres, Piece, Scale};
-use crate::levels::level;
-use crate::unwrap::{Seams, unwrap};
-use crate::{Grid, MAX_SIDE, Mesh, Model, Result, Rgb, Size, Vector, atlas};
+use crate::geometry::unwrap::{Seams, unwrap};
+use crate::geometry::{Mesh, atlas};
+use crate::imaging::levels::level;
+use crate::imaging::{Grid, MAX_SIDE, Size};
+use crate::texture::Model;
+use crate::{Result, Rgb, Vector};
 
 /// A connected piece of the surface, as seen from outside.
 #[derive(Clone, Default)]

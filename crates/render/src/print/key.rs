@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::charts::Chart;
 use super::{Millimetres, Piece};
-use crate::overview::{Sides, pastel};
-use crate::{Mesh, Rgb, levels};
+use crate::Rgb;
+use crate::draw::overview::{Sides, pastel};
+use crate::geometry::Mesh;
+use crate::imaging::levels;
 
 const WIDTH_MM: f32 = 160.0;
 /// A chart that shows on fewer pixels of a view has no room for its number there.

@@ -16,7 +16,10 @@ use candle_core::Tensor;
 use image::RgbImage;
 use serde::Deserialize;
 
-use crate::{Error, Model, Result, atlas, levels, to_rgb8};
+use crate::geometry::atlas;
+use crate::imaging::{levels, to_rgb8};
+use crate::texture::Model;
+use crate::{Error, Result};
 
 /// About 400 dots per inch.
 const MAX_PIXELS_PER_MM: f32 = 16.0;

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Millimetres, Paper, Piece};
-use crate::scan::Triangle;
-use crate::{Error, Result, Size};
+use crate::geometry::scan::Triangle;
+use crate::imaging::Size;
+use crate::{Error, Result};
 
 /// What printers leave blank.
 pub(super) const MARGIN_MM: f32 = 10.0;

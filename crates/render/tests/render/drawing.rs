@@ -195,3 +195,29 @@ fn drawing_by_rows_hands_over_the_same_samples() {
     assert_eq!(silhouette.unwrap(), whole.silhouette);
     assert!(!samples.is_empty() && samples == whole.frame.samples() && &picture == whole.frame.backdrop());
 }
+
+#[test]
+fn a_tiled_footprint_is_the_step_to_the_next_sample() {
+    let corner = |x: f32, y: f32| Vertex {
+        position: Point::new(x, y, 0.4 * x),
+        normal: Vector::z(),
+        uv: Uv::new(0.3 * y, 0.8 * x + 0.1 * y),
+    };
+    let mesh = Mesh {
+        name: "sign".into(),
+        vertices: vec![corner(0.0, 0.0), corner(1.0, 0.0), corner(0.0, 1.0)],
+        faces: vec![Face { corners: [0, 1, 2], material: 0 }],
+        materials: vec![Material::plain("paint", [0.5; 3], 0.5)],
+    };
+    let (eye, target) = (Point::new(1.0, 1.0, 3.0), Point::new(0.5, 0.5, 0.0));
+    let camera = Camera::look_at(eye, target, Degrees(30.0), Size::square(64));
+    let frame = mesh.render(&camera, &Lighting::default(), Picture::filled(camera.size(), [0.0; 3]), 1).unwrap().frame;
+    let tiling = Tiling::facing(eye - target, 0.3, Uv::zeros());
+    let neighbours: Vec<_> = frame.samples().windows(2).filter(|pair| pair[1].pixel == pair[0].pixel + 1).collect();
+    assert!(neighbours.len() > 100);
+    for pair in neighbours {
+        let [left, right] = [0, 1].map(|side| tiling.map(&mesh, &pair[side]));
+        assert!((left.footprint[0] - (right.uv - left.uv)).norm() < 0.02 * left.footprint[0].norm());
+        assert!((mesh.surface_point(0, left.barycentrics).0 - left.position).norm() < 1e-5);
+    }
+}

@@ -1,0 +1,112 @@
+//! A folder of photos as backgrounds. Each is read when a view needs it.
+
+use std::iter::repeat;
+use std::path::{Path, PathBuf};
+
+use camouflage_render::{Picture, PixelRect, Size, check_image, read_rgb8};
+use image::RgbImage;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::listing::{DEEPEST, is_image, list_files, read_each, spread};
+use super::resize;
+use super::source::Source;
+use crate::view_id::Split;
+use crate::{Error, Result};
+
+/// Photos are dealt out in this order, by name, so the splits share none.
+const DEAL: [Split; 5] = [Split::Train, Split::Validation, Split::Test, Split::Train, Split::Train];
+/// BG-20k's folders, and how each is dealt out. Its `train_denoise` repeats `train`.
+const BG_20K: [(&str, &[Split]); 2] = [("train", &[Split::Train]), ("testval", &[Split::Validation, Split::Test])];
+const FEWEST_PHOTOS: usize = 3;
+/// Pixels for a palette come from at most this many photos.
+const SAMPLED_PHOTOS: usize = 64;
+
+/// Unlabelled photos, shared out among the splits.
+#[derive(Debug)]
+pub struct Photos([Vec<PathBuf>; 3]);
+
+impl Photos {
+    /// Lists the JPEG and PNG files of a folder, or of BG-20k, and checks their headers.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let photos = deal(folder)?;
+        read_each(&photos, |(path, _)| Ok(check_image(path)?))?;
+        let count = photos.len();
+        let mut splits: [Vec<PathBuf>; 3] = Default::default();
+        for (path, split) in photos {
+            splits[split as usize].push(path);
+        }
+        if splits.iter().any(Vec::is_empty) {
+            let reason = format!("it holds {count} JPEG or PNG files, and training, validation and test need one each");
+            return Err(Error::Backgrounds { folder: folder.into(), reason });
+        }
+        Ok(Self(splits))
+    }
+
+    /// The number of photos in a split.
+    pub fn len(&self, split: Split) -> usize {
+        self.0[split as usize].len()
+    }
+
+    /// Each split's photos, in the order that they are drawn from.
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        let photos = Split::ALL.into_iter().flat_map(|split| self.0[split as usize].iter().zip(repeat(split)));
+        photos.map(|(path, split)| Source::photo(Source::BACKGROUNDS, path, Some(split))).collect()
+    }
+
+    /// A random square of one of the split's photos, `side` pixels wide.
+    pub fn draw(&self, split: Split, side: usize, rng: &mut impl Rng) -> Result<Picture> {
+        Size::square(side).check("the background")?;
+        let photo = self.choose(split, rng)?;
+        let (width, height) = photo.dimensions();
+        let crop = (width.min(height) as f32 * rng.random_range(0.8..=1.0)).ceil() as u32;
+        let (left, top) = (rng.random_range(0..=width - crop), rng.random_range(0..=height - crop));
+        let [left, top, crop] = [left, top, crop].map(|pixels| pixels as usize);
+        Ok(resize::crop(&photo, PixelRect { left, top, right: left + crop, bottom: top + crop }, Size::square(side)))
+    }
+
+    /// The middle of a random one of the split's photos, cropped to the shape of `size` and scaled to it.
+    pub fn centre_crop(&self, split: Split, size: Size, rng: &mut impl Rng) -> Result<Picture> {
+        size.check("the background")?;
+        Ok(resize::centre_crop(&self.choose(split, rng)?, size))
+    }
+
+    fn choose(&self, split: Split, rng: &mut impl Rng) -> Result<RgbImage> {
+        Ok(read_rgb8(self.0[split as usize].choose(rng).expect("every split has a photo"))?)
+    }
+}
+
+/// The folder's photos, each with its split.
+fn deal(folder: &Path) -> Result<Vec<(PathBuf, Split)>> {
+    let deal_out = |folder: &Path, order: &[Split]| {
+        let images = |depth| list_files(folder, depth).map(|files| files.into_iter().filter(|file| is_image(file)));
+        // Beside a folder's own photos, sub-folders tend to hold thumbnails, masks and rejects.
+        let mut photos: Vec<_> = images(1)?.collect();
+        if photos.len() < FEWEST_PHOTOS {
+            photos = images(DEEPEST)?.collect();
+        }
+        Ok(photos.into_iter().zip(order.iter().copied().cycle()).collect::<Vec<_>>())
+    };
+    if BG_20K.iter().all(|(name, _)| folder.join(name).is_dir()) {
+        let parts = BG_20K.iter().map(|(name, order)| deal_out(&folder.join(name), order));
+        return Ok(parts.collect::<Result<Vec<_>>>()?.concat());
+    }
+    deal_out(folder, &DEAL)
+}
+
+/// `count` pixels of one photo, or of up to 64 that are spread over a folder. The same files give the same pixels.
+pub fn sample_pixels(folder_or_file: &Path, count: usize) -> Result<Vec<[u8; 3]>> {
+    let photos = deal(folder_or_file)?;
+    if photos.is_empty() {
+        return Err(Error::file(folder_or_file, "it is not a JPEG or PNG file, nor a folder that holds one"));
+    }
+    let chosen: Vec<_> = spread(photos.len(), SAMPLED_PHOTOS.min(count)).into_iter().enumerate().collect();
+    let pixels = read_each(&chosen, |&(place, index)| {
+        let photo = read_rgb8(&photos[index].0)?;
+        let mut rng = ChaCha8Rng::seed_from_u64(place as u64);
+        let pixel = |_| photo[(rng.random_range(0..photo.width()), rng.random_range(0..photo.height()))].0;
+        Ok((place..count).step_by(chosen.len()).map(pixel).collect::<Vec<_>>())
+    })?;
+    Ok(pixels.concat())
+}

@@ -1,0 +1,46 @@
+//! The options of the people scene.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Where the pattern goes on a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Placement {
+    /// Tiled, in place of the clothes: experiment 2.
+    Garment,
+    /// Once, as a square inside each person's box: experiment 1.
+    Patch,
+}
+
+/// The people, and how they show the pattern. The default is the built-in figures, wearing it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PeopleOptions {
+    /// A data set to use in place of the built-in figures: see [`Dataset`](crate::Dataset).
+    pub data: Option<PathBuf>,
+    /// Its labels that take the pattern: see [`DatasetOptions::garments`](crate::DatasetOptions::garments).
+    pub garments: Vec<String>,
+    /// By default on the garments if they are labelled, and otherwise as a patch.
+    pub placement: Option<Placement>,
+    /// The side of a tile on a garment, for a person who is 1.7 m tall.
+    pub tile_m: f32,
+    /// Whether the pattern on a garment keeps the folds and shadows of the clothes.
+    pub shading: bool,
+    /// A folder of photos onto which each person is cut out: experiment 3.
+    pub backgrounds: Option<PathBuf>,
+}
+
+impl Default for PeopleOptions {
+    fn default() -> Self {
+        Self { data: None, garments: Vec::new(), placement: None, tile_m: 0.4, shading: false, backgrounds: None }
+    }
+}
+
+impl PeopleOptions {
+    /// Every file and folder that these options name.
+    pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        [&mut self.data, &mut self.backgrounds].into_iter().flatten()
+    }
+}

@@ -1,0 +1,153 @@
+//! People who wear the pattern, or carry it as a patch: the scenes of the Voronoi paper.
+
+mod patches;
+
+use std::ops::RangeInclusive;
+
+use camouflage_metrics::Labelling;
+use camouflage_render::{Cloth, Frame, Mask, Size, Uv};
+use rand::Rng;
+
+use super::options::{Origin, PeopleOptions, Placement, SceneOptions};
+use super::scene::{Scene, View, check_side};
+use crate::generated::Figures;
+use crate::readers::order::{photo_index, repeated_photo};
+use crate::readers::{Dataset, DatasetOptions, LabelledPhoto, Photos, Source};
+use crate::view_id::{Split, ViewId};
+use crate::{Error, Result};
+
+/// The longer side of a person's box is taken to be this long.
+const PERSON_M: f32 = 1.7;
+/// The side of a typical patch on such a person.
+const PATCH_M: f32 = 0.45;
+/// Changes of brightness over less than this are folds, and over more are the clothes' own colours.
+const FOLD_M: f32 = 0.05;
+const TILES_M: RangeInclusive<f32> = 0.05..=10.0;
+
+/// Pictures of people, each with its own offset of the tiles or its own warp of the patches.
+#[derive(Debug)]
+pub struct PeopleScene {
+    dataset: Option<Dataset>,
+    backgrounds: Option<Photos>,
+    placement: Placement,
+    options: PeopleOptions,
+    side: usize,
+}
+
+impl PeopleScene {
+    /// Opens and checks the files that `options` names. `class` is the data set's name for a person, and
+    /// `side` the longer side of each view in pixels.
+    pub fn new(options: &PeopleOptions, class: &str, side: usize) -> Result<Self> {
+        let PeopleOptions { data, garments, placement, tile_m, shading, backgrounds } = options.clone();
+        let refuse = |problem: &str| Err(Error::Setting(problem.into()));
+        check_side(side)?;
+        if !TILES_M.contains(&tile_m) {
+            return refuse(&format!("a tile must be from {} to {} m, not {tile_m}", TILES_M.start(), TILES_M.end()));
+        }
+        if data.is_none() && !garments.is_empty() {
+            return refuse("garment labels belong to a data set; give `scene.data` too");
+        }
+        let dataset = data.map(|path| Dataset::open(&path, &DatasetOptions { class: class.into(), garments }));
+        let dataset = dataset.transpose()?;
+        let has_masks = dataset.as_ref().is_none_or(Dataset::has_masks);
+        let placement = placement.unwrap_or(if has_masks { Placement::Garment } else { Placement::Patch });
+        if !has_masks && (placement == Placement::Garment || backgrounds.is_some()) {
+            return refuse(
+                "this data set has boxes but no masks, so `scene.placement` must be `patch`, \
+                 without `scene.backgrounds`",
+            );
+        }
+        if shading && placement == Placement::Patch {
+            return refuse("a patch is flat; `scene.shading` needs `scene.placement` to be `garment`");
+        }
+        let backgrounds = backgrounds.as_deref().map(Photos::open).transpose()?;
+        Ok(Self { dataset, backgrounds, placement, options: options.clone(), side })
+    }
+
+    /// Where the pattern goes.
+    pub fn placement(&self) -> Placement {
+        self.placement
+    }
+
+    /// The side at which the pattern is printed: that of a tile, or of a typical patch.
+    pub fn pattern_side_m(&self) -> f32 {
+        match self.placement {
+            Placement::Garment => self.options.tile_m,
+            Placement::Patch => PATCH_M,
+        }
+    }
+
+    fn photo(&self, id: ViewId) -> Result<LabelledPhoto> {
+        let Some(dataset) = &self.dataset else { return Figures::photo(id, self.side) };
+        let empty = || Error::Setting(format!("the data set has no photo in its {} split", id.split));
+        dataset.photo(id.split, photo_index(id, dataset.len(id.split)).ok_or_else(empty)?, self.side)
+    }
+}
+
+impl Scene for PeopleScene {
+    fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
+        let LabelledPhoto { picture, objects, crowds, masks } = self.photo(id)?;
+        // The first stream makes the built-in figure.
+        let rng = &mut id.rng();
+        rng.set_stream(1);
+
+        let person_px = objects.first().map(|person| person.width().max(person.height()).max(1.0));
+        let mut frame = match (self.placement, masks.as_ref().zip(person_px)) {
+            (Placement::Garment, Some((masks, person_px))) => {
+                let in_pixels = |length_m: f32| length_m * person_px / PERSON_M;
+                let cloth = Cloth {
+                    tile_px: in_pixels(self.options.tile_m),
+                    offset: Uv::new(rng.random(), rng.random()),
+                    shading_px: self.options.shading.then(|| in_pixels(FOLD_M)),
+                };
+                Frame::with_cloth(&picture, &masks.garments, cloth, samples_per_axis)?
+            }
+            (Placement::Garment, None) => Frame::new(picture, Vec::new())?,
+            (Placement::Patch, _) => {
+                let patches: Vec<_> = objects.iter().filter_map(|&person| patches::draw(person, rng)).collect();
+                Frame::with_patches(&picture, &patches, samples_per_axis)?
+            }
+        };
+        if let Some((backgrounds, masks)) = self.backgrounds.as_ref().zip(masks) {
+            frame = frame.cut_out(&masks.body, &backgrounds.centre_crop(id.split, frame.size(), rng)?)?;
+        }
+        Ok(View { frame, targets: objects, crowds, pose: None })
+    }
+
+    fn distinct_views(&self, split: Split) -> Option<usize> {
+        self.dataset.as_ref().map(|dataset| dataset.len(split))
+    }
+
+    fn repeats(&self, id: ViewId) -> Option<usize> {
+        // A patch may stick out of its box, and somewhere else each time.
+        let is_steady = self.backgrounds.is_none() && self.placement == Placement::Garment;
+        repeated_photo(id, self.distinct_views(id.split)?).filter(|_| is_steady)
+    }
+
+    fn labelling(&self) -> Labelling {
+        self.dataset.as_ref().filter(|_| self.backgrounds.is_none()).map_or(Labelling::TargetsOnly, Dataset::labelling)
+    }
+
+    fn paint_mask(&self, texture: Size) -> Result<Mask> {
+        texture.check("the texture")?;
+        Ok(Mask::filled(texture, true))
+    }
+
+    fn texels_per_metre(&self, texture: Size) -> f32 {
+        (texture.area() as f32).sqrt() / self.pattern_side_m()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let photos = self.dataset.iter().flat_map(Dataset::sources);
+        photos.chain(self.backgrounds.iter().flat_map(Photos::sources)).collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.dataset.as_ref().map(|dataset| dataset.notes().to_vec()).unwrap_or_default()
+    }
+
+    fn origin(&self) -> Option<Origin> {
+        let options = PeopleOptions { placement: Some(self.placement), ..self.options.clone() };
+        Some(Origin { options: SceneOptions::People(options), side: self.side })
+    }
+}

@@ -1,0 +1,16 @@
+//! Meshes and their textures in files: OBJ, glTF, and the exports of a painted model.
+
+mod assets;
+mod cubes;
+mod export;
+mod face_list;
+mod gltf;
+mod import;
+mod load;
+mod npy;
+mod obj;
+mod reading;
+mod stamp;
+
+pub use face_list::read_face_list;
+pub use load::{MeshFile, read_mesh, read_obj};
