@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use camouflage_data::{CarlaFolder, Error, Scene, Split, VehicleOptions, VehicleScene, View, ViewId};
+use camouflage_data::{CarlaFolder, Error, Scene, Source, Split, VehicleOptions, VehicleScene, View, ViewId};
 use candle_core::{DType, Device, Tensor};
 use image::GrayImage;
 use nalgebra::Vector3;
@@ -255,4 +255,22 @@ fn both_audis_match_each_real_mask() {
         println!("{mesh}: {:?}", scene.mask_ious());
         assert!(scene.mask_ious().len() == 6 && scene.mask_ious().iter().all(|&iou| iou >= 0.98));
     }
+}
+
+#[test]
+fn the_sources_are_the_mesh_and_each_frame_with_its_mask() {
+    let set = DataSet::new(10, 1);
+    fs::copy(set.path("masks/data0.png"), set.path("masks/spare.png")).unwrap();
+    let source = |setting, name: &str, split, is_photo| Source { setting, path: set.path(name), split, is_photo };
+    let mut expected = vec![source("scene.mesh", "lorry.obj", None, false)];
+    for number in 0..11 {
+        let (folder, split) = match number {
+            ..9 => ("train", Split::Train),
+            9 => ("train", Split::Validation),
+            _ => ("test", Split::Test),
+        };
+        expected.push(source("scene.data", &format!("{folder}/data{number}.npz"), Some(split), true));
+        expected.push(source("scene.data", &format!("masks/data{number}.png"), Some(split), false));
+    }
+    assert_eq!(set.open().sources(), expected);
 }

@@ -154,3 +154,11 @@ fn pascal_text_is_latin_1_and_may_count_from_one() {
     write(folder.path(), "Annotation/a.txt", &text[..text.len() - 7]);
     assert_refused(folder.path(), &options("person", &[]), &["a.txt", "line 3"]);
 }
+
+#[test]
+fn a_contact_sheet_frames_the_objects_of_each_split() {
+    let sheet = open(&sample("coco")).contact_sheet().unwrap();
+    let framed = sheet.enumerate_pixels().filter(|(_, _, pixel)| pixel.0 == [0, 255, 0]);
+    let cells = std::collections::BTreeSet::from_iter(framed.map(|(x, y, _)| (y / 260, x / 260)));
+    assert_eq!(Vec::from_iter(cells), [(0, 0), (0, 1), (1, 0), (2, 0), (2, 1)]);
+}

@@ -5,6 +5,7 @@ mod boxes;
 mod cameras;
 mod masks;
 mod real;
+mod sources;
 mod splits;
 
 use std::fs;

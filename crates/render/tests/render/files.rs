@@ -59,6 +59,39 @@ fn what_a_mask_leaves_bare_comes_back_bit_for_bit() {
 }
 
 #[test]
+fn an_opened_export_lists_its_files() {
+    let (folder, rng) = (tempdir().unwrap(), &mut rng(5));
+    let mut mesh = panels(&[("body", [0.0, 1.0]), ("decal", [0.0, 1.0])]);
+    mesh.materials[1].texture = Some(to_rgb8(&random_tensor(&[4, 4, 3], rng)).unwrap().into());
+    let mask = Some(Mask::from_fn(Size::square(16), |x, y| x + y < 12));
+    let model = Model::new(mesh, Paint { mask, ..Paint::default() }).unwrap();
+    assert!(model.files().is_empty());
+    model.export(folder.path(), &random_tensor(&[8, 8, 3], rng)).unwrap();
+    let mut written = Vec::from_iter(fs::read_dir(folder.path()).unwrap().map(|file| file.unwrap().path()));
+    fs::write(folder.path().join("README"), "a stray file").unwrap();
+
+    let mut listed = Model::open_export(&folder.path().join("model.obj")).unwrap().unwrap().files().to_vec();
+    written.sort();
+    listed.sort();
+    assert_eq!((listed.len(), listed), (8, written));
+}
+
+#[test]
+fn a_single_texture_is_written_as_an_export_writes_it_and_reads_back() {
+    // The second mesh has no UVs, and so gets a new atlas.
+    for u in [[0.1, 0.6], [0.0, 0.0]] {
+        let (folder, texture) = (tempdir().unwrap(), random_tensor(&[32, 32, 3], &mut rng(6)));
+        let model = Model::new(panels(&[("paint", u)]), Paint::default()).unwrap();
+        let path = folder.path().join("control.png");
+        model.export_texture(&path, &texture).unwrap();
+        model.export(folder.path(), &texture).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), fs::read(folder.path().join("texture.png")).unwrap());
+        let imported = model.import_texture(&path, Size::square(8)).unwrap();
+        assert_eq!(to_rgb8(&imported).unwrap(), to_rgb8(&model.bake(&texture).unwrap()).unwrap());
+    }
+}
+
+#[test]
 fn a_png_holds_a_texture_to_within_half_a_level() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("texture.png");

@@ -75,7 +75,8 @@ fn read_bytes(name: &str, bytes: &[u8]) -> Result<MeshFile> {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
     let file = read_mesh(&folder.path().join(name))?;
-    Ok(MeshFile { mesh: Mesh { name: String::new(), ..file.mesh }, files: Vec::new(), ..file })
+    let files = file.files.iter().map(|path| path.strip_prefix(folder.path()).unwrap().into()).collect();
+    Ok(MeshFile { mesh: Mesh { name: String::new(), ..file.mesh }, files, ..file })
 }
 
 fn read(edits: &[(&str, Value)]) -> Result<MeshFile> {
@@ -95,10 +96,12 @@ fn embedded_external_and_binary_files_read_the_same() {
     assert_eq!(embedded.mesh.materials[0].texture.as_ref().unwrap().as_raw()[..3], [255, 188, 0]);
 
     let external = [("/buffers/0/uri", json!("my%20data.bin")), ("/images", json!([{"uri": "SKIN.png"}]))];
-    assert_eq!(read(&external).unwrap(), embedded);
+    let reading = |files: &[&str]| MeshFile { files: files.iter().map(Into::into).collect(), ..embedded.clone() };
+    assert_eq!(embedded, reading(&["car.gltf"]));
+    assert_eq!(read(&external).unwrap(), reading(&["car.gltf", "my data.bin", "skin.png"]));
     let inline = json!([{"uri": format!("data:image/png;base64,{}", STANDARD.encode(png()))}]);
     assert_eq!(read(&[("/images", inline), ("/scenes", json!([]))]).unwrap(), embedded);
-    assert_eq!(read_bytes("car.GLB", &glb()).unwrap(), embedded);
+    assert_eq!(read_bytes("car.GLB", &glb()).unwrap(), reading(&["car.GLB"]));
 }
 
 #[test]

@@ -45,6 +45,18 @@ impl Folder {
 }
 
 #[test]
+fn the_files_that_were_read_are_listed_once_each() {
+    let folder = Folder::new();
+    let more = "newmtl twin\nmap_Kd skin.png\nnewmtl odd\nmap_Kd odd.tga\nnewmtl spare\nmap_Kd spare.png\n";
+    folder.write("meshes/parts/look.mtl", format!("{LOOK}{more}"));
+    folder.write("meshes/parts/odd.tga", "a format that is not read");
+    folder.texture("meshes/parts/spare.png");
+    let file = folder.read(&format!("{SQUARE}mtllib parts/look.mtl\nusemtl twin\nf 1 2 3\nusemtl odd\nf 1 2 3\n"));
+    let expected = ["meshes/square.obj", "meshes/parts/look.mtl", "meshes/parts/skin.png"];
+    assert_eq!(file.unwrap().files, expected.map(|name| folder.0.path().join(name)));
+}
+
+#[test]
 fn a_square_reads_the_same_however_it_is_spelt() {
     let folder = Folder::new();
     let plain = folder.read(SQUARE).unwrap();

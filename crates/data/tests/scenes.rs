@@ -1,0 +1,87 @@
+//! What a scene tells of itself, also from behind a pointer or a wrapper.
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+
+use camouflage_data::*;
+use camouflage_render::{Picture, Size};
+use image::RgbImage;
+use tempfile::{TempDir, tempdir};
+
+const SIDE: usize = 32;
+const BOARD: &str =
+    "mtllib board.mtl\nv 0 0 0\nv 4 0 0\nv 0 1 2\nvt 0 0\nvt 1 0\nvt 0 1\nusemtl paint\nf 1/1 2/2 3/3\n";
+
+/// A car of one triangle, which reads every kind of file that a car can.
+fn board() -> (TempDir, VehicleOptions) {
+    let folder = tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let texts = [("board.obj", BOARD), ("board.mtl", "newmtl paint\nmap_Kd skin.png"), ("faces.txt", "1")];
+    texts.iter().for_each(|(name, text)| fs::write(path(name), text).unwrap());
+    for name in ["skin.png", "mask.png", "stray.png"] {
+        RgbImage::from_pixel(4, 4, [255; 3].into()).save(path(name)).unwrap();
+    }
+    let [mesh, paint_mask, paint_faces] = ["board.obj", "mask.png", "faces.txt"].map(|name| Some(path(name)));
+    (folder, VehicleOptions { mesh, paint_mask, paint_faces, ..Default::default() })
+}
+
+#[test]
+fn a_car_lists_its_files_by_setting_and_so_does_its_export() {
+    let (folder, options) = board();
+    let file = |(setting, name)| Source { setting, path: folder.path().join(name), split: None, is_photo: false };
+    let scene = VehicleScene::new(&options, SIDE).unwrap();
+    let expected = [
+        ("scene.mesh", "board.obj"),
+        ("scene.mesh", "board.mtl"),
+        ("scene.mesh", "skin.png"),
+        ("scene.paint_mask", "mask.png"),
+        ("scene.paint_faces", "faces.txt"),
+    ];
+    assert_eq!(scene.sources(), expected.map(file));
+
+    scene.model().export(folder.path(), &Picture::filled(Size::square(4), [0.5; 3]).into_tensor().unwrap()).unwrap();
+    let options = VehicleOptions { mesh: Some(folder.path().join("model.obj")), ..Default::default() };
+    let sources = VehicleScene::new(&options, SIDE).unwrap().sources();
+    let start = ["model.obj", "model.mtl", "texture.png", "paint-mask.png", "unpainted.obj"];
+    assert_eq!(sources[..start.len()], start.map(|name| file(("scene.mesh", name))));
+}
+
+#[test]
+fn a_cars_origin_follows_its_weather() {
+    let (_folder, options) = board();
+    let scene = VehicleScene::new(&options, SIDE).unwrap();
+    let origin = |weather| {
+        Some(Origin { options: SceneOptions::Car(VehicleOptions { weather, ..options.clone() }), side: SIDE })
+    };
+    assert_eq!(scene.origin(), origin(None));
+    assert_eq!(scene.in_weathers(Weathers::all()).unwrap().origin(), origin(Some(Weathers::all())));
+    assert_eq!(scene.with_weather(Some(Weathers::all())).with_weather(None).origin(), origin(None));
+}
+
+#[test]
+fn the_origin_of_people_has_the_placement_that_was_decided() {
+    let boxes = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets/samples/coco");
+    for (data, placement) in [(None, Placement::Garment), (Some(boxes), Placement::Patch)] {
+        let options = PeopleOptions { data, tile_m: 0.3, ..Default::default() };
+        let scene = PeopleScene::new(&options, "person", SIDE).unwrap();
+        let options = SceneOptions::People(PeopleOptions { placement: Some(placement), ..options });
+        assert_eq!(scene.origin(), Some(Origin { options, side: SIDE }));
+        assert!(scene.object().is_none() && scene.in_weathers(Weathers::all()).is_none());
+    }
+}
+
+#[test]
+fn a_pointer_is_its_scene_and_a_wrapper_has_no_origin() {
+    let (_folder, options) = board();
+    let car = VehicleScene::new(&options, SIDE).unwrap();
+    let boxed: Box<dyn Scene> = Box::new(Arc::new(car.clone()));
+    let pointer = &boxed;
+    assert_eq!(Scene::origin(&pointer), car.origin());
+
+    let epochs = Epochs { scene: pointer, views: NonZeroUsize::MIN };
+    assert_eq!((epochs.origin(), epochs.sources(), epochs.notes()), (None, car.sources(), car.notes()));
+    assert!(Arc::ptr_eq(&epochs.object().unwrap(), &car.object().unwrap()));
+    assert_eq!(epochs.in_weathers(Weathers::all()).unwrap().distinct_views(Split::Train), Some(1));
+}
