@@ -9,11 +9,12 @@ use crate::detector::image_size;
 use crate::{Predictions, Region, Request, Result, Surroundings};
 
 /// All that decides which graph an image needs.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kind {
     /// The rows and columns.
     pub size: [usize; 2],
-    pub classes: Option<Vec<usize>>,
+    /// How many of the first classes will be read, if not all.
+    pub classes: Option<usize>,
     pub only_reported: bool,
 }
 
@@ -34,11 +35,12 @@ impl<'a> Batch<'a> {
         predict: impl Fn(&Self) -> Result<Vec<Predictions>>,
     ) -> Result<Vec<Predictions>> {
         let mut batches = BTreeMap::new();
-        for (place, &Request { ref image, painted, classes, only_reported, surroundings }) in
+        for (place, &Request { ref image, painted, classes, only_reported, surroundings, .. }) in
             requests.iter().enumerate()
         {
-            let kind = Kind { size: image_size(image)?, classes: classes.map(<[_]>::to_vec), only_reported };
-            let empty = Self { kind: kind.clone(), images: Vec::new(), painted: Region::EMPTY, surroundings };
+            let classes = classes.and_then(|read| read.iter().max()?.checked_add(1));
+            let kind = Kind { size: image_size(image)?, classes, only_reported };
+            let empty = Self { kind, images: Vec::new(), painted: Region::EMPTY, surroundings };
             let (places, batch) = batches.entry(kind).or_insert((Vec::new(), empty));
             places.push(place);
             batch.images.push(image.clone());

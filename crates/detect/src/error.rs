@@ -9,8 +9,11 @@ pub enum Error {
     /// The name is neither built in, nor a file, nor a hub address.
     #[error("there is no detector {0:?}: give {builtin}, the path of a checkpoint, or hf:owner/repo/file", builtin = crate::DEFAULT_DETECTOR)]
     UnknownDetector(String),
-    /// Predictions were asked for a class that their request left out.
-    #[error("class {0} was not among those requested")]
+    /// A folder holds nothing that could be loaded.
+    #[error("{} holds no file that ends in one of {endings:?}", .0.display(), endings = crate::folder::ENDINGS)]
+    NoDetectors(PathBuf),
+    /// Predictions were asked for a class that they do not hold, such as one that their request left out.
+    #[error("class {0} was not among those requested, or the detector does not have it")]
     NotRequested(usize),
     /// The detector has no class of this name.
     #[error("the detector has no class {name:?}; it has: {}", known.join(", "))]

@@ -3,9 +3,11 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use candle_core::Tensor;
+
 use crate::hub::{Download, Hub, Pinned};
 use crate::source::{Companion, Source, sha256};
-use crate::{Detector, Error, Executor, Result, models};
+use crate::{Detector, Error, Executor, Files, Origin, Predictions, Region, Request, Result, models};
 
 /// The built-in name of `facebook/detr-resnet-50`.
 pub const DEFAULT_DETECTOR: &str = "detr-resnet-50";
@@ -86,7 +88,46 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
         return Err(Error::damaged_cache(&path));
     }
     let models::Recognised { detector, family, framing, parameters } = recognised?;
+    let companions_sha256 = companions.iter().map(|companion| companion.sha256.clone()).collect();
+    let files = Some(Files { sha256: sha256.clone(), companions_sha256, size: options.size });
+    let detector = Box::new(WithOrigin { model: detector, origin: Origin { files, ..Origin::named(anchored(name)?) } });
     Ok(Loaded { detector, path, sha256, companions, family, parameters, input: framing.to_string() })
+}
+
+/// A model, with what only [`load`] knows of it.
+struct WithOrigin {
+    model: Box<dyn Detector>,
+    origin: Origin,
+}
+
+impl Detector for WithOrigin {
+    fn classes(&self) -> &[String] {
+        self.model.classes()
+    }
+
+    fn predict(&self, image: &Tensor, painted: Option<Region>) -> Result<Predictions> {
+        self.model.predict(image, painted)
+    }
+
+    fn predict_batch(&self, requests: &[Request]) -> Result<Vec<Predictions>> {
+        self.model.predict_batch(requests)
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        self.model.batch_size()
+    }
+
+    fn origin(&self) -> Origin {
+        self.origin.clone()
+    }
+}
+
+/// The name in a form that means the same in any working directory.
+fn anchored(name: &str) -> Result<String> {
+    if name == DEFAULT_DETECTOR || name.starts_with("hf:") {
+        return Ok(name.to_owned());
+    }
+    Ok(std::path::absolute(name).map_err(Error::io(Path::new(name)))?.display().to_string())
 }
 
 /// The file that the name stands for. What else the model needs lies beside it.

@@ -11,18 +11,21 @@ pub struct Request<'a> {
     pub image: Tensor,
     /// As for [`Detector::predict`](crate::Detector::predict).
     pub painted: Option<Region>,
-    /// The only classes that will be read, and then through
-    /// [`Predictions::log_odds_of`](crate::Predictions::log_odds_of).
+    /// The only classes that will be read. [`Predictions::log_odds`](crate::Predictions::log_odds) may then end
+    /// with the last of them.
     pub classes: Option<&'a [usize]>,
     /// Whether only the [`reported`](crate::Predictions::reported) predictions will be read, as for detections.
     pub only_reported: bool,
     /// Memory that is shared with other requests whose images differ from this one only where it is painted.
     pub surroundings: Option<&'a Surroundings>,
+    /// Whether products may be rounded to bfloat16, which is good enough to train with but not to score.
+    /// It has an effect only where [`Executor::has_reduced_precision`](crate::Executor::has_reduced_precision).
+    pub reduced_precision: bool,
 }
 
 impl Request<'_> {
-    /// A request for all predictions and classes, with no memory.
+    /// A request for all predictions and classes, in full precision and with no memory.
     pub fn new(image: Tensor, painted: Option<Region>) -> Self {
-        Self { image, painted, classes: None, only_reported: false, surroundings: None }
+        Self { image, painted, classes: None, only_reported: false, surroundings: None, reduced_precision: false }
     }
 }

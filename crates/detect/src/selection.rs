@@ -4,6 +4,7 @@ use camouflage_metrics::{Detection, PixelBox, non_maximum_suppression};
 use candle_core::{Device, Storage, Tensor};
 
 use crate::detector::score;
+use crate::shortlist::Shortlist;
 use crate::{Predictions, Result};
 
 /// Suppression takes time by the square of its candidates, so the weakest beyond these are dropped.
@@ -11,6 +12,26 @@ const MOST_CANDIDATES: usize = 30_000;
 
 /// What may become a detection, and the prediction that it is from.
 pub(crate) type Candidate = (usize, Detection);
+
+/// How one image's predictions become detections.
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
+    pub selection: Selection,
+    pub shortlist: Option<Shortlist>,
+    /// The rows and columns.
+    pub image_size: Option<[usize; 2]>,
+}
+
+impl Rule {
+    /// The highest score comes first.
+    pub fn apply(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
+        let candidates = match &self.shortlist {
+            Some(shortlist) => shortlist.candidates(self.selection, predictions, min_score)?,
+            None => self.selection.candidates(predictions, min_score)?,
+        };
+        Ok(self.selection.suppress(candidates, self.image_size))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Selection {
@@ -26,10 +47,6 @@ pub(crate) struct Selection {
 impl Selection {
     /// Each prediction's best class, as it is.
     pub const PLAIN: Self = Self { every_class: false, max_iou: None, most: usize::MAX, clipped: false };
-
-    pub fn apply(self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
-        Ok(self.suppress(self.candidates(predictions, min_score)?, predictions))
-    }
 
     /// What scores at least `min_score`, in the order of the predictions.
     pub fn candidates(self, predictions: &Predictions, min_score: f32) -> Result<Vec<Candidate>> {
@@ -63,19 +80,15 @@ impl Selection {
         Ok(candidates)
     }
 
-    /// The detections among the candidates of these predictions, the highest score first.
-    pub fn suppress(self, candidates: Vec<Candidate>, predictions: &Predictions) -> Vec<Detection> {
+    fn suppress(self, candidates: Vec<Candidate>, image_size: Option<[usize; 2]>) -> Vec<Detection> {
         let mut detections: Vec<_> = candidates.into_iter().map(|(_, detection)| detection).collect();
-        if let Some(columns) = &predictions.columns {
-            detections.iter_mut().for_each(|detection| detection.class = columns[detection.class]);
-        }
         detections.sort_by(|a, b| b.score.total_cmp(&a.score));
         if let Some(max_iou) = self.max_iou {
             detections.truncate(MOST_CANDIDATES);
             detections = non_maximum_suppression(detections, max_iou);
         }
         detections.truncate(self.most);
-        if let (true, Some([rows, columns])) = (self.clipped, predictions.image_size) {
+        if let (true, Some([rows, columns])) = (self.clipped, image_size) {
             let (x, y) = (|x: f32| x.clamp(0.0, columns as f32), |y: f32| y.clamp(0.0, rows as f32));
             for Detection { bounds, .. } in &mut detections {
                 *bounds = PixelBox {

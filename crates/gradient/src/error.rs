@@ -4,6 +4,7 @@ use candle_core::Tensor;
 
 /// Why gradients could not be calibrated or combined.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// An argument has the wrong shape, type or value.
     #[error("`{name}` must be {expected}, but is {found}")]

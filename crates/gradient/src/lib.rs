@@ -41,6 +41,7 @@ mod ngc;
 mod simd;
 
 pub use batch::mean;
+pub use candle_core;
 pub use error::{Error, Result};
 pub use lpgd::decorrelate;
 pub use ngc::{calibrate_points, calibrate_texels};

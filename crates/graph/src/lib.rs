@@ -55,6 +55,7 @@ mod surroundings;
 mod taps;
 mod windows;
 
+pub use candle_core;
 pub use error::{Error, Result};
 pub use filter::Filter;
 pub use graph::{Activation, Graph, Value};

@@ -38,6 +38,11 @@ impl Executor {
         if let Kind::Candle(backend) = &self.0 { Some(&backend.device) } else { None }
     }
 
+    /// Whether it has faster products in bfloat16.
+    pub fn has_reduced_precision(&self) -> bool {
+        false
+    }
+
     /// The floating-point operations that the CPU executor's convolutions and matrix products have done
     /// so far: what is left after windows, Winograd and skipped zeros. Other executors count none.
     pub fn operations(&self) -> u64 {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 /// Why a pattern could not be made, read or drawn.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// An argument has the wrong shape, type or value.
     #[error("`{name}` must be {expected}, but is {found}")]

@@ -39,6 +39,7 @@ pub use error::{Error, Result};
 pub use palette::Palette;
 pub use pattern::Pattern;
 pub use softmin::Softmin;
+pub use {candle_core, image, serde_json};
 
 /// The most seeds that a pattern may have.
 pub const MAX_SEEDS: usize = 65_536;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use camouflage_graph::{Network, Value};
-use camouflage_metrics::Detection;
 use candle_core::Tensor;
 
 use super::Recognised;
@@ -11,7 +10,8 @@ use crate::batch::{Batch, Kind};
 use crate::framing::{Framing, Placement};
 use crate::layers::Layers;
 use crate::networks::Networks;
-use crate::selection::{Candidate, Selection};
+use crate::selection::{Rule, Selection};
+use crate::shortlist::Shortlist;
 use crate::weights::Weights;
 use crate::{Detector, Options, Predictions, Region, Request, Result};
 
@@ -27,15 +27,9 @@ pub(super) trait Architecture: Send + Sync + 'static {
         false
     }
 
-    /// What goes into suppression.
-    fn candidates(
-        &self,
-        selection: Selection,
-        predictions: &Predictions,
-        _: Placement,
-        min_score: f32,
-    ) -> Result<Vec<Candidate>> {
-        selection.candidates(predictions, min_score)
+    /// What it leaves out before suppression.
+    fn shortlist(&self, _: Placement) -> Option<Shortlist> {
+        None
     }
 }
 
@@ -87,7 +81,7 @@ pub(super) fn load(
 impl<A: Architecture> OneStage<A> {
     fn built(&self, kind: &Kind) -> Result<Arc<Built>> {
         let Conventions { framing, classes, .. } = &self.conventions;
-        self.networks.get(kind.clone(), |layers| {
+        self.networks.get(*kind, |layers| {
             let placement = framing.place(kind.size);
             let image = framing.input(&mut layers.graph, placement)?;
             let Heads { mut log_odds, mut boxes, objectness, auxiliary } =
@@ -103,8 +97,8 @@ impl<A: Architecture> OneStage<A> {
                 log_odds = layers.graph.concat(&[log_odds, more_log_odds], 0)?;
                 boxes = layers.graph.concat(&[boxes, more_boxes], 0)?;
             }
-            if let Some(read) = &kind.classes {
-                log_odds = layers.graph.pick_channels(log_odds, read)?;
+            if let Some(count) = kind.classes {
+                log_odds = layers.graph.pick_channels(log_odds, &Vec::from_iter(0..count))?;
             }
             let (shift, scale) = placement.to_source();
             let boxes = layers.graph.add_channels(boxes, shift)?;
@@ -126,16 +120,18 @@ impl<A: Architecture> Detector for OneStage<A> {
 
     fn predict_batch(&self, requests: &[Request]) -> Result<Vec<Predictions>> {
         Batch::by_kind(requests, |batch| {
-            let known = |read: &Vec<usize>| read.iter().max().is_some_and(|&last| last < self.classes().len());
-            let kind = Kind { classes: batch.kind.classes.clone().filter(known), ..batch.kind };
+            let kind = Kind { classes: batch.kind.classes.filter(|&count| count < self.classes().len()), ..batch.kind };
             let built = self.built(&kind)?;
             let outputs = batch.forward(&built.network)?;
             let predictions = |outputs: &[Tensor]| Predictions {
                 objectness: outputs.get(2).cloned(),
                 reported: Some(built.reported),
                 exclusive: self.architecture.exclusive(),
-                image_size: Some(kind.size),
-                columns: kind.classes.clone(),
+                rule: Rule {
+                    selection: self.conventions.selection,
+                    shortlist: self.architecture.shortlist(self.conventions.framing.place(kind.size)),
+                    image_size: Some(kind.size),
+                },
                 ..Predictions::new(outputs[0].clone(), outputs[1].clone())
             };
             Ok(outputs.chunks(outputs.len() / batch.images.len()).map(predictions).collect())
@@ -144,12 +140,5 @@ impl<A: Architecture> Detector for OneStage<A> {
 
     fn batch_size(&self) -> Option<usize> {
         self.networks.batch_size(self.conventions.framing.frame)
-    }
-
-    fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
-        let Conventions { framing, selection, .. } = &self.conventions;
-        let placement = framing.place(predictions.image_size.unwrap_or(framing.frame));
-        let candidates = self.architecture.candidates(*selection, predictions, placement, min_score)?;
-        Ok(selection.suppress(candidates, predictions))
     }
 }

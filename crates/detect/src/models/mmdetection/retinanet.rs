@@ -7,7 +7,6 @@ use super::config::{READ, one_of};
 use super::input::Input;
 use super::pvt::Pvt;
 use super::{Model, box_coder_pattern, nms_pattern, pyramid_names, resnet_pattern, scores_pattern};
-use crate::Predictions;
 use crate::Result;
 use crate::framing::Placement;
 use crate::layers::Layers;
@@ -16,7 +15,7 @@ use crate::models::anchors::{self, BoxCoder};
 use crate::models::fpn::fpn;
 use crate::models::one_stage::{Architecture, Heads};
 use crate::models::resnet::ResNet;
-use crate::selection::{Candidate, Selection};
+use crate::shortlist::Shortlist;
 
 const STRIDES: [usize; 5] = [8, 16, 32, 64, 128];
 const SCORES: &str = "bbox_head.retina_cls";
@@ -86,22 +85,10 @@ impl Architecture for RetinaNet {
         Ok(Heads { log_odds, boxes, objectness: None, auxiliary: None })
     }
 
-    fn candidates(
-        &self,
-        selection: Selection,
-        predictions: &Predictions,
-        placement: Placement,
-        min_score: f32,
-    ) -> Result<Vec<Candidate>> {
-        let (mut rest, mut shortlist, mut end) = (selection.candidates(predictions, min_score)?, Vec::new(), 0);
-        for stride in STRIDES {
-            end += placement.input.iter().map(|side| side.div_ceil(stride)).product::<usize>() * self.shapes.len();
-            let mut level = Vec::from_iter(rest.drain(..rest.partition_point(|&(row, _)| row < end)));
-            level.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
-            shortlist
-                .extend(level.into_iter().take(self.most_per_level).filter(|(_, found)| found.bounds.area() > 0.0));
-        }
-        Ok(shortlist)
+    fn shortlist(&self, placement: Placement) -> Option<Shortlist> {
+        let cells = |stride: usize| placement.input.iter().map(|side| side.div_ceil(stride)).product::<usize>();
+        let rows = STRIDES.map(|stride| cells(stride) * self.shapes.len()).to_vec();
+        Some(Shortlist::PerLevel { rows, most: self.most_per_level })
     }
 }
 

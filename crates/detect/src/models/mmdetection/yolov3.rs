@@ -7,14 +7,13 @@ use super::config::READ;
 use super::conv_module::ConvModule;
 use super::input::Input;
 use super::{Model, batch_norm_pattern, nms_pattern, scores_pattern};
-use crate::detector::score;
+use crate::Result;
 use crate::framing::Placement;
 use crate::layers::{EPSILON, Layers, resize};
 use crate::models::Recognised;
 use crate::models::one_stage::{Architecture, Heads};
 use crate::models::yolo::{self, Coding, Level};
-use crate::selection::{Candidate, Selection};
-use crate::{Predictions, Result};
+use crate::shortlist::Shortlist;
 
 const CONV: ConvModule = ConvModule { epsilon: EPSILON, activation: Activation::LeakyRelu(0.1) };
 const STRIDES: [usize; 3] = [32, 16, 8];
@@ -68,24 +67,8 @@ impl Architecture for YoloV3 {
         yolo::anchored(&mut layers.graph, &levels)
     }
 
-    fn candidates(
-        &self,
-        selection: Selection,
-        predictions: &Predictions,
-        _: Placement,
-        min_score: f32,
-    ) -> Result<Vec<Candidate>> {
-        let Some(objectness) = &predictions.objectness else { return selection.candidates(predictions, min_score) };
-        let objectness = Vec::from_iter(objectness.flatten_all()?.to_vec1()?.into_iter().map(score));
-        let probability = |(row, found): &Candidate| {
-            objectness.get(*row).filter(|&&own| own >= self.min_objectness).map_or(-1.0, |own| found.score / own)
-        };
-        let mut candidates = selection.candidates(predictions, min_score * self.min_objectness.max(0.0))?;
-        candidates.retain(|candidate| probability(candidate) >= min_score);
-        candidates.sort_by(|a, b| probability(b).total_cmp(&probability(a)));
-        candidates.truncate(self.most_candidates);
-        candidates.retain(|(_, found)| found.score >= min_score);
-        Ok(candidates)
+    fn shortlist(&self, _: Placement) -> Option<Shortlist> {
+        Some(Shortlist::Factored { min_objectness: self.min_objectness, most: self.most_candidates })
     }
 }
 

@@ -67,13 +67,15 @@ impl File {
             }
         };
         let [Some(rows), Some(columns)] = sides.map(|side| side.or(size)) else {
-            return Err("it does not fix the size of its input: give --size, or export it with a fixed shape".into());
+            return Err(
+                "it does not fix the size of its input: set `detector.size`, or export it with a fixed shape".into()
+            );
         };
         let longer = rows.max(columns);
         ensure!(SIZES.contains(&longer), "{}", crate::Error::Size(longer));
         ensure!(
             size.is_none_or(|size| size == longer),
-            "it was exported for {columns}x{rows} pixels: leave out --size, give {longer}, or export it for the other size"
+            "it was exported for {columns}x{rows} pixels: leave out `detector.size`, set it to {longer}, or export it for the other size"
         );
         Ok(Input { name: name(input), frame: [rows, columns], channels_first })
     }

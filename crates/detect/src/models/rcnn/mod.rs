@@ -13,7 +13,6 @@ mod tests;
 use std::sync::Arc;
 
 use camouflage_graph::Pass;
-use camouflage_metrics::Detection;
 use candle_core::Tensor;
 use rayon::prelude::*;
 
@@ -30,6 +29,8 @@ use super::{Recognised, fpn};
 use crate::batch::Batch;
 use crate::checkpoint::Arrays;
 use crate::networks::Networks;
+use crate::selection::Rule;
+use crate::shortlist::Shortlist;
 use crate::source::Source;
 use crate::weights::Weights;
 use crate::{Detector, Options, Predictions, Region, Request, Result};
@@ -148,7 +149,11 @@ impl Detector for Rcnn {
                     class_boxes: Some(class_boxes.clone()),
                     objectness: Some(outputs[2].clone()),
                     exclusive: true,
-                    image_size: Some(batch.kind.size),
+                    rule: Rule {
+                        selection: self.conventions.selection,
+                        shortlist: Some(Shortlist::MinSide(self.design.min_side)),
+                        image_size: Some(batch.kind.size),
+                    },
                     ..Predictions::new(log_odds.clone(), best_boxes(log_odds, class_boxes)?)
                 })
             };
@@ -158,12 +163,5 @@ impl Detector for Rcnn {
 
     fn batch_size(&self) -> Option<usize> {
         self.networks.batch_size(self.conventions.framing.frame)
-    }
-
-    fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {
-        let selection = self.conventions.selection;
-        let mut candidates = selection.candidates(predictions, min_score)?;
-        candidates.retain(|(_, Detection { bounds, .. })| bounds.width().min(bounds.height()) >= self.design.min_side);
-        Ok(selection.suppress(candidates, predictions))
     }
 }
