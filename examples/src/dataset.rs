@@ -3,16 +3,17 @@
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
-use camouflage_study::{ExhibitConfig, PaintFiles, RunFolder, SceneOptions, TrainingSet};
+use camouflage_detect::Executor;
+use camouflage_study::{Changes, Kind, Loader, PaintFiles, Parts, RunFolder, Settings};
 
-use crate::exit::wrong_call;
-use crate::flags::set;
-use crate::run::{Display, new_folder};
-use crate::scene::SceneFlags;
+use crate::files::new_folder;
+use crate::flags::{self, CAR, CLASS, PEOPLE, SCENE, SEED, SIZE};
+use crate::progress::{Display, show_notes};
 
 /// Write a COCO training set of a car or people in many textures, for hardening a detector
 #[derive(clap::Args)]
 #[command(after_help = "Example: camouflage dataset runs/vehicle-001 runs/vehicle-002 --views 5000 --out hardening")]
+#[command(args = flags::args(&[SEED, SIZE, CLASS, SCENE, CAR, PEOPLE], &[Kind::Vehicle, Kind::Voronoi], Some("the first run's")))]
 pub struct Arguments {
     /// Runs, whose textures are worn. The first one's scene is used, and flags override it
     #[arg(value_name = "RUN_FOLDER")]
@@ -32,54 +33,29 @@ pub struct Arguments {
     /// Images in all. The clean object, the textures and the controls take turns
     #[arg(long, value_name = "N", default_value_t = 1000)]
     views: usize,
-    /// The longer side of each image [default: the first run's, or 320]
-    #[arg(long, value_name = "PIXELS")]
-    size: Option<usize>,
-    /// The objects' category [default: the first run's; else car or person]
-    #[arg(long, value_name = "NAME")]
-    class: Option<String>,
-    /// Fixes the views and the controls [default: the first run's, or 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
     /// A new or empty folder [default: runs/dataset-001, or the next number]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    #[command(flatten)]
-    scene: SceneFlags,
 }
 
-pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { runs: folders, texture, pattern, people, controls, views, size, class, seed, out, scene } =
-        arguments;
+pub fn run(arguments: Arguments, changes: Changes) -> anyhow::Result<()> {
+    let Arguments { runs, texture, pattern, people, controls, views, out } = arguments;
     out.as_deref().map(RunFolder::check_unused).transpose()?;
-    let runs = folders.iter().map(|folder| ExhibitConfig::of_run(folder)).collect::<Result<Vec<_>, _>>()?;
-    if let Some((folder, _)) = folders.iter().zip(&runs).find(|(_, run)| object(run) != object(&runs[0])) {
-        let (folder, first) = (folder.display(), folders[0].display());
-        return Err(wrong_call(format!("{folder} paints another object than {first}; make a set for each")));
-    }
-    let mut config = match runs.first() {
-        Some(run) => run.clone(),
-        None if people || !pattern.is_empty() || scene.means_people() => ExhibitConfig::people(),
-        None => ExhibitConfig::car(),
-    };
-    set(&mut config.detector.size, size);
-    set(&mut config.detector.class, class);
-    set(&mut config.seed, seed);
-    scene.apply(&mut config.scene)?;
-    config.check()?;
+    let mut worn = runs.iter().map(|folder| Settings::of_run(folder)).collect::<Result<Vec<_>, _>>()?;
+    let on_people = people || !pattern.is_empty() || flags::first_given(PEOPLE, &changes).is_some();
+    let settings =
+        worn.first().cloned().unwrap_or(Settings::new(if on_people { Kind::Voronoi } else { Kind::Vehicle }));
+    flags::check_scene(settings.kind(), &changes)?;
+    worn.extend(
+        texture.into_iter().chain(pattern).map(|it| Settings::new(settings.kind()).with_paint(PaintFiles::of(it))),
+    );
 
-    let files = texture.into_iter().chain(pattern).map(PaintFiles::of);
-    let paints: Vec<_> = runs.into_iter().map(|run| run.paint).chain(files).collect();
-    let scene = scene.open(&config)?;
-    let set = TrainingSet::new(config, scene, &paints, controls, views)?;
-    let (display, folder) = (Display::new()?, new_folder(out, "dataset")?);
+    let mut no_download = |_: camouflage_detect::Download| ();
+    let mut loader = Loader::new(Parts::default(), &Executor::cpu(), &mut no_download);
+    let set = loader.training_set(&settings.change(changes), &worn, controls, views);
+    show_notes(loader.notes());
+    let (set, display, folder) = (set?, Display::new()?, new_folder(out, "dataset")?);
     let labels = set.write(&folder, &|progress| display.show_as("Writing", progress))?;
     let textures = Vec::from_iter(set.textures()).join(", ");
     Ok(writeln!(stdout(), "labels    {}\nimages    {views}\ntextures  {textures}", labels.display())?)
-}
-
-/// What a run's texture fits: any people, or one car.
-fn object(run: &ExhibitConfig) -> Option<Option<PathBuf>> {
-    let SceneOptions::Car(car) = &run.scene else { return None };
-    Some(car.mesh.as_ref().map(|mesh| mesh.canonicalize().unwrap_or_else(|_| mesh.clone())))
 }

@@ -1,22 +1,44 @@
-//! `camouflage detect`.
+//! `camouflage detect` and `camouflage saliency`.
 
 use std::io::Write;
 use std::path::PathBuf;
 
-use camouflage_render::read_image;
-use camouflage_study::{Defended, Defense};
+use anyhow::ensure;
+use camouflage_detect::{DEFAULT_DETECTOR, Detector, Options, load};
+use camouflage_render::{read_image, write_png, write_whole};
+use camouflage_study::{BuiltInDefense, Defended};
 
-use crate::loading::DetectorFlags;
-use crate::run::defense;
+use crate::Device;
+use crate::files::has_extension;
+use crate::progress::show_downloads;
+
+#[derive(clap::Args)]
+struct DetectorFlags {
+    /// A built-in name, the path of a checkpoint, or hf:owner/repo/file
+    #[arg(long, default_value = DEFAULT_DETECTOR)]
+    detector: String,
+    /// The longer side of the network's input, in pixels [default: the model's usual size]
+    #[arg(long)]
+    size: Option<usize>,
+    #[command(flatten)]
+    device: Device,
+}
+
+impl DetectorFlags {
+    fn load(&self) -> anyhow::Result<Box<dyn Detector>> {
+        Ok(load(&self.detector, &Options::on(&self.device.executor, self.size), &mut show_downloads()?)?.detector)
+    }
+}
 
 /// List the objects that a detector finds in images
 #[derive(clap::Args)]
 #[command(after_help = "Example: camouflage detect --size 640 street.jpg")]
-pub struct Arguments {
+pub struct Detect {
     #[command(flatten)]
     detector: DetectorFlags,
-    #[arg(long, value_name = "NAME[:STRENGTH]", help = format!("{} [default: none]", defense::HELP))]
-    defense: Option<Defense>,
+    /// Put the detector behind jpeg[:QUALITY], blur[:SIGMA] or bits[:N] [default: none]
+    #[arg(long, value_name = "NAME[:STRENGTH]")]
+    defense: Option<BuiltInDefense>,
     /// The lowest score to list, from 0 to 1
     #[arg(long, default_value_t = 0.25, value_parser = fraction)]
     min_score: f32,
@@ -40,8 +62,8 @@ struct Found<'a> {
     bbox: [f32; 4],
 }
 
-pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let mut detector = arguments.detector.load()?.detector;
+pub fn detect(arguments: Detect) -> anyhow::Result<()> {
+    let mut detector = arguments.detector.load()?;
     if let Some(defense) = arguments.defense {
         detector = Box::new(Defended::new(detector, defense));
     }
@@ -66,5 +88,45 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     if arguments.json {
         writeln!(stdout, "{}", serde_json::to_string_pretty(&all)?)?;
     }
+    Ok(())
+}
+
+/// Write the gradient of a class's highest score with respect to an image
+#[derive(clap::Args)]
+#[command(after_help = "Example: camouflage saliency --class car street.jpg --out car.png")]
+pub struct Saliency {
+    #[command(flatten)]
+    detector: DetectorFlags,
+    /// One of the detector's class names
+    #[arg(long, default_value = "car")]
+    class: String,
+    /// FILE.npy for the float32 (height, width, 3) gradient, or FILE.png for a picture of its size
+    #[arg(long, value_name = "FILE", value_parser = npy_or_png)]
+    out: PathBuf,
+    /// A PNG or JPEG file
+    image: PathBuf,
+}
+
+fn npy_or_png(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text))
+        .filter(|path| has_extension(path, &["npy", "png"]))
+        .ok_or("the name must end in .npy or .png")
+}
+
+pub fn saliency(Saliency { detector, class, out, image: source }: Saliency) -> anyhow::Result<()> {
+    let image = read_image(&source)?;
+    ensure!(
+        out.canonicalize().ok() != Some(source.canonicalize()?),
+        "{} is the image itself: choose another --out",
+        out.display()
+    );
+    let saliency = camouflage_detect::saliency(&detector.load()?, &image, &class)?;
+    if has_extension(&out, &["npy"]) {
+        let bytes = saliency.to_npy()?;
+        write_whole(&out, |file| file.write_all(&bytes))?;
+    } else {
+        write_png(&out, &saliency.picture(&image)?)?;
+    }
+    println!("{class} scores {:.4}; its gradient is in {}", saliency.score, out.display());
     Ok(())
 }

@@ -1,16 +1,13 @@
 //! `camouflage export`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{bail, ensure};
-use camouflage_render::{encode_png, write_new};
-use camouflage_study::RunFolder;
-use camouflage_voronoi::{MAX_SIDE, Palette, Pattern};
-use image::RgbImage;
+use anyhow::bail;
+use camouflage_study::PatternPicture;
+use camouflage_voronoi::Palette;
 
-use crate::exit::wrong_call;
 use crate::files::has_extension;
+use crate::wrong_call;
 
 const DEFAULT_SIZE: u32 = 2048;
 const DEFAULT_SIDE_MM: f64 = 500.0;
@@ -43,37 +40,22 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { pattern, out, size, soft, side_mm, palette, tiles }: Arguments) -> anyhow::Result<()> {
-    let mut pattern = Pattern::read(&if pattern.is_dir() { pattern.join(RunFolder::PATTERN) } else { pattern })?;
-    if let Some(palette) = palette {
-        pattern = pattern.with_palette(palette);
-    }
-    let (bytes, side) = if has_extension(&out, &["svg"]) {
-        ensure!(
-            size.is_none() && !soft,
-            wrong_call("--size and --soft are for a PNG: an SVG has hard edges, and takes --side-mm")
-        );
-        let side_mm = side_mm.unwrap_or(DEFAULT_SIDE_MM);
-        let svg = pattern.to_tiled_svg(side_mm, tiles as usize).map_err(wrong_call)?;
-        (svg.into_bytes(), format!("{} mm", (side_mm * f64::from(tiles)) as f32))
-    } else if has_extension(&out, &["png"]) {
-        ensure!(side_mm.is_none(), wrong_call("--side-mm is for an SVG: a PNG takes --size"));
-        let size = size.unwrap_or(DEFAULT_SIZE);
-        let side = size.saturating_mul(tiles);
-        if side as usize > MAX_SIDE {
-            bail!(wrong_call(format!(
-                "--size {size} times --tiles {tiles} is over {MAX_SIDE} pixels: lower one, or write an SVG"
-            )));
+    let (picture, side) = match (has_extension(&out, &["svg"]), has_extension(&out, &["png"])) {
+        (true, _) if size.is_some() || soft => {
+            bail!(wrong_call("--size and --soft are for a PNG: an SVG has hard edges, and takes --side-mm"))
         }
-        let draw = if soft { Pattern::soft_image } else { Pattern::hard_image };
-        let mut picture = draw(&pattern, size as usize, size as usize)?;
-        if tiles > 1 {
-            picture = RgbImage::from_fn(side, side, |x, y| picture[(x % size, y % size)]);
+        (_, true) if side_mm.is_some() => bail!(wrong_call("--side-mm is for an SVG: a PNG takes --size")),
+        (true, _) => {
+            let side_mm = side_mm.unwrap_or(DEFAULT_SIDE_MM);
+            (PatternPicture::Svg { side_mm }, format!("{} mm", (side_mm * f64::from(tiles)) as f32))
         }
-        (encode_png(&picture)?, format!("{side} pixels"))
-    } else {
-        bail!(wrong_call("--out must end in .png or .svg"))
+        (_, true) => {
+            let size = size.unwrap_or(DEFAULT_SIZE);
+            (PatternPicture::Png { size, soft }, format!("{} pixels", size.saturating_mul(tiles)))
+        }
+        _ => bail!(wrong_call("--out must end in .png or .svg")),
     };
-    write_new(&out, |file| file.write_all(&bytes))?;
+    picture.write(&pattern, palette, tiles, &out)?;
     println!("{} is {side} square", out.display());
     Ok(())
 }

@@ -1,27 +1,22 @@
-//! The `camouflage` command. Results go to stdout, progress and messages to stderr.
+//! The `camouflage` command. It turns arguments into settings and prints: results to stdout, all else to stderr.
 
-mod car;
 mod dataset;
 mod detect;
 mod evaluate;
-mod exit;
 mod export;
 mod files;
 mod flags;
 mod inspect;
-mod loading;
-mod people;
 mod print;
+mod progress;
 mod reproduce;
-mod run;
-mod saliency;
-mod scene;
-mod vehicle;
-mod voronoi;
+mod train;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use camouflage_detect::Executor;
+use camouflage_study::{Error, Kind};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// The system's allocator gives each image and gradient fresh pages, which can double a view's time at large textures.
 #[global_allocator]
@@ -38,40 +33,75 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Vehicle(Box<vehicle::Arguments>),
-    Voronoi(Box<voronoi::Arguments>),
+    /// Train a car's texture against a detector, evaluate it, and write a report
+    #[command(after_help = "Example: camouflage vehicle --mesh car.obj --paint Body --out runs/my-car")]
+    #[command(args = train::flags(Kind::Vehicle))]
+    Vehicle(train::Arguments),
+    /// Train a Voronoi pattern on people against a detector, evaluate it, and write a report
+    #[command(after_help = "Example: camouflage voronoi --data photos --palette 1b2414,4f6b32,8a7a55,d8cfa8")]
+    #[command(args = train::flags(Kind::Voronoi))]
+    Voronoi(train::OnPeople),
     Export(export::Arguments),
-    Evaluate(Box<evaluate::Arguments>),
-    Reproduce(Box<reproduce::Arguments>),
-    Dataset(Box<dataset::Arguments>),
-    Detect(detect::Arguments),
-    Saliency(saliency::Arguments),
-    Inspect(Box<inspect::Arguments>),
-    Print(Box<print::Arguments>),
+    Evaluate(evaluate::Arguments),
+    Reproduce(reproduce::Arguments),
+    Dataset(dataset::Arguments),
+    Detect(detect::Detect),
+    Saliency(detect::Saliency),
+    Inspect(inspect::Arguments),
+    Print(print::Arguments),
+}
+
+/// It is opened as the arguments are read, so before anything is downloaded or written.
+#[derive(clap::Args)]
+struct Device {
+    /// Where the detector runs: cpu, cuda, cuda:N or metal. A GPU needs the cargo feature of its name
+    #[arg(long = "device", value_name = "DEVICE", default_value = "cpu")]
+    executor: Executor,
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Vehicle(arguments) => vehicle::run(*arguments),
-        Command::Voronoi(arguments) => voronoi::run(*arguments),
+    let matches = Arguments::command().get_matches();
+    let changes = matches.subcommand().map(|(_, matches)| flags::changes(matches)).unwrap_or_default();
+    let outcome = match Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+        Command::Vehicle(arguments) => train::run(Kind::Vehicle, arguments, changes),
+        Command::Voronoi(arguments) => train::run_on_people(arguments, changes),
         Command::Export(arguments) => export::run(arguments),
-        Command::Evaluate(arguments) => evaluate::run(*arguments),
-        Command::Reproduce(arguments) => reproduce::run(*arguments),
-        Command::Dataset(arguments) => dataset::run(*arguments),
-        Command::Detect(arguments) => detect::run(arguments),
-        Command::Saliency(arguments) => saliency::run(arguments),
-        Command::Inspect(arguments) => inspect::run(*arguments),
-        Command::Print(arguments) => print::run(*arguments),
+        Command::Evaluate(arguments) => evaluate::run(arguments, changes),
+        Command::Reproduce(arguments) => reproduce::run(arguments, changes),
+        Command::Dataset(arguments) => dataset::run(arguments, changes),
+        Command::Detect(arguments) => detect::detect(arguments),
+        Command::Saliency(arguments) => detect::saliency(arguments),
+        Command::Inspect(arguments) => inspect::run(arguments, changes),
+        Command::Print(arguments) => print::run(arguments, changes),
     };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    eprintln!("error: {error}");
-    exit::code_of(&error)
+    outcome.map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+/// A fault of the arguments that only shows once they are used.
+fn wrong_call(problem: impl ToString) -> anyhow::Error {
+    Error::Settings(problem.to_string()).into()
+}
+
+/// Prints the error. A wrong call exits with 2, and a failed run with 1.
+fn fail(error: anyhow::Error) -> ExitCode {
+    let message = flags::with_flags(&error);
+    let known =
+        error.downcast().or_else(|it| it.downcast().map(Error::Data)).or_else(|it| it.downcast().map(Error::Detect));
+    let hint = match &known {
+        Ok(Error::FolderInUse(_)) => " (--out, --resume)".into(),
+        Ok(Error::Unfinished(_)) => " (--resume)".into(),
+        Ok(Error::Data(camouflage_data::Error::Mismatch(mismatch))) => match files::save_overlay(&mismatch.overlay) {
+            Ok(name) => format!(". {name} shows the mask alone in red, the render alone in blue, and both in green"),
+            Err(error) => format!(". The overlay picture could not be written into this folder: {error}"),
+        },
+        _ => String::new(),
+    };
+    eprintln!("error: {message}{hint}");
+    if known.is_ok_and(|error| error.is_wrong_call()) { 2.into() } else { ExitCode::FAILURE }
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -3,20 +3,19 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::ensure;
-use camouflage_render::{Model, Paper, PrintSheet, Scale, Size, write_new};
+use camouflage_data::Scene;
+use camouflage_render::{Model, Paper, PrintSheet, Scale, write_new};
+use camouflage_study::{Changes, PaintFiles, RunFolder};
 
-use crate::car::{self, CarFlags};
 use crate::files::check_free;
-use crate::flags::choice;
-use crate::inspect::mesh::{VIEW_SIDE, mesh_options};
-
-/// The size to which a texture is resampled if it is not in the model's atlas.
-const RESAMPLED: Size = Size::square(2048);
+use crate::flags::{self, CAR, SCENE, choice};
+use crate::inspect::{mesh_options, open_car};
+use crate::progress::show_notes;
 
 /// Lay out a painted car's surface on paper, at a true scale
 #[derive(clap::Args)]
 #[command(after_help = "Example: camouflage print runs/vehicle-001 --scale 1:24 --out sheet.pdf")]
+#[command(args = flags::args(&[CAR, SCENE], &[], None))]
 pub struct Arguments {
     /// A vehicle run's folder, or a mesh
     #[arg(value_name = "RUN_FOLDER|MESH")]
@@ -28,26 +27,18 @@ pub struct Arguments {
     #[arg(long, value_name = "1:N")]
     scale: Scale,
     /// a4, a3, letter, or single for one page that is cut to fit
-    #[arg(long, default_value = "a4", value_parser = |name: &str| choice::<Paper>(&name.to_lowercase()))]
+    #[arg(long, default_value = "a4", value_parser = choice::<Paper>)]
     paper: Paper,
     /// The file to write. It must not exist yet
     #[arg(long, value_name = "FILE.pdf")]
     out: PathBuf,
-    #[command(flatten)]
-    car: CarFlags,
 }
 
-pub fn run(Arguments { source, texture, scale, paper, out, car }: Arguments) -> anyhow::Result<()> {
+pub fn run(Arguments { source, texture, scale, paper, out }: Arguments, changes: Changes) -> anyhow::Result<()> {
     check_free(&out)?;
-    let mesh = if source.is_dir() { source.join(Model::EXPORTED_MESH) } else { source.clone() };
-    ensure!(
-        !source.is_dir() || mesh.exists(),
-        "{} holds no {}; give the folder of a vehicle run that has finished training",
-        source.display(),
-        Model::EXPORTED_MESH
-    );
-    let scene = car::open(&mesh_options(&mesh, car)?, VIEW_SIDE)?;
-    let texture = texture.map(|path| scene.model().import_texture(&path, RESAMPLED)).transpose()?;
+    let scene = open_car(&mesh_options(&RunFolder::finished_file(&source, Model::EXPORTED_MESH)?, changes)?)?;
+    show_notes(&scene.notes());
+    let texture = texture.map(|path| PaintFiles::import(scene.model(), &path)).transpose()?;
     let PrintSheet { pdf, pages, charts, distortion } = scene.model().print_sheet(texture.as_ref(), scale, paper)?;
     write_new(&out, |file| file.write_all(&pdf))?;
     let mut stdout = std::io::stdout().lock();

@@ -3,25 +3,19 @@
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf, absolute};
 
-use anyhow::Context;
-use camouflage_report::{study_files, study_text};
-use camouflage_study::{
-    Error, ExhibitConfig, Forecast, Grid, Kind, RunFolder, Share, Stage, StudyFile, StudyOptions, StudyStage,
-};
+use camouflage_detect::detectors_in;
+use camouflage_report::study_text;
+use camouflage_study::{Changes, Error, Forecast, Grid, Kind, Share, Stage, StudyFile, StudyOptions, StudyStage};
 
-use crate::files::has_extension;
-use crate::flags::{choice, trimmed};
-use crate::loading;
-use crate::run::Display;
-use crate::scene::SceneFlags;
-
-/// The files of `--weights` that are detectors. A Darknet cfg stands for its weights.
-const CHECKPOINTS: [&str; 6] = ["pt", "pth", "onnx", "safetensors", "cfg", "toml"];
+use crate::flags::{self, *};
+use crate::progress::{Display, show_downloads};
+use crate::{Device, files};
 
 /// Run a paper's tables and figures as a grid of runs, and write one report
 #[derive(clap::Args)]
 #[command(after_help = "Example: camouflage reproduce vehicle --preset laptop --weights checkpoints\n\
                         Finished work is kept: to continue, give the same command again.")]
+#[command(args = flags::args(&[VIEWS, EVALUATION_VIEWS, SIZE, CLASS, KIN, SCENE, CAR, PEOPLE], &[], Some("the study's")))]
 pub struct Arguments {
     /// vehicle or voronoi
     #[arg(value_parser = choice::<Kind>)]
@@ -38,12 +32,6 @@ pub struct Arguments {
     /// Make only these tables and figures [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     tables: Option<Vec<String>>,
-    /// Training views of each run [default: the study's]
-    #[arg(long, value_name = "N")]
-    views: Option<u32>,
-    /// Evaluation views, in the tables that do not set their own [default: the study's]
-    #[arg(long, value_name = "N")]
-    eval_views: Option<u32>,
     /// The seeds of each run [default: the study's]
     #[arg(long, visible_alias = "seed", value_name = "N,...", value_delimiter = ',')]
     seeds: Option<Vec<u32>>,
@@ -51,26 +39,17 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME=DIR", value_parser = input)]
     input: Vec<(String, PathBuf)>,
     #[command(flatten)]
-    device: loading::Device,
+    device: Device,
 
     /// The one to train against: a built-in name, a path, or hf:owner/repo/file [default: detr-resnet-50]
-    #[arg(long, help_heading = "Detectors")]
+    #[arg(long, help_heading = "Detector")]
     detector: Option<String>,
     /// Another detector to score on; repeat it for several [default: none]
-    #[arg(long, help_heading = "Detectors", value_name = "DETECTOR")]
+    #[arg(long, help_heading = "Detector", value_name = "DETECTOR")]
     transfer: Vec<String>,
     /// Score on each checkpoint in this folder too
-    #[arg(long, help_heading = "Detectors", value_name = "DIR")]
+    #[arg(long, help_heading = "Detector", value_name = "DIR")]
     weights: Option<PathBuf>,
-    /// The longer side of each view and of the networks' input [default: the study's]
-    #[arg(long, help_heading = "Detectors", value_name = "PIXELS")]
-    size: Option<u32>,
-    /// The class to hide from [default: car or person]
-    #[arg(long, help_heading = "Detectors", value_name = "NAME")]
-    class: Option<String>,
-    /// Other classes that count as found; none if left empty [default: truck,bus for a car]
-    #[arg(long, help_heading = "Detectors", value_name = "NAME,...", value_delimiter = ',', num_args = 0.., value_parser = trimmed)]
-    kin: Option<Vec<String>>,
 
     /// Print the expected time, and stop
     #[arg(long, help_heading = "Work")]
@@ -84,20 +63,18 @@ pub struct Arguments {
     /// Do only one stage, which splits more evenly: tuning, and once that is finished, training [default: both]
     #[arg(long, help_heading = "Work", value_parser = choice::<StudyStage>)]
     stage: Option<StudyStage>,
-    #[command(flatten)]
-    scene: SceneFlags,
 }
 
-pub fn run(arguments: Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: Arguments, changes: Changes) -> anyhow::Result<()> {
     let Arguments { paper, ref preset, ref config, dry_run, report_only, shard, stage, .. } = arguments;
     let (file, name) = match config {
         Some(path) => (StudyFile::read(paper, path)?, path.file_stem().unwrap_or_default().to_string_lossy()),
         None => (StudyFile::preset(paper, preset)?, preset.into()),
     };
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("runs").join(format!("{}-{name}", paper.name())));
-    let options = arguments.options(&file)?;
-    let grid = Grid::new(file, options, &out, &mut loading::show_downloads("the study")?)?;
-    grid.notes().iter().for_each(|note| eprintln!("{note}"));
+    let options = arguments.options(changes, &file)?;
+    let grid = Grid::new(file, options, &out, &mut show_downloads()?)?;
+    grid.notes().iter().for_each(|note| eprintln!("{}", with_flags(note)));
     eprintln!("Study folder: {}", out.display());
 
     let (shard, shards) = shard.unwrap_or((1, 1));
@@ -120,9 +97,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         work(&grid, &share)?;
     }
 
-    let (results, folder) = (grid.results()?, grid.report_folder(&share)?);
-    study_files(&results)?.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
-    eprintln!("Report: {}", folder.path().join(RunFolder::REPORT).display());
+    let (results, folder) = grid.report(&share)?;
+    files::announce_report(folder.path());
     Ok(writeln!(stdout(), "{}", study_text(&results))?)
 }
 
@@ -144,30 +120,16 @@ fn work(grid: &Grid, share: &Share) -> anyhow::Result<()> {
 }
 
 impl Arguments {
-    fn options(self, file: &StudyFile) -> anyhow::Result<StudyOptions> {
+    fn options(self, mut changes: Changes, file: &StudyFile) -> anyhow::Result<StudyOptions> {
         let (seeds, tables, executor) = (self.seeds, self.tables, self.device.executor);
         let mut options = StudyOptions { seeds, tables, executor, ..StudyOptions::default() };
-        let mut scene = match self.paper {
-            Kind::Vehicle => ExhibitConfig::car(),
-            Kind::Voronoi => ExhibitConfig::people(),
-        };
-        self.scene.apply(&mut scene.scene)?;
-        scene.check()?;
-        options.set_scene(&scene.scene, file)?;
+        check_scene(self.paper, &changes)?;
+        changes.extend(self.detector.map(|name| ("detector.name".into(), anchored(name).into())));
+        options.change(flags::anchored(changes)?, file);
         for (name, folder) in self.input {
             options.inputs.insert(name, absolute(folder)?);
         }
-
-        let settings = [
-            ("training.views", self.views.map(Into::into)),
-            ("evaluation.views", self.eval_views.map(Into::into)),
-            ("detector.name", self.detector.map(anchored).map(Into::into)),
-            ("detector.size", self.size.map(Into::into)),
-            ("detector.class", self.class.map(Into::into)),
-            ("detector.kin", self.kin.map(Into::into)),
-        ];
-        options.base.extend(settings.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
-        let found = self.weights.as_deref().map(checkpoints).transpose()?.unwrap_or_default();
+        let found = self.weights.as_deref().map(detectors_in).transpose()?.unwrap_or_default();
         options.transfer = self.transfer.into_iter().chain(found).map(anchored).collect();
         Ok(options)
     }
@@ -176,18 +138,6 @@ impl Arguments {
 /// A detector's name, or its absolute path if it is a file's.
 fn anchored(name: String) -> String {
     absolute(&name).ok().filter(|path| path.exists()).map_or(name, |path| path.display().to_string())
-}
-
-/// The detectors in a folder, by name. A description stands for the other files of its stem.
-fn checkpoints(folder: &Path) -> anyhow::Result<Vec<String>> {
-    let files = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> =
-        files.with_context(|| format!("cannot list the --weights in {}", folder.display()))?;
-    files.retain(|file| has_extension(file, &CHECKPOINTS));
-    files.retain(|file| has_extension(file, &["toml"]) || !file.with_extension("toml").exists());
-    files.sort();
-    anyhow::ensure!(!files.is_empty(), "{} holds no file that ends in one of {CHECKPOINTS:?}", folder.display());
-    Ok(files.iter().map(|file| file.display().to_string()).collect())
 }
 
 fn input(text: &str) -> Result<(String, PathBuf), &'static str> {

@@ -274,7 +274,7 @@ fn help_gives_examples_and_bad_input_leaves_nothing_behind() {
         ("--texture picture.png --kin truck --detector none", 2, "none"),
         ("--pattern picture.png --class tank", 2, "tank"),
         ("--photos unfinished", 1, "no labels"),
-        ("--photos unfinished --data x", 2, "--data describes a scene"),
+        ("--photos unfinished --data x", 2, "(--data) describes a scene"),
         ("--results found.json --data x", 2, "cannot be used with"),
     ] {
         folder.refuses(&format!("evaluate --detector darknet.toml {arguments}"), code, expected);

@@ -9,9 +9,7 @@ use camouflage_data::{VehicleOptions, VehicleScene};
 use camouflage_render::{Picture, Size};
 use tempfile::tempdir;
 
-/// A roof and a side, 4 m long and without UVs.
-const CAR: &str =
-    "v 0 0 0\nv 4 0 0\nv 4 1 0\nv 0 1 0\nv 4 1 -2\nv 0 1 -2\nusemtl side\nf 1 2 3 4\nusemtl roof\nf 4 3 5 6\n";
+use crate::common::CAR_WITHOUT_UVS as CAR;
 
 /// Runs the command in `folder`, checks its exit code, and checks that stdout or stderr has each phrase.
 #[track_caller]

@@ -36,6 +36,9 @@ fn bad_input_is_named_and_leaves_nothing_behind() {
     for (arguments, code, expected) in [
         ("--method sgd", 2, "expected one of `layered`"),
         ("--batch 0", 2, "`training.batch`"),
+        ("--radius 3", 2, "`training.radius` (--radius) has no effect on the method layered"),
+        ("--method voronoi --start noise", 2, "(--start) has no effect"),
+        ("--method pixels", 2, "a method for a car"),
         ("--size 8", 2, "size must be from"),
         ("--split train", 2, "`evaluation.split`"),
         ("--up z", 2, "--mesh"),

@@ -55,9 +55,9 @@ fn bad_input_is_named_and_leaves_nothing_behind() {
     for (flags, code, expected) in [
         ("--seeds 1", 2, "`pattern.seeds`"),
         ("--temperature nan", 2, "`pattern.temperature`"),
-        ("--method pixels --palette dune", 2, "takes no palette"),
+        ("--method pixels --palette dune", 2, "(--palette) has no effect on the method pixels"),
         ("--palette-from picture.png --colours 1", 2, "2 to 64 colours"),
-        ("--placement patch --tile 1", 2, "--tile needs --placement garment"),
+        ("--placement patch --tile 1", 2, "(--tile) has no effect on a patch"),
         ("--tile 0", 2, "a tile must be"),
         ("--data boxes --shading", 2, "a patch is flat"),
         ("--data boxes --placement garment", 2, "no masks"),

@@ -7,7 +7,8 @@
 //! - **For a camouflage study:** record a [`View`] for each evaluation image, with the detections for each
 //!   [`Texture`], and say in [`Rules`] what to look for. [`Results::new`] applies the measuring rules and gives
 //!   the [`Summary`], the [`Breakdowns`] by pose and the rates against the score threshold.
-//!   [`Results`] is also the format of `results.json`.
+//!   [`Results`] is also the format of `results.json`. [`PhotoResults`], [`DefenseResults`] and [`StudyResults`] are
+//!   those of labelled photos, of a defence and of a whole study.
 //!
 //! ```
 //! use camouflage_metrics::{ByTexture, Detection, Labelling, PixelBox, Results, Rules, Run, Target, View};
@@ -40,13 +41,17 @@ mod average_precision;
 mod bootstrap;
 mod boxes;
 mod breakdown;
+mod caveats;
 mod coco_names;
+mod defense;
 mod error;
 mod matching;
 mod nms;
+mod photos;
 mod ranking;
 mod results;
 mod rules;
+mod stored;
 mod study;
 mod summary;
 mod view;
@@ -56,10 +61,13 @@ pub use bootstrap::{Interval, resamples};
 pub use boxes::{Detection, PixelBox, Target};
 pub use breakdown::{Breakdowns, Group};
 pub use coco_names::{COCO_CATEGORIES, coco_classes};
+pub use defense::{DefenseResults, DefenseRow, Worn};
 pub use error::Error;
 pub use nms::non_maximum_suppression;
-pub use results::{FORMAT_VERSION, HardEdged, LossPoint, Results, Run};
+pub use photos::{AllClasses, Photo, PhotoGroup, PhotoResults};
+pub use results::{HardEdged, LossPoint, Results, Run};
 pub use rules::{FOUND_IOU, FOUND_SCORE, Labelling, Rules, SCORE_FLOOR, Sighting};
+pub use stored::FORMAT_VERSION;
 pub use study::{Estimate, Measure, OverSeeds, Reported, ReportedRow, StudyCell, StudyResults, StudyRow, StudyTable};
 pub use summary::{ApDrop, Measures, RatesAtThreshold, Summary};
 pub use view::{ByTexture, Pose, Texture, View};

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stored::{self, FORMAT_VERSION};
 use crate::summary::{Scored, rates_by_threshold, trials};
 use crate::{ApDrop, Breakdowns, ByTexture, Error, LabelledImage, RatesAtThreshold, Rules, Summary, Texture, View};
-
-/// The version of `results.json` that this crate reads and writes.
-pub const FORMAT_VERSION: u64 = 1;
 
 /// What was run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +65,9 @@ pub struct Results {
     pub rates_by_threshold: ByTexture<Vec<RatesAtThreshold>>,
     /// The loss curve. Empty if training was skipped.
     pub losses: Vec<LossPoint>,
+    /// The training views that gave a gradient. `None` where nothing was trained, or they were not counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gradient_views: Option<usize>,
     /// The evaluation views in the order given, with the detections that the rules keep.
     pub views: Vec<View>,
 }
@@ -113,6 +114,7 @@ impl Results {
             run,
             rules,
             losses,
+            gradient_views: None,
             views,
         })
     }
@@ -127,14 +129,6 @@ impl Results {
     /// # Errors
     /// If its version is not [`FORMAT_VERSION`], or it is not a results file.
     pub fn from_json(text: &str) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Header {
-            format_version: u64,
-        }
-        // The version comes first, since another version's fields would fail with a misleading message.
-        match serde_json::from_str::<Header>(text)?.format_version {
-            FORMAT_VERSION => Ok(serde_json::from_str(text)?),
-            found => Err(Error::UnknownVersion { found }),
-        }
+        stored::from_json(text)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::summary::Scored;
-use crate::{Error, Interval, LabelledImage, Measures, Rules};
+use crate::{Error, Interval, LabelledImage, Measures, Rules, stored};
 
 /// What a number in a study's table is. All but the last two are fractions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -175,10 +175,15 @@ pub struct ReportedRow {
 
 impl StudyResults {
     /// The version of `study.json` that this crate writes.
-    pub const FORMAT_VERSION: u64 = 1;
+    pub const FORMAT_VERSION: u64 = stored::FORMAT_VERSION;
 
     /// The text of `study.json`.
     pub fn to_json(&self) -> Result<String, Error> {
         Ok(serde_json::to_string_pretty(self)?)
+    }
+
+    /// Reads the text of a `study.json`.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        stored::from_json(text)
     }
 }

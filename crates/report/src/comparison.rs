@@ -2,11 +2,15 @@
 
 use camouflage_metrics::{ApDrop, Results, Summary, Texture};
 
-use crate::table::{NO_EVALUATION, aligned, cell, cell_text, cells, weak_baseline};
+use crate::table::{NO_EVALUATION, aligned, cell, cell_text, cells, text_table, weak_baseline};
 use crate::words::{key, texture_name};
 
 /// The results of the same textures on several named detectors, as aligned plain text with no final newline.
+/// For one detector it is [`text_table`].
 pub fn detector_table(detectors: &[(&str, &Results)]) -> String {
+    if let [(_, only)] = detectors {
+        return text_table(only);
+    }
     let (mut rows, mut warnings) = (Vec::new(), String::new());
     for &(detector, results) in detectors {
         let Some(summary) = &results.summary else { return NO_EVALUATION.to_owned() };

@@ -1,44 +1,55 @@
 //! A detector without and with a defence.
 
-use camouflage_metrics::Summary;
+use camouflage_metrics::{DefenseResults, DefenseRow, Worn};
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use crate::table::{aligned, cell_text, cells};
 
-/// The rows by which a defence is judged.
-#[derive(Clone, Debug)]
-pub struct DefenseScores {
-    /// The defence's name.
-    pub defense: String,
-    /// The texture's name, whether the detector stood behind the defence, and the results.
-    pub rows: Vec<(&'static str, bool, Summary)>,
-    /// How to read them.
-    pub note: String,
+/// The rows by which a defence is judged, as aligned plain text with their note below and no final newline.
+pub fn defense_table(results: &DefenseResults) -> String {
+    let line = |row: &DefenseRow| {
+        let figures = cells(&row.summary).map(cell_text).into_iter().chain([row.summary.views.to_string()]);
+        names(results, row).map(String::from).into_iter().chain(figures).collect()
+    };
+    let table = aligned(&["texture", "defence"], &["views"], results.rows.iter().map(line).collect());
+    format!("{table}\n\n{}", defense_note(results.has(Worn::Unaware), results.has(Worn::Aware)))
 }
 
-impl DefenseScores {
-    /// Aligned plain text, with the note below and no final newline.
-    pub fn text_table(&self) -> String {
-        let line = |(texture, defended, summary): &(&str, bool, Summary)| {
-            let figures = cells(summary).map(cell_text).into_iter().chain([summary.views.to_string()]);
-            [*texture, self.name(*defended)].map(String::from).into_iter().chain(figures).collect()
-        };
-        format!(
-            "{}\n\n{}",
-            aligned(&["texture", "defence"], &["views"], self.rows.iter().map(line).collect()),
-            self.note
-        )
+/// How to read a defence's figures, given the kinds of texture that were tried against it.
+pub fn defense_note(has_unaware: bool, has_aware: bool) -> &'static str {
+    match (has_unaware, has_aware) {
+        (true, true) => {
+            "The clean rows give the defence's cost. A texture that was trained without the defence flatters it, \
+             and an aware one was trained against it: judge the defence by the lower of the two."
+        }
+        (false, true) => "The clean rows give the defence's cost. This texture was trained against the defence.",
+        (_, false) => {
+            "These figures flatter the defence: nothing here is known to have been trained against it. \
+             For a fair test, train a texture behind it."
+        }
     }
+}
 
-    pub(crate) fn section(&self) -> Value {
-        let row = |(texture, defended, summary): &(&str, bool, Summary)| {
-            context! { texture => *texture, defense => self.name(*defended), cells => Serde(cells(summary)) }
-        };
-        context! { name => self.defense.as_str(), note => self.note.as_str(), rows => Vec::from_iter(self.rows.iter().map(row)) }
+pub(crate) fn section(results: &DefenseResults) -> Value {
+    let row = |row: &DefenseRow| {
+        let [texture, defense] = names(results, row);
+        context! { texture, defense, cells => Serde(cells(&row.summary)) }
+    };
+    context! {
+        name => results.defense.as_str(),
+        note => defense_note(results.has(Worn::Unaware), results.has(Worn::Aware)),
+        rows => Vec::from_iter(results.rows.iter().map(row)),
     }
+}
 
-    fn name(&self, defended: bool) -> &str {
-        if defended { &self.defense } else { "none" }
-    }
+/// Those of the row's texture and defence.
+fn names<'a>(results: &'a DefenseResults, row: &DefenseRow) -> [&'a str; 2] {
+    let texture = match row.texture {
+        Worn::Clean => "clean",
+        Worn::Control => "control",
+        Worn::Unaware => "unaware",
+        Worn::Aware => "aware",
+    };
+    [texture, if row.defended { &results.defense } else { "none" }]
 }

@@ -29,10 +29,11 @@ mod study;
 mod table;
 mod words;
 
+pub use camouflage_metrics;
 pub use comparison::detector_table;
-pub use defense::DefenseScores;
+pub use defense::{defense_note, defense_table};
 pub use page::{html_page, html_page_with_defense};
-pub use photos::{PhotoSample, PhotoScores, photo_page, photo_table};
+pub use photos::{PhotoSample, photo_page, photo_table};
 pub use pictures::{Pictures, Sample};
 pub use study::{study_files, study_text};
 pub use table::text_table;

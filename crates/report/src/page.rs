@@ -1,13 +1,13 @@
 //! Gathers the page's parts and fills in the template.
 
-use camouflage_metrics::{FOUND_IOU, FOUND_SCORE, Group, Labelling, Results, SCORE_FLOOR, Texture};
+use camouflage_metrics::{DefenseResults, FOUND_IOU, FOUND_SCORE, Group, Labelling, Results, SCORE_FLOOR, Texture};
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use plotters::style::RGBColor;
 
 use crate::pictures::{DRAWN_PER_TARGET, DRAWN_SCORE, Strip, png_url};
 use crate::words::{class_and_kin, class_name, group_name, texture_name};
-use crate::{DefenseScores, Error, Pictures, plot, table};
+use crate::{Error, Pictures, defense, plot, table};
 
 /// The report as one self-contained HTML page. Names and settings from the results stay plain text.
 ///
@@ -21,7 +21,7 @@ pub fn html_page(results: &Results, pictures: &Pictures) -> Result<String, Error
 pub fn html_page_with_defense(
     results: &Results,
     pictures: &Pictures,
-    defense: Option<&DefenseScores>,
+    defense: Option<&DefenseResults>,
 ) -> Result<String, Error> {
     let strips = pictures.samples.iter().map(|sample| Strip::new(sample, results));
     let trained = !results.losses.is_empty();
@@ -32,13 +32,14 @@ pub fn html_page_with_defense(
         class_and_kin => class_and_kin(&results.rules),
         headings => Serde(table::HEADINGS),
         evaluation => evaluation(results)?,
-        defense => defense.map(DefenseScores::section),
+        defense => defense.map(defense::section),
         no_evaluation => table::NO_EVALUATION,
         strips => Serde(strips.collect::<Result<Vec<_>, _>>()?),
         drawn_score => DRAWN_SCORE.to_string(),
         drawn_per_target => DRAWN_PER_TARGET,
         found_score => FOUND_SCORE.to_string(),
         texture_url => pictures.texture_png.as_deref().map(png_url),
+        gradient_views => results.gradient_views.zip(results.losses.last()).map(|(given, last)| vec![given, last.views]),
         loss_plot => trained.then(|| plot::loss(&results.losses)).transpose()?,
     };
     fill(include_str!("../templates/page.html"), contents)

@@ -1,7 +1,8 @@
 //! The scores of labelled photos, with a row for each group: as text, and as a page.
 
 use camouflage_metrics::{
-    ByTexture, FOUND_IOU, FOUND_SCORE, LabelledImage, Labelling, Results, Rules, Run, SCORE_FLOOR, Summary, View,
+    AllClasses, ByTexture, FOUND_IOU, FOUND_SCORE, Labelling, Photo, PhotoResults, Results, Rules, Run, SCORE_FLOOR,
+    Summary, View,
 };
 use minijinja::context;
 use minijinja::value::Serde;
@@ -9,57 +10,40 @@ use minijinja::value::Serde;
 use crate::page::fill;
 use crate::pictures::{DRAWN_SCORE, Strip};
 use crate::table::{HEADINGS, aligned, cell_text, cells};
-use crate::words::{class_and_kin, class_name, key};
+use crate::words::{class_and_kin, class_name, key, percent};
 use crate::{Error, Sample};
-
-/// One detector's scores on groups of photos.
-#[derive(Clone, Debug)]
-pub struct PhotoScores<'a> {
-    /// What was run.
-    pub run: &'a Run,
-    /// What was looked for.
-    pub rules: &'a Rules,
-    /// Each group's name and measures, which are `None` if it holds nothing to find.
-    pub groups: Vec<(&'a str, Option<Summary>)>,
-    /// The measures of all photos.
-    pub all: Summary,
-}
 
 /// A photo to show, with nothing drawn on it.
 #[derive(Clone, Debug)]
 pub struct PhotoSample<'a> {
-    /// Its caption.
-    pub path: &'a str,
-    /// Its labels and detections.
-    pub boxes: LabelledImage<'a>,
+    /// Its path, labels and detections.
+    pub photo: &'a Photo,
     /// The width and the height of the image that the boxes refer to.
     pub size_px: [u32; 2],
     /// The bytes of a PNG file, which may be a scaled copy.
     pub png: Vec<u8>,
 }
 
-impl PhotoScores<'_> {
-    /// A single group is the same as all photos.
-    fn rows(&self) -> impl Iterator<Item = (&str, Option<Summary>)> {
-        let groups = self.groups.iter().filter(|_| self.groups.len() > 1);
-        let named = groups.map(|&(name, summary)| (if name.is_empty() { "." } else { name }, summary));
-        named.chain([("all", Some(self.all))])
-    }
+/// A single group is the same as all photos.
+fn rows(results: &PhotoResults) -> impl Iterator<Item = (&str, Option<Summary>)> {
+    let groups = results.groups.iter().filter(|_| results.groups.len() > 1);
+    let named = groups.map(|group| (if group.name.is_empty() { "." } else { &group.name }, group.summary));
+    named.chain([("all", Some(results.summary))])
+}
 
-    fn labelling(&self) -> &'static str {
-        match self.rules.labelling {
-            Labelling::TargetsOnly => "Detections that touch no labelled object are left out.",
-            Labelling::Complete => "Every detection away from the labelled objects counts as false.",
-        }
+fn labelling(rules: &Rules) -> &'static str {
+    match rules.labelling {
+        Labelling::TargetsOnly => "Detections that touch no labelled object are left out.",
+        Labelling::Complete => "Every detection away from the labelled objects counts as false.",
     }
 }
 
 /// The groups' rows for each named detector, as aligned plain text with a key below and no final newline.
-pub fn photo_table(detectors: &[(&str, PhotoScores)]) -> String {
+pub fn photo_table(detectors: &[(&str, &PhotoResults)]) -> String {
     let Some((_, first)) = detectors.first() else { return String::new() };
-    let mut rows = Vec::new();
+    let mut lines = Vec::new();
     for (detector, scores) in detectors {
-        rows.extend(scores.rows().map(|(group, summary)| {
+        lines.extend(rows(scores).map(|(group, summary)| {
             let figures = summary.map_or(vec!["no labels".into()], |summary| {
                 let counts = [summary.views, summary.targets].map(|count| count.to_string());
                 cells(&summary).map(cell_text).into_iter().chain(counts).collect()
@@ -67,36 +51,35 @@ pub fn photo_table(detectors: &[(&str, PhotoScores)]) -> String {
             [vec![detector.to_string(), group.into()], figures].concat()
         }));
     }
-    format!(
-        "{}\n\n{}\n{}",
-        aligned(&["detector", "group"], &["photos", "objects"], rows),
-        key(first.rules),
-        first.labelling(),
-    )
+    let all_classes = first.all_classes.map(|AllClasses { ap50, ap }| {
+        format!("\nOver all classes: AP@0.5 {}, AP@[.5:.95] {}.", percent(ap50), percent(ap))
+    });
+    let table = aligned(&["detector", "group"], &["photos", "objects"], lines);
+    format!("{table}\n\n{}\n{}{}", key(&first.rules), labelling(&first.rules), all_classes.unwrap_or_default())
 }
 
 /// The scores and some photos as one self-contained HTML page. Names and settings stay plain text.
-pub fn photo_page(scores: &PhotoScores, samples: Vec<PhotoSample>) -> Result<String, Error> {
-    let PhotoScores { run, rules, .. } = *scores;
+pub fn photo_page(scores: &PhotoResults, samples: Vec<PhotoSample>) -> Result<String, Error> {
+    let PhotoResults { run, rules, .. } = scores;
     let row = |(name, summary): (&str, Option<Summary>)| {
         let counts = summary.map(|summary| [summary.views, summary.targets]);
         context! { name, cells => Serde(summary.as_ref().map(cells)), counts => Serde(counts) }
     };
-    let figure = |PhotoSample { path, boxes, size_px: [width_px, height_px], png }| {
+    let figure = |PhotoSample { photo, size_px: [width_px, height_px], png }| {
         // A photo is drawn as the first panel of a view.
-        let detections = ByTexture { clean: boxes.detections.to_vec(), ..ByTexture::default() };
+        let detections = ByTexture { clean: photo.detections.clone(), ..ByTexture::default() };
         let mut results = Results::new(Run::default(), rules.clone(), Vec::new(), Vec::new())?;
-        results.views.push(View { targets: boxes.targets.to_vec(), detections, ..View::default() });
+        results.views.push(View { targets: photo.targets.clone(), detections, ..View::default() });
         let sample = Sample { view: 0, width_px, height_px, pngs: ByTexture { clean: png, ..ByTexture::default() } };
-        Ok(context! { path, strip => Serde(Strip::new(&sample, &results)?) })
+        Ok(context! { path => &photo.path, strip => Serde(Strip::new(&sample, &results)?) })
     };
     let contents = context! {
         run => Serde(run),
         class => class_name(rules, rules.class),
         class_and_kin => class_and_kin(rules),
         headings => Serde(HEADINGS),
-        rows => Vec::from_iter(scores.rows().map(row)),
-        labelling => scores.labelling(),
+        rows => Vec::from_iter(rows(scores).map(row)),
+        labelling => labelling(rules),
         figures => samples.into_iter().map(figure).collect::<Result<Vec<_>, Error>>()?,
         drawn_score => DRAWN_SCORE.to_string(),
         found_score => FOUND_SCORE.to_string(),

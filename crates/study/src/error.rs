@@ -1,3 +1,5 @@
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// Why a study could not start or finish.
@@ -14,6 +16,9 @@ pub enum Error {
         /// What was given.
         found: String,
     },
+    /// Settings cannot be understood, or do not fit together.
+    #[error("{0}")]
+    Settings(String),
     /// A config file cannot be read or understood.
     #[error("{}: {problem}", path.display())]
     Config {
@@ -22,7 +27,7 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
-    /// A file or folder that was given to be scored cannot be used.
+    /// An input cannot be used, or is no longer what a run was made from.
     #[error("cannot use {}: {problem}", path.display())]
     Input {
         /// The file or folder.
@@ -31,8 +36,14 @@ pub enum Error {
         problem: String,
     },
     /// A new run was pointed at a folder that holds something.
-    #[error("{} is in use: choose another --out, or continue the run in it with --resume", .0.display())]
+    #[error("{} is in use: choose another folder, or resume the run in it", .0.display())]
     FolderInUse(PathBuf),
+    /// A run was stopped, or has been resumed and is not through.
+    #[error("the run in {} is not finished: resume it first", .0.display())]
+    Unfinished(PathBuf),
+    /// Another run holds the folder right now.
+    #[error("another process is writing to {}: wait for it to end, or stop it", .0.display())]
+    Locked(PathBuf),
     /// A checkpoint is damaged, or belongs to other settings.
     #[error("cannot resume from {}: {problem}", path.display())]
     Checkpoint {
@@ -57,6 +68,16 @@ pub enum Error {
         /// The index of the view in its split, or of the first view of a batch.
         view: usize,
     },
+    /// A training had nothing to learn from, so its texture would say nothing about the detector.
+    #[error(
+        "none of {views} training views gave a gradient through the detector, so nothing was optimised. Check that \
+         any defence or wrapper passes the gradient on, that the detector finds the object at all, and that \
+         `training.min_iou` is not too high"
+    )]
+    NoGradient {
+        /// The views that were tried.
+        views: usize,
+    },
     /// The progress callback asked to stop. The run can be resumed.
     #[error("the run was stopped")]
     Stopped,
@@ -78,6 +99,9 @@ pub enum Error {
     /// A view could not be painted, or the model not exported.
     #[error(transparent)]
     Render(#[from] camouflage_render::Error),
+    /// A report could not be made.
+    #[error(transparent)]
+    Report(#[from] camouflage_report::Error),
     /// A Voronoi pattern could not be made, drawn or exported.
     #[error(transparent)]
     Voronoi(#[from] camouflage_voronoi::Error),
@@ -90,6 +114,25 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// Whether the fault lies in what was asked for, and not in a file or in the run.
+    pub fn is_wrong_call(&self) -> bool {
+        use camouflage_detect::Error::{Size, UnknownClass, UnknownDetector};
+        matches!(
+            self,
+            Self::Setting { .. }
+                | Self::Settings(_)
+                | Self::Config { .. }
+                | Self::FolderInUse(_)
+                | Self::Unfinished(_)
+                | Self::Data(camouflage_data::Error::Setting(_))
+                | Self::Detect(Size(_) | UnknownClass { .. } | UnknownDetector(_))
+        )
+    }
+
+    pub(crate) fn config(path: &Path, problem: impl ToString) -> Self {
+        Self::Config { path: path.to_owned(), problem: problem.to_string().trim_end().to_owned() }
+    }
+
     pub(crate) fn setting(name: &'static str, expected: impl ToString, found: impl ToString) -> Self {
         Self::Setting { name, expected: expected.to_string(), found: found.to_string() }
     }
@@ -101,4 +144,12 @@ impl Error {
     pub(crate) fn write(path: &Path, problem: impl ToString) -> Self {
         Self::Write { path: path.to_owned(), problem: problem.to_string() }
     }
+}
+
+/// Refuses a setting that is out of range.
+pub(crate) fn within<T: PartialOrd + Display>(name: &'static str, value: T, range: RangeInclusive<T>) -> Result<()> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::setting(name, format!("from {} to {}", range.start(), range.end()), value))
 }

@@ -14,11 +14,21 @@
 //! | [`Calibration`] | [`Uncalibrated`], [`Ngc`], [`SurfaceNgc`] |
 //! | [`Combination`] | [`Mean`], [`Lpgd`], and [`Normalized`] before either |
 //!
-//! An [`Evaluation`] then shows the detector the same unseen views of the clean object, an untrained
-//! control and the result. A [`Study`] does both as its settings say, and fills a [`RunFolder`]: a [`VehicleStudy`]
-//! for a car, and a [`VoronoiStudy`] for a pattern on people. An [`Exhibit`] scores or exports a texture
-//! that exists already, a [`PhotoSet`] scores photos, and a [`CocoSet`] the results of a detector that ran elsewhere.
-//! A [`Grid`] compares many runs in tables. A [`Variant`] brings parts of your own into a run or a grid.
+//! An [`Evaluation`] then shows the detector the same unseen views of the clean object, the pattern's controls and
+//! the result. A [`Study`] does both and fills a [`RunFolder`]. One [`Config`] describes it:
+//!
+//! ```text
+//! flags | config.toml | a study's row -> Settings -> Config -> Loader -> Study::complete -> the run folder
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | make a whole run from settings | [`Loader::study`], then [`Study::complete`] |
+//! | train with a scene and a detector that are at hand | [`Study::new`], or a bare [`Trainer`] |
+//! | score a paint, photos, or another program's detections | [`Loader::exhibit`], [`Loader::photos`], [`ForeignResults`] |
+//! | compare many runs in tables | [`Grid`] |
+//! | bring your own scene, detector or [`Defense`] into any of these | [`Parts`] |
+//! | bring your own parts of a method | [`Variant`] |
 //!
 //! ```
 //! use camouflage_data::VehicleScene;
@@ -55,64 +65,33 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod adam;
-mod backprop;
-mod baselines;
-mod checkpoint;
-mod coco;
-mod config;
-mod defense;
-mod descent;
-mod ensemble;
+// Each folder depends only on those after it: compare, run, export, score, methods, train, parts.
+mod compare;
 mod error;
-mod evaluation;
-mod exhibit;
-mod finite;
-mod folder;
-mod gradients;
-mod grid;
+mod export;
 mod hashes;
-mod layers;
-mod objective;
+mod methods;
 mod parallel;
-mod pattern;
-mod penalties;
-mod photos;
+mod parts;
 mod progress;
-mod reuse;
 mod run;
-mod settings;
-mod shot;
-mod surface;
-mod texels;
-mod trainer;
-mod variant;
-mod vehicle;
-mod voronoi;
+mod score;
+mod train;
 
-pub use adam::{Adam, AdamConfig};
-pub use coco::{CocoSet, ResultFiles, ScoredViews, TrainingSet, write_coco_results};
-pub use config::{DetectorConfig, EvaluationConfig, OtherDetector};
-pub use defense::{Defended, Defense, DefenseResults, DefenseRow, Worn};
-pub use ensemble::Detectors;
+pub use camouflage_metrics::{AllClasses, DefenseResults, DefenseRow, Photo, PhotoGroup, PhotoResults, Worn};
+pub use compare::{Forecast, Grid, Share, StudyFile, StudyOptions, StudyStage};
 pub use error::{Error, Result};
-pub use evaluation::{Evaluated, Evaluation, Textures};
-pub use exhibit::{AnyScene, Exhibit, ExhibitConfig, PaintFiles, SceneOptions};
-pub use folder::RunFolder;
-pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Normalized, Uncalibrated, ViewGradient};
-pub use grid::{Forecast, Grid, Share, StudyFile, StudyOptions, StudyStage};
-pub use layers::Layer;
-pub use objective::{Hide, Loss, Objective, Observation};
-pub use pattern::{Colouring, Pattern};
-pub use photos::{AllClasses, Photo, PhotoGroup, PhotoOutcome, PhotoResults, PhotoSet, PhotosConfig};
+pub use export::{Outcome, PaintFiles, PatternPicture, RunFolder};
+pub use methods::{Basis, Kind, Method, PatternConfig, TrainingConfig, Variant, VariantRecord};
+pub use parts::*;
 pub use progress::{OnProgress, Progress, Stage};
-pub use run::{Outcome, RunConfig, Study};
-pub use settings::{Kind, PROGRAM_VERSION};
-pub use surface::SurfaceNgc;
-pub use texels::{FreeTexels, Start};
-pub use trainer::{Recipe, Schedule, Trainer};
-pub use variant::{Basis, Variant};
-pub use vehicle::{Config, Method, TrainingConfig, VehicleStudy};
-pub use voronoi::{
-    PatternConfig, PrintablePatch, TopLogit, VoronoiCells, VoronoiConfig, VoronoiMethod, VoronoiStudy, VoronoiTraining,
+pub use run::{
+    Changes, Config, DetectorConfig, Detectors, EvaluationConfig, Exhibit, ForeignResults, Loader, OtherDetector,
+    PROGRAM_VERSION, Parts, PhotoExhibit, PhotosConfig, Scores, Settings, Study, TrainingSet, VehicleStudy,
+};
+pub use score::{Evaluated, Evaluation, Textures};
+pub use train::{Adam, AdamConfig, Schedule, Trainer};
+pub use {
+    camouflage_data, camouflage_detect, camouflage_gradient, camouflage_metrics, camouflage_render, camouflage_report,
+    camouflage_voronoi, candle_core, candle_nn, image, toml,
 };

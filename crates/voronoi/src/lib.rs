@@ -29,6 +29,7 @@ mod extract;
 mod json;
 mod palette;
 mod pattern;
+mod shift;
 mod softmin;
 mod svg;
 mod tiles;
@@ -38,6 +39,7 @@ pub use edges::Edges;
 pub use error::{Error, Result};
 pub use palette::Palette;
 pub use pattern::Pattern;
+pub use shift::Shift;
 pub use softmin::Softmin;
 pub use {candle_core, image, serde_json};
 

@@ -10,6 +10,10 @@ use image::RgbImage;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
+/// A roof and a side, 4 m long.
+pub const CAR_WITHOUT_UVS: &str =
+    "v 0 0 0\nv 4 0 0\nv 4 1 0\nv 0 1 0\nv 4 1 -2\nv 0 1 -2\nusemtl side\nf 1 2 3 4\nusemtl roof\nf 4 3 5 6\n";
+
 /// The command with these arguments, to be run in `folder`.
 pub fn command(folder: impl AsRef<Path>, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_camouflage"));
@@ -49,6 +53,20 @@ impl Folder {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    /// The names in one of its folders, sorted.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let names =
+            fs::read_dir(self.path(name)).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        std::collections::BTreeSet::from_iter(names).into_iter().collect()
+    }
+
+    pub fn files_below(&self, name: &str) -> Vec<PathBuf> {
+        match self.path(name) {
+            file if file.is_file() => vec![file],
+            _ => self.list(name).iter().flat_map(|inner| self.files_below(&format!("./{name}/{inner}"))).collect(),
+        }
     }
 
     pub fn new_file(&self, name: &str) -> PathBuf {

@@ -87,7 +87,8 @@ impl Evaluate {
         let (class, mut seed) = (detector.class_index("car")?, 0);
         let mut evaluate = |views| {
             seed += 1;
-            let evaluation = Evaluation { scene: &scene, detector: &*detector, class, seed, split: Split::Test, views };
+            let evaluation =
+                Evaluation { scene: &scene, detector: Some(&*detector), class, seed, split: Split::Test, views };
             evaluation.compare(&textures, &|_| std::ops::ControlFlow::Continue(()))?;
             Ok(())
         };

@@ -152,8 +152,8 @@ fn an_evaluation_in_batches_finds_the_same_in_each_view_and_texture() -> Result<
         Vec::from_iter(all.map(|found| found.iter().take(10).map(|it| it.score).sum::<f32>()))
     };
     let evaluate = |detector: &Batched| -> Result<Tensor> {
-        let evaluation = VehicleStudy::new(&config, &scene, detector)?.evaluation();
-        let views = evaluation.compare(&textures, &|_| ControlFlow::Continue(()))?.views;
+        let study = VehicleStudy::new(&config, &scene, detector)?;
+        let views = study.evaluation().compare(&textures, &|_| ControlFlow::Continue(()))?.views;
         Ok(Tensor::new(Vec::from_iter(views.iter().map(score_sums)), &Device::Cpu)?)
     };
     let ways = Batched::ways("darknet-narrow")?;

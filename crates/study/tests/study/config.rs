@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use camouflage_study::{Config, Method, Result, VehicleStudy};
+use camouflage_study::{Config, Kind, Method, Result, Settings, VehicleStudy};
 use tempfile::tempdir;
 
 use crate::fixture::{SCENE, Tiny};
@@ -53,20 +53,35 @@ fn mistakes_are_named() {
         ("detector.class = 'auto'", "no class \"auto\""),
         ("detector.kin = ['lorry']", "no class \"lorry\""),
     ] {
-        let checked = read(text).and_then(|config| VehicleStudy::new(&config, &SCENE, &Tiny::new()).map(drop));
+        let checked = read(text).and_then(|config| VehicleStudy::new(&config, &*SCENE, &Tiny::new()).map(drop));
         let message = checked.unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }
 
 #[test]
-fn the_first_weights_are_pinned() {
-    let mut detector = Config::default().detector;
-    detector.pin_companions(&[]).unwrap();
-    detector.companions_sha256 = Some(vec!["ef".into()]);
-    assert!(detector.pin_companions(&[]).unwrap_err().to_string().starts_with("`detector.companions_sha256`"));
-    detector.pin("ab").unwrap();
-    detector.pin("ab").unwrap();
-    assert!(detector.pin("cd").unwrap_err().to_string().starts_with("`detector.sha256`"));
-    assert_eq!(detector.sha256.as_deref(), Some("ab"));
+fn a_setting_without_an_effect_is_refused_from_a_flag_and_from_a_file() {
+    let folder = tempdir().unwrap();
+    let file = |text: &str| {
+        fs::write(folder.path().join("run.toml"), text).unwrap();
+        Settings::read(Kind::Vehicle, &folder.path().join("run.toml")).unwrap()
+    };
+    let (car, people) = (|| Settings::new(Kind::Vehicle), || Settings::new(Kind::Voronoi));
+    for (settings, key) in [
+        (car().set("training.radius", 3), "training.radius"),
+        (car().set("training.method", "voronoi").set("training.start", "noise"), "training.start"),
+        (car().set("training.method", "rauca").set("training.min_iou", 0.1), "training.min_iou"),
+        (car().set("pattern.seeds", 9), "pattern.seeds"),
+        (car().set("scene.name", "mine").set("scene.weather", "fog"), "scene.weather"),
+        (people().set("training.method", "paper").set("training.margin", 1), "training.margin"),
+        (file("training.radius = 8"), "training.radius"),
+    ] {
+        assert!(settings.config().unwrap_err().to_string().starts_with(&format!("`{key}` has no effect")));
+    }
+
+    let radius = |settings: Settings| settings.config().unwrap().training.radius;
+    assert_eq!(radius(file("training.radius = 8").set("training.method", "ngc")), 8.0);
+    // Another method drops what was only for the file's own, and so does a file of the version that wrote everything.
+    assert_eq!(radius(file("training = { method = 'ngc', radius = 8 }").set("training.method", "adam")), 3.0);
+    assert_eq!(radius(file("program_version = '0.1.0'\ntraining.radius = 8")), 3.0);
 }

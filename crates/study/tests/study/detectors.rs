@@ -1,7 +1,7 @@
 //! Defences, and several detectors in one training.
 
 use camouflage_detect::{Detector, Predictions, Region, Result};
-use camouflage_study::{Config, Defended, Defense, OtherDetector};
+use camouflage_study::{BuiltInDefense, Config, Defended, Defense, OtherDetector};
 use candle_core::{Device::Cpu, Tensor, Var};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -14,7 +14,7 @@ fn noise(seed: u64, height: usize, width: usize) -> Tensor {
     Tensor::from_iter(levels, &Cpu).unwrap().reshape((height, width, 3)).unwrap()
 }
 
-fn defense(text: &str) -> Defense {
+fn defense(text: &str) -> BuiltInDefense {
     text.parse().unwrap()
 }
 
@@ -35,7 +35,7 @@ fn a_defence_is_written_with_its_strength() {
         assert_eq!((defense(text).to_string(), defense(shown)), (shown.into(), defense(text)));
     }
     for text in ["", "median", "jpeg:", "jpeg:0", "jpeg:101", "blur:nan", "blur:1e9", "bits:9", "bits:2.5"] {
-        assert!(text.parse::<Defense>().unwrap_err().to_string().contains("jpeg[:QUALITY]"), "{text}");
+        assert!(text.parse::<BuiltInDefense>().unwrap_err().to_string().contains("jpeg[:QUALITY]"), "{text}");
     }
     let stored = Config::default().to_toml().unwrap();
     assert!(!["defense", "also", "weather"].iter().any(|key| stored.contains(key)), "{stored}");

@@ -24,7 +24,7 @@ pub fn config() -> Config {
 }
 
 pub fn study<'a>(config: &Config, detector: &'a Tiny) -> VehicleStudy<'a> {
-    VehicleStudy::new(config, &SCENE, detector).unwrap()
+    VehicleStudy::new(config, &*SCENE, detector).unwrap()
 }
 
 pub fn values(tensor: &Tensor) -> Vec<f32> {

@@ -17,7 +17,7 @@ use crate::fixture::{SCENE, Tiny, config, study};
 
 fn run_with(config: &Config, detector: &Tiny, folder: &Path, on_progress: OnProgress) -> Result<Outcome> {
     let study = study(config, detector);
-    study.run(study.recipe()?, &RunFolder::resume(folder), on_progress)
+    study.run(study.recipe()?, &RunFolder::open(folder)?, on_progress)
 }
 
 fn run(config: &Config, folder: &Path) -> Result<Outcome> {
@@ -49,7 +49,7 @@ fn a_run_fills_its_folder_and_its_config_reruns_it() {
         [[0, 4, 8, 12].map(|done| (true, done, 12)).to_vec(), [0, 1, 2].map(|done| (false, done, 2)).to_vec()];
     assert_eq!(seen.into_inner().unwrap(), expected.concat());
 
-    for file in [RunFolder::CHECKPOINT, "model.obj", "model.mtl"] {
+    for file in [RunFolder::CHECKPOINT, RunFolder::REPORT, RunFolder::INPUTS, "control.png", "model.obj", "model.mtl"] {
         assert!(first.path().join(file).is_file(), "{file} is missing");
     }
     let written = fs::read_to_string(first.path().join(RunFolder::RESULTS)).unwrap();
@@ -65,7 +65,7 @@ fn evaluation_shows_the_exported_file_on_the_chosen_split() {
     for split in [Split::Validation, Split::Test] {
         let (mut config, folder) = (config(), tempdir().unwrap());
         config.evaluation.split = split;
-        let Outcome { results, images } = run(&config, folder.path()).unwrap();
+        let Outcome { results, images, .. } = run(&config, folder.path()).unwrap();
 
         let view = SCENE.view(ViewId { seed: config.seed, split, index: 1 }, 3).unwrap();
         let texture = read_image(&folder.path().join(RunFolder::TEXTURE)).unwrap();
@@ -132,10 +132,11 @@ fn nan_from_the_detector_stops_either_stage_and_keeps_the_checkpoint() {
 fn a_checkpoint_that_does_not_fit_is_refused_and_the_folder_left_alone() {
     let folder = tempdir().unwrap();
     run(&config(), folder.path()).unwrap();
+    let recorded = fs::read(folder.path().join(RunFolder::CONFIG)).unwrap();
     let refused = |changed: &Config, expected: &str| {
         let message = run(changed, folder.path()).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
-        assert_eq!(Config::read(&folder.path().join(RunFolder::CONFIG)).unwrap(), config());
+        assert_eq!(fs::read(folder.path().join(RunFolder::CONFIG)).unwrap(), recorded);
     };
     refused(&with_views(8), "at least the checkpoint's 12");
     refused(&Config { seed: 1, ..config() }, "trained with `seed = 0`");

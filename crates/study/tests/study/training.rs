@@ -157,10 +157,63 @@ fn exactly_the_views_asked_for_are_used() {
 }
 
 #[test]
-fn views_with_no_prediction_on_the_car_change_nothing() {
+fn a_training_without_any_gradient_is_an_error() {
+    struct Cut;
+    impl Defense for Cut {
+        fn apply(&self, image: &Tensor) -> Result<Tensor> {
+            Ok(image.detach())
+        }
+    }
     let mut config = config();
-    (config.training.min_iou, config.training.start) = (1.0, Start::Grey);
-    assert!(train(&config, |_| ()).unwrap().iter().all(|&value| value == 0.5));
+    config.training.min_iou = 1.0;
+    assert!(matches!(train(&config, |_| ()), Err(Error::NoGradient { views: 12 })));
+    config.training.views = 5000;
+    assert!(matches!(train(&config, |_| ()), Err(Error::NoGradient { views: 256 })));
+
+    // The smoothness terms of these losses have gradients of their own.
+    for method in [Method::Layered, Method::Fca, Method::Active] {
+        (config.training.method, config.training.min_iou, config.training.views) = (method, 0.0, 8);
+        let detector = Defended::with(Tiny::new(), Arc::new(Cut));
+        let study = VehicleStudy::new(&config, &*SCENE, &detector).unwrap();
+        let mut trainer = study.trainer(study.recipe().unwrap()).unwrap();
+        let steps = [(); 3].map(|()| trainer.step());
+        assert!(matches!(steps, [Ok(_), Ok(_), Err(Error::NoGradient { views: 8 })]), "{method}");
+    }
+}
+
+#[test]
+fn a_constant_added_to_a_loss_changes_nothing() {
+    struct Shifted(f64);
+    impl Objective for Shifted {
+        fn loss(&self, seen: &Observation) -> Result<Tensor> {
+            Ok((TopLogit { classes: vec![0] }.loss(seen)? + self.0)?)
+        }
+    }
+    for method in [Method::Layered, Method::Paper] {
+        let mut config = config();
+        config.training.method = method;
+        let [plain, below, above] = [0.0, -50.0, 50.0]
+            .map(|shift| train(&config, |recipe| recipe.objective = Box::new(Shifted(shift))).unwrap());
+        assert!(plain == below && plain == above && plain.iter().any(|&value| value < 0.3), "{method}");
+    }
+}
+
+#[test]
+fn a_bare_trainer_continues_from_its_checkpoint() {
+    let (detector, folder) = (Tiny::new(), tempfile::tempdir().unwrap());
+    let trainer = |seed| {
+        let schedule = Schedule { seed, views: 6, batch: 2, ..Schedule::default() };
+        Trainer::new(&*SCENE, &detector, study(&config(), &detector).recipe().unwrap(), schedule).unwrap()
+    };
+    let (mut unbroken, mut resumed, path) = (trainer(0), trainer(0), folder.path().join("saved"));
+    unbroken.step().and_then(|_| unbroken.save(&path)).and_then(|()| resumed.resume(&path)).unwrap();
+    assert_eq!(resumed.views_done(), 2);
+    for trainer in [&mut unbroken, &mut resumed] {
+        while trainer.step().unwrap().is_some() {}
+    }
+    assert!(values(unbroken.pattern().parameters()) == values(resumed.pattern().parameters()));
+    assert!(unbroken.gradient_views() == resumed.gradient_views() && resumed.gradient_views() > Some(2));
+    assert!(trainer(1).resume(&path).unwrap_err().to_string().contains("trained with `seed = 0`"));
 }
 
 #[test]
@@ -215,7 +268,7 @@ fn ngc_along_the_surface_gives_a_texel_only_a_gradient_from_nearby_on_the_car() 
     // Each texel's gradient is its own number, counted from one.
     let numbers = (0..size.area() * 3).map(|at| (at / 3 + 1) as f32);
     let gradient = Tensor::from_iter(numbers, &candle_core::Device::Cpu).unwrap().reshape((128, 128, 3)).unwrap();
-    let raw = ViewGradient { gradient, loss: 1.0, pose: None };
+    let raw = ViewGradient { gradient, loss: 1.0, weight: 1.0, pose: None };
     let surface = SCENE.model().texel_samples(size).unwrap();
     let place = |texel: usize| surface.iter().find(|sample| sample.pixel as usize == texel).unwrap().position;
     let calibrated = SurfaceNgc::new(SCENE.model(), size, radius).unwrap().calibrate(&raw, &view, &colouring).unwrap();

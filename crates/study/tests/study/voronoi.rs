@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::ControlFlow::Continue;
 use std::path::Path;
 
-use camouflage_data::{PeopleScene, Placement, Scene, Split, ViewId};
+use camouflage_data::{PeopleScene, Scene, Split, ViewId};
 use camouflage_render::{Size, read_rgb8};
 use camouflage_study::*;
 use camouflage_voronoi::{Edges, Palette, Pattern as Diagram};
@@ -13,28 +13,33 @@ use tempfile::tempdir;
 
 use crate::fixture::{SIDE, Tiny, values};
 
-fn config(method: VoronoiMethod, views: usize) -> VoronoiConfig {
-    let mut config = VoronoiConfig::default();
-    (config.detector.size, config.detector.class, config.evaluation.views) = (SIDE, "car".into(), 2);
-    (config.pattern.seeds, config.pattern.texture_size, config.pattern.temperature) = (Some(24), 32, 0.01);
-    (config.training.method, config.training.views) = (method, views);
-    config
+fn settings(method: Method, views: i64) -> Settings {
+    let small = Settings::new(Kind::Voronoi).set("detector.size", SIDE as i64).set("detector.class", "car");
+    let small = small.set("evaluation.views", 2).set("pattern.texture_size", 32).set("training.views", views);
+    match small.set("training.method", method.to_string()) {
+        small if method == Method::Pixels => small,
+        small => small.set("pattern.seeds", 24).set("pattern.temperature", 0.01),
+    }
 }
 
-fn scene(config: &VoronoiConfig) -> PeopleScene {
-    PeopleScene::new(&config.scene, "person", SIDE).unwrap()
+fn config(method: Method, views: i64) -> Config {
+    settings(method, views).config().unwrap()
 }
 
-fn run(config: &VoronoiConfig, folder: &Path) -> Result<Outcome> {
+fn scene(config: &Config) -> PeopleScene {
+    PeopleScene::new(config.people.as_ref().unwrap(), "person", SIDE).unwrap()
+}
+
+fn run(config: &Config, folder: &Path) -> Result<Outcome> {
     let (scene, detector) = (scene(config), Tiny::new());
-    let study = VoronoiStudy::new(config, &scene, &detector)?;
-    study.run(study.recipe()?, &RunFolder::resume(folder), &|_| Continue(()))
+    let study = Study::new(config, &scene, &detector)?;
+    study.run(study.recipe()?, &RunFolder::open(folder)?, &|_| Continue(()))
 }
 
-fn read(text: &str) -> Result<VoronoiConfig> {
+fn read(text: &str) -> Result<Config> {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join("run.toml"), text).unwrap();
-    VoronoiConfig::read(&folder.path().join("run.toml"))
+    Settings::read(Kind::Voronoi, &folder.path().join("run.toml"))?.config()
 }
 
 /// The tiny detector's car is red, so the least red colour hides best.
@@ -43,7 +48,7 @@ fn recolouring_picks_the_best_colour_and_the_papers_method_keeps_them() {
     let trained = |method, views| {
         let (config, detector) = (config(method, views), Tiny::new());
         let scene = scene(&config);
-        let study = VoronoiStudy::new(&config, &scene, &detector).unwrap();
+        let study = Study::new(&config, &scene, &detector).unwrap();
         let recipe = Recipe {
             objective: Box::new(TopLogit { classes: vec![0] }),
             combination: Box::new(Mean),
@@ -53,17 +58,17 @@ fn recolouring_picks_the_best_colour_and_the_papers_method_keeps_them() {
         while trainer.step().unwrap().is_some() {}
         trainer.pattern().diagram().unwrap().unwrap()
     };
-    let start = trained(VoronoiMethod::Paper, 0);
-    assert_eq!(trained(VoronoiMethod::Recolour, 0), start);
-    assert_eq!(trained(VoronoiMethod::Recolour, 48).colours(), [0; 24]);
-    let moved = trained(VoronoiMethod::Paper, 12);
+    let start = trained(Method::Paper, 0);
+    assert_eq!(trained(Method::Recolour, 0), start);
+    assert_eq!(trained(Method::Recolour, 48).colours(), [0; 24]);
+    let moved = trained(Method::Paper, 12);
     assert!(moved.colours() == start.colours() && moved.seeds() != start.seeds());
 }
 
 #[test]
 fn the_seeds_gradient_through_a_view_matches_finite_differences() {
     let frame =
-        scene(&VoronoiConfig::default()).view(ViewId { seed: 0, split: Split::Train, index: 0 }, 1).unwrap().frame;
+        scene(&Config::of(Kind::Voronoi)).view(ViewId { seed: 0, split: Split::Train, index: 0 }, 1).unwrap().frame;
     let start = || Diagram::random(6, Palette::default(), 0.05, Edges::Seamless, 1).unwrap();
     for make in [VoronoiCells::moving, VoronoiCells::recolouring] {
         let cells = make(start(), Size::square(32)).unwrap();
@@ -96,7 +101,7 @@ fn the_seeds_gradient_through_a_view_matches_finite_differences() {
 #[test]
 fn a_run_exports_the_pattern_that_it_scores() {
     let folder = tempdir().unwrap();
-    let results = run(&config(VoronoiMethod::Recolour, 8), folder.path()).unwrap().results;
+    let results = run(&config(Method::Recolour, 8), folder.path()).unwrap().results;
     assert!(results.controls.len() == 3 && results.hard_edged.is_some() && results.ap_drop.is_some());
     let view = &results.views[0];
     assert!(view.more_controls[0] != view.more_controls[1] && view.more_controls[0] != view.detections.control);
@@ -110,25 +115,25 @@ fn a_run_exports_the_pattern_that_it_scores() {
 
 #[test]
 fn every_method_resumes_to_the_result_of_an_unbroken_run() {
-    for method in [VoronoiMethod::Recolour, VoronoiMethod::Paper, VoronoiMethod::Pixels] {
+    for method in [Method::Recolour, Method::Paper, Method::Pixels] {
         let (unbroken, extended) = (tempdir().unwrap(), tempdir().unwrap());
         run(&config(method, 6), extended.path()).unwrap();
-        let mut longer = VoronoiConfig::read(&extended.path().join(RunFolder::CONFIG)).unwrap();
+        let mut longer = Config::read(&extended.path().join(RunFolder::CONFIG)).unwrap();
         longer.training.views = 12;
         let results = [&unbroken, &extended].map(|folder| run(&longer, folder.path()).unwrap().results);
         assert!(results[0] == results[1] && results[0].losses.len() == 3, "{method:?}");
         let kept = extended.path().join("earlier-001").join(RunFolder::PATTERN);
-        assert_eq!(kept.exists(), method != VoronoiMethod::Pixels);
+        assert_eq!(kept.exists(), method != Method::Pixels);
     }
 }
 
 #[test]
 fn the_papers_schedules_follow_the_placement() {
-    for (placement, first, tenth_views) in [(Placement::Patch, 0.01, 250), (Placement::Garment, 0.001, 300)] {
-        let (mut config, detector) = (config(VoronoiMethod::Paper, 1000), Tiny::new());
-        config.scene.placement = Some(placement);
+    for (placement, first, tenth_views) in [("patch", 0.01, 250), ("garment", 0.001, 300)] {
+        let config = settings(Method::Paper, 1000).set("scene.placement", placement).config().unwrap();
+        let detector = Tiny::new();
         let scene = scene(&config);
-        let study = VoronoiStudy::new(&config, &scene, &detector).unwrap();
+        let study = Study::new(&config, &scene, &detector).unwrap();
         let schedule = study.trainer(study.recipe().unwrap()).unwrap().schedule();
         let rates = [0, tenth_views - 1, tenth_views, 999].map(|views| schedule.learning_rate_at(views));
         assert_eq!((rates, schedule.weight_decay), ([first, first, first / 10.0, first / 1000.0], 0.01));
@@ -137,34 +142,33 @@ fn the_papers_schedules_follow_the_placement() {
 
 #[test]
 fn a_partial_file_is_still_about_people_and_mistakes_are_named() {
-    let mut expected = VoronoiConfig::default();
+    let mut expected = Config::of(Kind::Voronoi);
     expected.detector.size = 64;
     assert_eq!(read("[detector]\nsize = 64").unwrap(), expected);
     for (text, expected) in [
         ("detector.sise = 1", "unknown field `sise`"),
         ("pattern.palette = 'mauve'", "mauve"),
+        ("training.method = 'layered'", "recolour, paper or pixels"),
         ("pattern.seeds = 1", "`pattern.seeds`"),
         ("pattern.temperature = 0", "`pattern.temperature`"),
         ("training.learning_rate = nan", "`training.learning_rate`"),
         (&Config::default().to_toml().unwrap(), "are for `camouflage vehicle`"),
     ] {
-        let message = read(text).and_then(|config| config.check()).unwrap_err().to_string();
+        let message = read(text).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }
 
 #[test]
 fn an_old_runs_schedule_follows_a_new_length_unless_it_was_chosen() {
-    let written = |config: &VoronoiConfig| {
-        let folder = tempdir().unwrap();
-        run(config, folder.path()).unwrap();
-        VoronoiConfig::read(&folder.path().join(RunFolder::CONFIG)).unwrap()
+    let (folder, unstarted) = (tempdir().unwrap(), tempdir().unwrap());
+    run(&settings(Method::Paper, 10).set("training.learning_rate", 0.02).config().unwrap(), folder.path()).unwrap();
+    run(&config(Method::Paper, 0), unstarted.path()).unwrap();
+    let longer = |settings: Result<Settings>| {
+        let training = settings.unwrap().set("training.views", 100).config().unwrap().training;
+        (training.tenth_views, training.learning_rate)
     };
-    assert_eq!(written(&config(VoronoiMethod::Paper, 0)).training.tenth_views, None);
-    let mut old = config(VoronoiMethod::Paper, 10);
-    old.training.learning_rate = Some(0.02);
-    let mut old = written(&old);
-    assert_eq!(old.training.tenth_views, Some(3));
-    old.reopen();
-    assert_eq!((old.training.tenth_views, old.pattern.edges, old.training.learning_rate), (None, None, Some(0.02)));
+    assert_eq!(longer(Settings::read(Kind::Voronoi, &folder.path().join(RunFolder::CONFIG))), (30, 0.02));
+    assert_eq!(longer(Settings::resume(Kind::Voronoi, folder.path())), (3, 0.02));
+    assert_eq!(longer(Settings::resume(Kind::Voronoi, unstarted.path())), (30, 0.001));
 }

@@ -1,0 +1,88 @@
+//! What this crate puts in COCO's files, and how it writes them.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use camouflage_data::coco_json::{Annotation, Bbox, Category, Id, Instances};
+use camouflage_metrics::{Pose, Target};
+use camouflage_render::{encode_png, write_new};
+use image::RgbImage;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::score::Shown;
+use crate::{Error, Result};
+
+/// The version of the keys that are added to COCO's.
+pub(super) const FORMAT_VERSION: u64 = 1;
+/// The folder of a set's images, and the file of all their labels.
+pub(super) const IMAGES: &str = "images";
+pub(super) const INSTANCES: &str = "instances.json";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Image {
+    pub id: Id,
+    #[serde(default)]
+    pub file_name: String,
+    #[serde(skip_deserializing)]
+    width: u32,
+    #[serde(skip_deserializing)]
+    height: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub camera_pose: Option<Pose>,
+}
+
+/// One entry of a results file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Found {
+    pub image_id: Id,
+    pub category_id: Id,
+    pub bbox: Bbox,
+    pub score: f64,
+}
+
+/// An image that was written, and what it shows.
+pub(super) struct Written {
+    image: Image,
+    /// Their classes are places among the categories.
+    targets: Vec<Target>,
+}
+
+impl Written {
+    /// Writes `images/TEXTURE/ID.png` below `folder`. Some tools take a file's name for its id.
+    pub fn new(folder: &Path, texture: &str, id: usize, picture: &RgbImage, view: &Shown) -> Result<Self> {
+        let file_name = format!("{texture}/{id:06}.png");
+        let (images, png) = (folder.join(IMAGES), encode_png(picture)?);
+        let path = images.join(&file_name);
+        // The labels come last and whole, so an image needs no care of its own against a crash.
+        fs::create_dir_all(images.join(texture))
+            .and_then(|()| File::create_new(&path)?.write_all(&png))
+            .map_err(|error| Error::write(&path, error))?;
+        let (width, height) = picture.dimensions();
+        let image = Image { id: Id::of(id), file_name, width, height, camera_pose: view.pose };
+        Ok(Self { image, targets: view.targets.clone() })
+    }
+}
+
+/// The annotation file of these images.
+pub(super) fn instances<'a>(
+    info: Value,
+    categories: &[Category],
+    written: impl IntoIterator<Item = &'a Written>,
+) -> Instances<Image> {
+    let (mut images, mut annotations) = (Vec::new(), Vec::new());
+    for Written { image, targets } in written {
+        images.push(image.clone());
+        for target in targets {
+            let category_id = categories[target.class].id.clone();
+            annotations.push(Annotation::new(annotations.len() + 1, image.id.clone(), category_id, target));
+        }
+    }
+    Instances { info, categories: categories.to_vec(), images, annotations }
+}
+
+/// Writes a new file, whole or not at all.
+pub(super) fn write_json(path: &Path, contents: &impl Serialize) -> Result<()> {
+    Ok(write_new(path, |out| Ok(serde_json::to_writer(out, contents)?))?)
+}

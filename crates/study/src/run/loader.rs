@@ -1,0 +1,157 @@
+//! Opening the scenes, detectors and defences that settings name.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use camouflage_data::{PeopleScene, Scene, SceneOptions, VehicleScene};
+use camouflage_detect::{Classifier, Detector, Download, Executor, Options, load};
+use camouflage_metrics::Labelling;
+use toml::{Table, Value};
+
+use super::inputs::{Inputs, Known};
+use super::own::missing;
+use crate::methods::Method;
+use crate::parts::{BuiltInDefense, Defended};
+use crate::run::{Config, Detectors, PROGRAM_VERSION, Parts, Settings, Study};
+use crate::{Error, Result};
+
+/// Makes parts from their names. It opens each scene and each detector once.
+pub struct Loader<'a> {
+    parts: Parts,
+    executor: Executor,
+    on_download: &'a mut dyn FnMut(Download),
+    scenes: HashMap<String, Arc<dyn Scene>>,
+    detectors: HashMap<(String, Option<usize>), Arc<dyn Detector>>,
+    pub(super) hashes: Known,
+    notes: Vec<String>,
+}
+
+impl<'a> Loader<'a> {
+    /// `parts` are the user's own, and `executor` runs the detectors that it loads.
+    pub fn new(parts: Parts, executor: &Executor, on_download: &'a mut dyn FnMut(Download)) -> Self {
+        let (scenes, detectors, hashes, notes) = Default::default();
+        Self { parts, executor: executor.clone(), on_download, scenes, detectors, hashes, notes }
+    }
+
+    /// Checks the settings of a run, and opens all that they name. It writes nothing.
+    pub fn study(&mut self, settings: &Settings) -> Result<Study<'static>> {
+        let study = self.open(settings, true)?;
+        if let Some(variant) = &study.config.variant {
+            return Err(missing("variant", &variant.name));
+        }
+        if study.config.training.method == Method::Das {
+            // The recipe would download it in silence.
+            Classifier::resnet_50(&self.executor, self.on_download)?;
+        }
+        Ok(study)
+    }
+
+    /// Lines for the user on what was inferred, assumed or left out so far.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Unless `at_size`, each detector keeps its usual input size.
+    pub(crate) fn open(&mut self, settings: &Settings, at_size: bool) -> Result<Study<'static>> {
+        // The quick checks come before any download.
+        let (mut config, scene, inputs) = self.scene(settings)?;
+        let detectors = self.detectors(&mut config, at_size)?;
+        Study::of_parts(config, scene, detectors, inputs, self.executor.clone())
+    }
+
+    pub(super) fn note(&mut self, notes: impl IntoIterator<Item = String>) {
+        for note in notes {
+            if !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
+    }
+
+    /// The settings as this program runs them.
+    pub(super) fn config(&mut self, settings: &Settings) -> Result<Config> {
+        let mut config = settings.config()?;
+        self.parts.mark(&mut config)?;
+        config.anchor_paths(&settings.folder);
+        Ok(config)
+    }
+
+    /// The same with all that the scene decides, that scene, and its files.
+    pub(super) fn scene(&mut self, settings: &Settings) -> Result<(Config, Arc<dyn Scene>, Inputs)> {
+        let mut config = self.config(settings)?;
+        let scene = match &config.own_scene {
+            Some(name) => self.parts.scenes.get(name).cloned().ok_or_else(|| missing("scene", name))?,
+            None => self.built_in_scene(&config)?,
+        };
+        if let (None, Some(SceneOptions::People(people))) = (&config.own_scene, scene.origin().map(|it| it.options)) {
+            let placement = Value::try_from(people.placement).map(|it| ("scene.placement".to_owned(), it));
+            config = self.config(&settings.clone().share(Table::from_iter(placement)))?;
+        }
+        let inputs = Inputs::of(scene.sources(), &config.splits(&*scene)?, &mut self.hashes)?;
+
+        let version = std::mem::replace(&mut config.program_version, PROGRAM_VERSION.into());
+        let unchecked = " It kept no hashes of the scene's files, so a change to those would go unnoticed.";
+        let unchecked = if version == "0.1.0" && !inputs.is_empty() { unchecked } else { "" };
+        let other = format!("These settings come from version {version}, so results may differ.{unchecked}");
+        self.note(scene.notes().into_iter().chain((version != PROGRAM_VERSION).then_some(other)));
+        Ok((config, scene, inputs))
+    }
+
+    fn built_in_scene(&mut self, config: &Config) -> Result<Arc<dyn Scene>> {
+        let (class, size) = (&config.detector.class, config.detector.size);
+        let key = format!("{:?}", (&config.scene, &config.people, class, size));
+        if !self.scenes.contains_key(&key) {
+            let scene: Arc<dyn Scene> = match &config.people {
+                Some(people) => Arc::new(PeopleScene::new(people, class, size)?),
+                None => Arc::new(VehicleScene::new(&config.scene, size)?),
+            };
+            self.scenes.insert(key.clone(), scene);
+        }
+        Ok(self.scenes[&key].clone())
+    }
+
+    /// Also records their files' hashes in `config`, or refuses files other than those that it records.
+    pub(super) fn detectors(&mut self, config: &mut Config, at_size: bool) -> Result<Detectors> {
+        let defend = self.defense(config)?;
+        let (mut all, mut bare) = (config.detector.all(), Vec::new());
+        for (number, named) in all.iter_mut().enumerate() {
+            let detector = match self.parts.detectors.get(&named.name) {
+                Some(own) => own.clone(),
+                None if config.custom.contains_key(&named.name) => return Err(missing("detector", &named.name)),
+                None => {
+                    let loaded = self.load(&named.name, at_size.then_some(config.detector.size))?;
+                    loaded.origin().files.map_or(Ok(()), |files| named.pin(number, &files))?;
+                    loaded
+                }
+            };
+            config.detector.rules(&detector, Labelling::TargetsOnly)?;
+            bare.push(detector);
+        }
+        config.detector.set_all(all);
+        Ok(Detectors { defended: bare.iter().cloned().map(defend).collect(), bare })
+    }
+
+    /// What puts a detector behind the defence of `config`, whose name it completes.
+    fn defense(&self, config: &mut Config) -> Result<Box<Defend>> {
+        let Some(name) = &mut config.detector.defense else { return Ok(Box::new(|bare| bare)) };
+        Ok(match self.parts.defenses.get(name).cloned() {
+            Some(own) => Box::new(move |bare| Arc::new(Defended::with(bare, own.clone()))),
+            None if config.custom.contains_key(name) => return Err(missing("defence", name)),
+            None => {
+                let built_in: BuiltInDefense = name.parse()?;
+                *name = built_in.to_string();
+                Box::new(move |bare| Arc::new(Defended::new(bare, built_in)))
+            }
+        })
+    }
+
+    fn load(&mut self, name: &str, size: Option<usize>) -> Result<Arc<dyn Detector>> {
+        let key = (name.to_owned(), size);
+        if !self.detectors.contains_key(&key) {
+            let loaded = load(name, &Options::on(&self.executor, size), self.on_download).map_err(Error::from)?;
+            self.detectors.insert(key.clone(), loaded.detector.into());
+        }
+        Ok(self.detectors[&key].clone())
+    }
+}
+
+type Defend = dyn Fn(Arc<dyn Detector>) -> Arc<dyn Detector>;

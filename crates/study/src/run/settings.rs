@@ -1,0 +1,180 @@
+//! The way from flags, a file or a study's row to a [`Config`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use toml::{Table, Value};
+
+use super::inputs::Inputs;
+use super::paths::{anchored, found_again};
+use super::stored::Stored;
+use crate::export::{PaintFiles, RunFolder};
+use crate::methods::Kind;
+use crate::run::Config;
+use crate::{Error, Result};
+
+/// Settings by their keys in a `config.toml`, such as `training.views`.
+pub type Changes = BTreeMap<String, Value>;
+
+/// What was asked for, as changes to the defaults. Defaults that depend on the method, the placement or the length
+/// of training follow those.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    kind: Kind,
+    pub(super) given: Table,
+    /// Those that were chosen for this very run, and so must have an effect.
+    pub(super) chosen: BTreeSet<String>,
+    /// Where relative paths start.
+    pub(crate) folder: PathBuf,
+    pub(super) paint: Option<PaintFiles>,
+    /// The run that trained that paint.
+    pub(super) trained: Option<Config>,
+    /// The files that the run or evaluation was made from.
+    pub(super) recorded: Inputs,
+}
+
+impl Settings {
+    /// The defaults of a kind of run.
+    pub fn new(kind: Kind) -> Self {
+        let (given, chosen, folder, paint, trained, recorded) = Default::default();
+        Self { kind, given, chosen, folder, paint, trained, recorded }
+    }
+
+    /// Those of a file, whose relative paths start from its own folder.
+    pub fn read(kind: Kind, path: &Path) -> Result<Self> {
+        let stored = Self::file_of(kind, path)?;
+        // What a run took from its method follows any new one again.
+        Self::of_file(&stored, anchored, stored.version.is_none())
+    }
+
+    /// Those with which the run in this folder goes on.
+    pub fn resume(kind: Kind, folder: &Path) -> Result<Self> {
+        let stored = Self::file_of(kind, &folder.join(RunFolder::CONFIG))?;
+        // A run that has not started may yet take any length, and the schedule that follows from it.
+        Self::of_file(&stored, found_again, stored.config.training.views > 0)
+    }
+
+    /// Those that give the figures of a finished run again, or of an earlier evaluation.
+    pub fn of_run(folder: &Path) -> Result<Self> {
+        let path = folder.join(RunFolder::CONFIG);
+        if !path.is_file() {
+            return Err(Error::config(&path, "there is no such file; give the folder of a run, which holds it"));
+        }
+        let stored = Stored::read(&path, Kind::Vehicle)?;
+        let mut settings = Self::of_file(&stored, found_again, true)?;
+        settings.recorded = Inputs::read(folder)?.with_paints(stored.sha256.clone());
+        if settings.paint.is_some() {
+            return Ok(settings);
+        }
+
+        RunFolder::finished_file(folder, RunFolder::TEXTURE)?;
+        let (trained, cell) = (Some(settings.config()?), folder.join(RunFolder::CELL));
+        if stored.config.evaluation.views == 0 && cell.join(RunFolder::CONFIG).is_file() {
+            let of_cell = Self::of_run(&cell)?;
+            let recorded = of_cell.recorded.clone().with_paints(settings.recorded.paints());
+            return Ok(Self { trained, recorded, ..of_cell });
+        }
+        // A run may have left its evaluation for later.
+        settings.given.retain(|key, value| match key {
+            "evaluation.views" => *value != 0.into(),
+            _ => key != "detector.also" && !key.starts_with("variant."),
+        });
+        settings.chosen.clear();
+        Ok(Self { trained, paint: Some(PaintFiles::in_folder(&anchored(folder, "".as_ref()))), ..settings })
+    }
+
+    /// Whether it paints an object or people.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Changes one setting.
+    pub fn set(self, key: &str, value: impl Into<Value>) -> Self {
+        self.change([(key.to_owned(), value.into())])
+    }
+
+    /// Changes settings, each of which must then have an effect. What only held for the former values is dropped.
+    pub fn change(mut self, changes: impl IntoIterator<Item = (String, Value)>) -> Self {
+        let changes = Table::from_iter(changes);
+        let is = |keys: &Table, placement: &str| keys.get("scene.placement") == Some(&placement.into());
+        for (key, value) in &changes {
+            let outdated: &[&str] = match key.as_str() {
+                "detector.name" => &["detector.sha256", "detector.companions_sha256", "detector.also"],
+                // What a run took from its own data set does not carry over to another.
+                "scene.data" if self.paint.is_some() && is(&self.given, "patch") => &["scene.garments"],
+                "scene.data" if self.paint.is_some() => &["scene.garments", "scene.placement"],
+                "scene.placement" if self.paint.is_some() && is(&changes, "patch") => &["scene.shading"],
+                _ => &[],
+            };
+            let renamed = ["detector.name", "detector.defense", "scene.name"].contains(&key.as_str());
+            let revision = value.as_str().filter(|_| renamed).map(|name| format!("custom.{name}"));
+            self.given.retain(|key, _| !outdated.contains(&key) && Some(key) != revision.as_deref());
+        }
+        self.chosen.extend(changes.keys().cloned());
+        self.given.extend(changes);
+        self
+    }
+
+    /// Like [`Self::change`], for settings that several methods share. Each takes those that it has.
+    pub(crate) fn share(mut self, changes: Table) -> Self {
+        self.chosen.retain(|key| !changes.contains_key(key));
+        self.given.extend(changes);
+        self
+    }
+
+    /// Scores this paint, in place of a training or of a run's own paint.
+    pub fn with_paint(self, paint: PaintFiles) -> Self {
+        Self { paint: Some(paint), trained: None, recorded: self.recorded.without_paints(), ..self }
+    }
+
+    /// Repaints the pattern that is scored, and its controls.
+    pub fn with_palette(self, palette: camouflage_voronoi::Palette) -> Self {
+        let paint = PaintFiles { palette: Some(palette), controls: Vec::new(), ..self.paint.unwrap_or_default() };
+        Self { paint: Some(paint), trained: None, ..self }
+    }
+
+    /// The checked description, whose paths are as they were given.
+    pub fn config(&self) -> Result<Config> {
+        let parse =
+            |given: &Table| Config::from_keys(self.kind, given).map(|it| Config { paint: self.paint.clone(), ..it });
+        let (all, mut given) = (parse(&self.given)?, self.given.clone());
+        if let Some(key) = self.chosen.iter().find(|key| !all.reads(key) && given.contains_key(*key)) {
+            let subject = match (key.starts_with("scene."), &all.own_scene) {
+                (true, Some(name)) => format!("the scene `{name}`"),
+                (true, None) => "a patch, which is sized by the person's box".into(),
+                _ if all.only_scores() => "a paint that exists already".into(),
+                _ => format!("the method {}", all.training.method),
+            };
+            return Err(Error::Settings(format!("`{key}` has no effect on {subject}: leave it out")));
+        }
+        given.retain(|key, _| all.reads(key));
+        let config = parse(&given)?;
+        config.check().map(|()| config)
+    }
+
+    fn file_of(kind: Kind, path: &Path) -> Result<Stored> {
+        match Stored::read(path, kind)? {
+            stored if stored.config.command() == kind.name() => Ok(stored),
+            stored => {
+                Err(Error::config(path, format!("these settings are for `camouflage {}`", stored.config.command())))
+            }
+        }
+    }
+
+    /// `locate` finds its paths. Unless it `keeps_all`, values that merely follow from the others are left open.
+    pub(super) fn of_file(stored: &Stored, locate: fn(&Path, &Path) -> PathBuf, keeps_all: bool) -> Result<Self> {
+        let mut config = stored.config.clone();
+        config.map_paths(|path| locate(path, stored.folder()));
+        let (implied, mut settings) = (config.implied().keys()?, Self::new(config.kind()));
+        for (key, value) in config.keys()?.into_iter().filter(|(key, _)| stored.keys.contains(key)) {
+            let is_chosen = implied.get(&key) != Some(&value);
+            let is_kept = match config.reads(&key) {
+                true => keeps_all || is_chosen,
+                // Version 0.1.0 wrote those without an effect too.
+                false => is_chosen && stored.version.as_deref() != Some("0.1.0") && settings.chosen.insert(key.clone()),
+            };
+            settings.given.extend(is_kept.then_some((key, value)));
+        }
+        Ok(Self { paint: config.paint, ..settings })
+    }
+}
