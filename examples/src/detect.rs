@@ -36,7 +36,7 @@ impl DetectorFlags {
 pub struct Detect {
     #[command(flatten)]
     detector: DetectorFlags,
-    /// Put the detector behind jpeg[:QUALITY], blur[:SIGMA] or bits[:N] [default: none]
+    #[arg(help = "Put the detector behind jpeg[:QUALITY], blur[:SIGMA] or bits[:N] [default: none]")]
     #[arg(long, value_name = "NAME[:STRENGTH]")]
     defense: Option<BuiltInDefense>,
     /// The lowest score to list, from 0 to 1

@@ -23,7 +23,7 @@ pub struct Schedule {
     /// Samples along each side of a pixel. 1 is the paper's point sampling.
     pub samples_per_axis: usize,
     /// The memory in which the detectors keep what the paint does not reach in views that the scene
-    /// [repeats](Scene::repeats). It changes the speed, and the result only by rounding.
+    /// [repeats](camouflage_data::Scene::repeats). It changes the speed, and the result only by rounding.
     pub kept_bytes: usize,
 }
 
