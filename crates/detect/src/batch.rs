@@ -6,13 +6,13 @@ use camouflage_graph::{Network, Pass};
 use candle_core::Tensor;
 
 use crate::detector::image_size;
-use crate::{Predictions, Region, Request, Result, Surroundings};
+use crate::framing::Shape;
+use crate::{Error, Predictions, Region, Request, Result, SIZES, Surroundings};
 
 /// All that decides which graph an image needs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kind {
-    /// The rows and columns.
-    pub size: [usize; 2],
+    pub shape: Shape,
     /// How many of the first classes will be read, if not all.
     pub classes: Option<usize>,
     pub only_reported: bool,
@@ -35,11 +35,14 @@ impl<'a> Batch<'a> {
         predict: impl Fn(&Self) -> Result<Vec<Predictions>>,
     ) -> Result<Vec<Predictions>> {
         let mut batches = BTreeMap::new();
-        for (place, &Request { ref image, painted, classes, only_reported, surroundings, .. }) in
+        for (place, &Request { ref image, painted, classes, only_reported, surroundings, scaled, .. }) in
             requests.iter().enumerate()
         {
             let classes = classes.and_then(|read| read.iter().max()?.checked_add(1));
-            let kind = Kind { size: image_size(image)?, classes, only_reported };
+            if let Some(side) = scaled.into_iter().flatten().find(|side| !(1..=*SIZES.end()).contains(side)) {
+                return Err(Error::Size(side));
+            }
+            let kind = Kind { shape: Shape { source: image_size(image)?, scaled }, classes, only_reported };
             let empty = Self { kind, images: Vec::new(), painted: Region::EMPTY, surroundings };
             let (places, batch) = batches.entry(kind).or_insert((Vec::new(), empty));
             places.push(place);

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use camouflage_metrics::Detection;
 use candle_core::{DType, Tensor};
 
-use crate::{Error, Origin, Predictions, Region, Request, Result};
+use crate::{Error, Origin, Predictions, Region, Request, Resizing, Result};
 
 /// An object detector. Images are `f32` RGB from 0 to 1, shaped `(height, width, 3)`, of any size.
 pub trait Detector: Send + Sync {
@@ -25,6 +25,11 @@ pub trait Detector: Send + Sync {
     /// For a detector on a device such as a GPU: how many images [`Self::predict_batch`] should get at once.
     /// By default there is no such number, and each thread calls [`Self::predict`] on an image of its own.
     fn batch_size(&self) -> Option<usize> {
+        None
+    }
+
+    /// How it scales each image, if that is known. Training shows a detector crops only if it is.
+    fn resizing(&self) -> Option<Resizing> {
         None
     }
 
@@ -74,6 +79,10 @@ macro_rules! forward_detector {
 
             fn batch_size(&self) -> Option<usize> {
                 (**self).batch_size()
+            }
+
+            fn resizing(&self) -> Option<Resizing> {
+                (**self).resizing()
             }
 
             fn detections(&self, predictions: &Predictions, min_score: f32) -> Result<Vec<Detection>> {

@@ -11,11 +11,12 @@ use crate::Result;
 pub(crate) struct Framing {
     /// The rows and columns that the image is scaled to fit in.
     pub frame: [usize; 2],
+    /// With it, only the image's shorter side has to fit the frame, and its longer side may have this many pixels.
+    pub longest: Option<usize>,
     pub fit: Fit,
     /// Whether shrinking averages, as Pillow does, or only interpolates, as OpenCV does.
     pub antialias: bool,
-    /// Whether a scaled side that ends in half a pixel is rounded as Python does, or always up.
-    pub ties_to_even: bool,
+    pub rounding: Rounding,
     /// The padding's colour, as RGB from 0 to 1.
     pub padding: [f32; 3],
     /// The network sees `(colour - mean) / deviation`, for RGB from 0 to 1.
@@ -33,6 +34,32 @@ pub(crate) enum Fit {
     Pad { multiple: Option<usize>, centred: bool },
 }
 
+/// How a scaled side becomes whole pixels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rounding {
+    /// To the nearest, and up from a half.
+    Nearest,
+    /// As Python's `round` does.
+    TiesToEven,
+    /// As torchvision does.
+    Down,
+    /// As transformers does: the shorter side to the nearest, and the longer one down.
+    LongerDown,
+}
+
+/// An image's rows and columns, and those that it is to be scaled to if the model's own rule does not hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Shape {
+    pub source: [usize; 2],
+    pub scaled: Option<[usize; 2]>,
+}
+
+impl From<[usize; 2]> for Shape {
+    fn from(source: [usize; 2]) -> Self {
+        Self { source, scaled: None }
+    }
+}
+
 /// Where one image lies in the network's input. Pairs are (rows, columns).
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Placement {
@@ -47,9 +74,10 @@ impl Framing {
     pub fn new(size: usize, fit: Fit) -> Self {
         Self {
             frame: [size; 2],
+            longest: None,
             fit,
             antialias: false,
-            ties_to_even: false,
+            rounding: Rounding::Nearest,
             padding: [0.0; 3],
             mean: [0.0; 3],
             deviation: [1.0; 3],
@@ -63,16 +91,45 @@ impl Framing {
         Self { padding: mean, mean, deviation: [0.229, 0.224, 0.225], ..Self::new(size, fit) }
     }
 
-    pub fn place(&self, source: [usize; 2]) -> Placement {
+    /// The same with the longer side at `size`. Without one, by the rule of COCO's detectors: the shorter side at 800,
+    /// unless the longer one would pass 1333.
+    pub fn for_coco(size: Option<usize>, fit: Fit, rounding: Rounding) -> Self {
+        let own = || Self { longest: Some(1333), rounding, ..Self::imagenet(800, fit) };
+        size.map_or_else(own, |size| Self::imagenet(size, fit))
+    }
+
+    /// Whether the network runs on inputs of any size.
+    pub fn is_flexible(&self) -> bool {
+        matches!(self.fit, Fit::Pad { multiple: Some(_), .. })
+    }
+
+    pub fn place(&self, shape: impl Into<Shape>) -> Placement {
+        let Shape { source, scaled } = shape.into();
         let Fit::Pad { multiple, centred } = self.fit else {
             return Placement { source, scaled: self.frame, before: [0; 2], input: self.frame };
         };
-        let [down, across] = [0, 1].map(|axis| self.frame[axis] as f64 / source[axis] as f64);
-        let round = if self.ties_to_even { f64::round_ties_even } else { f64::round };
-        let scaled = source.map(|side| round(side as f64 * down.min(across)).max(1.0) as usize);
+        let scaled = scaled.filter(|_| self.is_flexible()).unwrap_or_else(|| self.fitted(source));
         let input = multiple.map_or(self.frame, |multiple| scaled.map(|side| side.next_multiple_of(multiple)));
         let before = [0, 1].map(|axis| if centred { (input[axis] - scaled[axis]) / 2 } else { 0 });
         Placement { source, scaled, before, input }
+    }
+
+    fn fitted(&self, source: [usize; 2]) -> [usize; 2] {
+        let longer = usize::from(source[1] > source[0]);
+        let mut frame = self.frame;
+        frame[longer] = self.longest.unwrap_or(frame[longer]);
+        let [down, across] = [0, 1].map(|axis| frame[axis] as f64 / source[axis] as f64);
+        [0, 1].map(|axis| {
+            let side = source[axis] as f64 * down.min(across);
+            let whole = match self.rounding {
+                Rounding::Nearest => side.round(),
+                Rounding::LongerDown if axis != longer => side.round_ties_even(),
+                Rounding::TiesToEven => side.round_ties_even(),
+                // A side that fills the frame may fall short of it by the division's error.
+                Rounding::Down | Rounding::LongerDown => (side + 1e-9).floor(),
+            };
+            whole.max(1.0) as usize
+        })
     }
 
     /// Declares the image as the graph's input, and returns what the network sees.
@@ -114,13 +171,17 @@ impl Placement {
 impl fmt::Display for Framing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [rows, columns] = self.frame;
+        let scaled = match self.longest {
+            Some(longest) => format!("scaled to a shorter side of {rows} or a longer one of {longest}"),
+            None => format!("scaled to fit {columns}x{rows}"),
+        };
         match self.fit {
             Fit::Stretch => write!(f, "stretched to {columns}x{rows}")?,
-            Fit::Pad { multiple: Some(1), .. } => write!(f, "scaled to fit {columns}x{rows}")?,
+            Fit::Pad { multiple: Some(1), .. } => write!(f, "{scaled}")?,
             Fit::Pad { multiple, centred } => {
                 let sides = if centred { "all round" } else { "below and to the right" };
                 let target = multiple.map_or("fill it".into(), |multiple| format!("a multiple of {multiple}"));
-                write!(f, "scaled to fit {columns}x{rows} and padded {sides} to {target}")?;
+                write!(f, "{scaled} and padded {sides} to {target}")?;
             }
         }
         write!(f, "; {}", if self.bgr { "BGR" } else { "RGB" })?;

@@ -7,7 +7,7 @@ use candle_core::Tensor;
 
 use crate::hub::{Download, Hub, Pinned};
 use crate::source::{Companion, Source, sha256};
-use crate::{Detector, Error, Executor, Files, Origin, Predictions, Region, Request, Result, models};
+use crate::{Detector, Error, Executor, Files, Origin, Predictions, Region, Request, Resizing, Result, models};
 
 /// The built-in name of `facebook/detr-resnet-50`.
 pub const DEFAULT_DETECTOR: &str = "detr-resnet-50";
@@ -28,7 +28,7 @@ const DETR: Pinned = Pinned {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// The longer side of the network's input, in pixels. By default, the model's usual one.
+    /// The longer side of the network's input, in pixels. By default, the model's own rule holds.
     pub size: Option<usize>,
     /// By default, the fast CPU executor.
     pub executor: Executor,
@@ -90,14 +90,16 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
     let models::Recognised { detector, family, framing, parameters } = recognised?;
     let companions_sha256 = companions.iter().map(|companion| companion.sha256.clone()).collect();
     let files = Some(Files { sha256: sha256.clone(), companions_sha256, size: options.size });
-    let detector = Box::new(WithOrigin { model: detector, origin: Origin { files, ..Origin::named(anchored(name)?) } });
-    Ok(Loaded { detector, path, sha256, companions, family, parameters, input: framing.to_string() })
+    let (origin, input) = (Origin { files, ..Origin::named(anchored(name)?) }, framing.to_string());
+    let detector = Box::new(WithOrigin { model: detector, origin, resizing: Resizing(framing) });
+    Ok(Loaded { detector, path, sha256, companions, family, parameters, input })
 }
 
 /// A model, with what only [`load`] knows of it.
 struct WithOrigin {
     model: Box<dyn Detector>,
     origin: Origin,
+    resizing: Resizing,
 }
 
 impl Detector for WithOrigin {
@@ -115,6 +117,10 @@ impl Detector for WithOrigin {
 
     fn batch_size(&self) -> Option<usize> {
         self.model.batch_size()
+    }
+
+    fn resizing(&self) -> Option<Resizing> {
+        Some(self.resizing.clone())
     }
 
     fn origin(&self) -> Origin {

@@ -21,11 +21,15 @@ pub struct Request<'a> {
     /// Whether products may be rounded to bfloat16, which is good enough to train with but not to score.
     /// It has an effect only where [`Executor::has_reduced_precision`](crate::Executor::has_reduced_precision).
     pub reduced_precision: bool,
+    /// The rows and columns at which the network is to see the image, in place of the detector's own rule. So a crop
+    /// keeps the scale of its whole picture. It is for detectors whose [`Resizing`](crate::Resizing) is flexible.
+    pub scaled: Option<[usize; 2]>,
 }
 
 impl Request<'_> {
     /// A request for all predictions and classes, in full precision and with no memory.
     pub fn new(image: Tensor, painted: Option<Region>) -> Self {
-        Self { image, painted, classes: None, only_reported: false, surroundings: None, reduced_precision: false }
+        let (classes, only_reported, surroundings, reduced_precision, scaled) = Default::default();
+        Self { image, painted, classes, only_reported, surroundings, reduced_precision, scaled }
     }
 }

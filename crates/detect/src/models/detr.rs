@@ -8,14 +8,13 @@ use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
 use super::resnet::{ResNet, with_usual_names};
 use crate::checkpoint::Arrays;
-use crate::framing::{Fit, Framing, Placement};
+use crate::framing::{Fit, Framing, Placement, Rounding};
 use crate::layers::{EPSILON, Layers};
 use crate::selection::Selection;
 use crate::source::Source;
 use crate::weights::Weights;
 use crate::{Error, Options, Result, decode};
 
-const USUAL_SIZE: usize = 800;
 const BACKBONE: &str = "model.backbone.conv_encoder.model";
 
 /// What a framework calls the layers after the backbone.
@@ -100,7 +99,7 @@ pub(super) fn load(source: &Source, arrays: Arrays, options: &Options) -> Result
     let config = Config::read(source)?;
     let weights = Weights::new(source.path(), with_usual_names(arrays, BACKBONE));
     let strides_first = config.backbone_config["downsample_in_bottleneck"] == true;
-    let framing = Framing::imagenet(options.size.unwrap_or(USUAL_SIZE), Fit::Pad { multiple: Some(1), centred: false });
+    let framing = Framing::for_coco(options.size, Fit::Pad { multiple: Some(1), centred: false }, Rounding::LongerDown);
     let conventions = Conventions {
         family: "DETR".into(),
         classes: source.classes(Some(config.id2label.values().cloned().collect()), config.id2label.len())?,

@@ -73,7 +73,7 @@ pub(super) fn load(
 ) -> Result<Recognised> {
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
     let detector = OneStage { architecture, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
-    detector.built(&Kind { size: framing.frame, classes: None, only_reported: false })?;
+    detector.built(&Kind { shape: framing.frame.into(), classes: None, only_reported: false })?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
 }
@@ -82,7 +82,7 @@ impl<A: Architecture> OneStage<A> {
     fn built(&self, kind: &Kind) -> Result<Arc<Built>> {
         let Conventions { framing, classes, .. } = &self.conventions;
         self.networks.get(*kind, |layers| {
-            let placement = framing.place(kind.size);
+            let placement = framing.place(kind.shape);
             let image = framing.input(&mut layers.graph, placement)?;
             let Heads { mut log_odds, mut boxes, objectness, auxiliary } =
                 self.architecture.build(layers, image, placement)?;
@@ -129,8 +129,8 @@ impl<A: Architecture> Detector for OneStage<A> {
                 exclusive: self.architecture.exclusive(),
                 rule: Rule {
                     selection: self.conventions.selection,
-                    shortlist: self.architecture.shortlist(self.conventions.framing.place(kind.size)),
-                    image_size: Some(kind.size),
+                    shortlist: self.architecture.shortlist(self.conventions.framing.place(kind.shape)),
+                    image_size: Some(kind.shape.source),
                 },
                 ..Predictions::new(outputs[0].clone(), outputs[1].clone())
             };

@@ -7,13 +7,12 @@ use super::rcnn::{self, Design, Proposing, RoiAlign};
 use super::resnet::ResNet;
 use super::state_dict::{count_outputs, drop_layers};
 use crate::checkpoint::Arrays;
-use crate::framing::{Fit, Framing};
+use crate::framing::{Fit, Framing, Rounding};
 use crate::layers::EPSILON;
 use crate::selection::Selection;
 use crate::source::Source;
 use crate::{Options, Result};
 
-const USUAL_SIZE: usize = 800;
 const CLASSIFIER: [&str; 4] = [
     "roi_heads.box_head.fc6",
     "roi_heads.box_head.fc7",
@@ -42,7 +41,7 @@ pub(super) fn load(source: &Source, mut arrays: Arrays, options: &Options) -> Re
     let conventions = Conventions {
         family: format!("{} R-CNN (torchvision)", if had_masks { "Mask" } else { "Faster" }),
         classes: source.classes(None, count_outputs(source, &arrays, CLASSIFIER[2])? - 1)?,
-        framing: Framing::imagenet(options.size.unwrap_or(USUAL_SIZE), Fit::Pad { multiple: Some(32), centred: false }),
+        framing: Framing::for_coco(options.size, Fit::Pad { multiple: Some(32), centred: false }, Rounding::Down),
         selection: Selection { every_class: true, max_iou: Some(0.5), most: 100, ..Selection::PLAIN },
     };
     rcnn::load(design(arrays.contains_key("rpn.head.conv.weight")), source, arrays, conventions, options)

@@ -56,6 +56,28 @@ impl Frame {
         PixelRect::around(pixels.map(|pixel| ((pixel % width) as usize, (pixel / width) as usize)))
     }
 
+    /// The part of the frame in `rect`, which must hold all the paint. Its samples keep their order, so the same
+    /// colours fit it.
+    pub fn crop(&self, rect: PixelRect) -> Result<Self> {
+        let Size { width, height } = self.size();
+        let misfit =
+            || Error::Argument(format!("a crop must hold all the paint and lie in its frame, unlike {rect:?}"));
+        if rect.left >= rect.right || rect.top >= rect.bottom || rect.right > width || rect.bottom > height {
+            return Err(misfit());
+        }
+        let mut samples = self.samples().to_vec();
+        for sample in &mut samples {
+            let (column, row) = (sample.pixel as usize % width, sample.pixel as usize / width);
+            if !(rect.left..rect.right).contains(&column) || !(rect.top..rect.bottom).contains(&row) {
+                return Err(misfit());
+            }
+            sample.pixel = ((row - rect.top) * rect.size().width + column - rect.left) as u32;
+        }
+        let backdrop =
+            Picture::from_fn(rect.size(), |column, row| self.backdrop()[(rect.left + column, rect.top + row)]);
+        Ok(Self(Arc::new(Layers { backdrop, samples })))
+    }
+
     /// Lights (samples, 3) colours and adds them to the backdrop, giving a (height, width, 3)
     /// image: equation 3. Differentiable with respect to the colours.
     pub fn composite(&self, colours: &Tensor) -> Result<Tensor> {

@@ -28,7 +28,7 @@ impl Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
-    /// Free texels, read through an area filter and changed in [`Layer`]s.
+    /// Free texels, read through an area filter and changed in [`Layer`](crate::Layer)s.
     Layered,
     /// A Voronoi tile in a few colours, repeated over the car.
     Voronoi,

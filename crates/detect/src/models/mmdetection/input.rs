@@ -14,8 +14,10 @@ const PREPROCESSOR: &str = "model.data_preprocessor";
 /// In MMDetection's terms: colours run from 0 to 255, in the network's order.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Input {
-    /// The shorter side of the frame that images are fitted in.
+    /// The shorter side of the frame that images are fitted in, which turns with them.
     pub size: usize,
+    /// Its longer side.
+    pub longest: usize,
     pub bgr: bool,
     pub mean: [f32; 3],
     pub deviation: [f32; 3],
@@ -29,8 +31,16 @@ pub(super) struct Input {
 
 impl Input {
     /// What OpenCV reads.
-    pub const RAW: Self =
-        Self { size: 800, bgr: true, mean: [0.0; 3], deviation: [1.0; 3], multiple: 1, square: false, grey: None };
+    pub const RAW: Self = Self {
+        size: 800,
+        longest: 1333,
+        bgr: true,
+        mean: [0.0; 3],
+        deviation: [1.0; 3],
+        multiple: 1,
+        square: false,
+        grey: None,
+    };
     pub const IMAGENET: Self = Self {
         bgr: false,
         mean: [123.675, 116.28, 103.53],
@@ -56,8 +66,16 @@ impl Input {
             true => Framing::new(size.next_multiple_of(multiple), Fit::Pad { multiple: None, centred: false }),
             false => Framing::new(size, Fit::Pad { multiple: Some(multiple), centred: false }),
         };
+        let longest = Some(input.longest).filter(|&longest| options.size.is_none() && !input.square && longest > size);
         let padding = rgb(input.grey.map_or(input.mean, |grey| [grey; 3]));
-        Ok(Framing { padding, mean: rgb(input.mean), deviation: rgb(input.deviation), bgr: input.bgr, ..framing })
+        Ok(Framing {
+            padding,
+            mean: rgb(input.mean),
+            deviation: rgb(input.deviation),
+            bgr: input.bgr,
+            longest,
+            ..framing
+        })
     }
 
     fn read(config: &Config) -> Result<Self> {
@@ -65,7 +83,7 @@ impl Input {
         let (path, steps) = pipeline.ok_or_else(|| config.error("its config lacks test_pipeline".into()))?;
         let mut input = Self { size: 0, ..Self::RAW };
         input.follow(config, path, steps)?;
-        if !SIZES.contains(&input.size) {
+        if !SIZES.contains(&input.size) || !SIZES.contains(&input.longest) {
             return Err(config.error(format!("its {path} does not resize to {SIZES:?} pixels")));
         }
         if let Some(settings) = config.at(PREPROCESSOR) {
@@ -122,7 +140,9 @@ impl Input {
     }
 
     fn resize(&mut self, frame: Option<[usize; 2]>) {
-        self.size = frame.map_or(self.size, |[width, height]| width.min(height));
+        if let Some([width, height]) = frame {
+            (self.size, self.longest) = (width.min(height), width.max(height));
+        }
     }
 
     fn normalize(&mut self, step: Step, reverses: bool) -> Result<()> {

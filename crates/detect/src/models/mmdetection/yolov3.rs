@@ -39,7 +39,7 @@ pub(super) fn load(model: Model) -> Result<Recognised> {
         most_candidates: model.limit(test, "nms_pre", 1000)?,
     };
     let classes = (model.outputs("bbox_head.convs_pred.0")? / yolo.anchors[0].len().max(1)).saturating_sub(5);
-    let input = Input { size: 608, mean: [0.0; 3], deviation: [255.0; 3], ..Input::IMAGENET };
+    let input = Input { size: 608, longest: 608, mean: [0.0; 3], deviation: [255.0; 3], ..Input::IMAGENET };
     let conventions = model.conventions("YOLOv3", classes, input, model.selection(test, 0.45)?)?;
     model.one_stage(yolo, conventions)
 }

@@ -8,7 +8,7 @@ use super::file::File;
 use super::layout::{Layout, Scores};
 use super::tensor::Tensor;
 use super::{Outcome, ensure};
-use crate::framing::{Fit, Framing};
+use crate::framing::{Fit, Framing, Rounding};
 
 /// The grey that all YOLOs pad with, from 0 to 255.
 const GREY: f32 = 114.0;
@@ -89,9 +89,10 @@ impl Settings {
         let padding = [self.padding.unwrap_or(GREY) / 255.0; 3];
         Some(Framing {
             frame,
+            longest: None,
             fit,
             antialias: self.antialias.unwrap_or(false),
-            ties_to_even: self.ties_to_even,
+            rounding: if self.ties_to_even { Rounding::TiesToEven } else { Rounding::Nearest },
             padding,
             mean,
             deviation,

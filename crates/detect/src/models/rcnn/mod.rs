@@ -28,6 +28,7 @@ use super::resnet::ResNet;
 use super::{Recognised, fpn};
 use crate::batch::Batch;
 use crate::checkpoint::Arrays;
+use crate::framing::Shape;
 use crate::networks::Networks;
 use crate::selection::Rule;
 use crate::shortlist::Shortlist;
@@ -63,7 +64,7 @@ pub(super) struct Design {
 struct Rcnn {
     design: Design,
     conventions: Conventions,
-    networks: Networks<[usize; 2], Stages>,
+    networks: Networks<Shape, Stages>,
 }
 
 /// Builds the graphs once, so that a weight that is missing or left over shows now.
@@ -80,7 +81,7 @@ pub(super) fn load(
     let weights = Weights::new(source.path(), arrays);
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
     let detector = Rcnn { design, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
-    detector.stages(framing.frame)?;
+    detector.stages(framing.frame.into())?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
 }
@@ -105,13 +106,13 @@ fn best_boxes(log_odds: &Tensor, class_boxes: &Tensor) -> Result<Tensor> {
 }
 
 impl Rcnn {
-    fn stages(&self, source: [usize; 2]) -> Result<Arc<Stages>> {
+    fn stages(&self, source: Shape) -> Result<Arc<Stages>> {
         self.networks.get(source, |layers| Stages::build(layers, &self.design, &self.conventions.framing, source))
     }
 
     /// The [`OUTPUTS`] of each image, tracked if any image is. The images share the first stage's pass.
     fn run(&self, batch: &Batch) -> Result<Vec<Tensor>> {
-        let stages = self.stages(batch.kind.size)?;
+        let stages = self.stages(batch.kind.shape)?;
         let classify = |of_trunk: Vec<Tensor>| {
             let of_image = |outputs: &[Tensor]| {
                 let proposed = Proposed::new(&self.design, stages.clone(), outputs, self.classes().len())?;
@@ -152,7 +153,7 @@ impl Detector for Rcnn {
                     rule: Rule {
                         selection: self.conventions.selection,
                         shortlist: Some(Shortlist::MinSide(self.design.min_side)),
-                        image_size: Some(batch.kind.size),
+                        image_size: Some(batch.kind.shape.source),
                     },
                     ..Predictions::new(log_odds.clone(), best_boxes(log_odds, class_boxes)?)
                 })

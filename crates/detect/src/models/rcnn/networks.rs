@@ -4,7 +4,7 @@ use camouflage_graph::{Activation, Network, Sliding, Value};
 
 use super::Design;
 use super::roi_align::BINS;
-use crate::framing::{Framing, Placement};
+use crate::framing::{Framing, Placement, Shape};
 use crate::layers::Layers;
 use crate::models::fpn::fpn;
 use crate::{Result, decode};
@@ -39,7 +39,7 @@ pub(super) struct Head {
 }
 
 impl Stages {
-    pub fn build(layers: &mut Layers, design: &Design, framing: &Framing, source: [usize; 2]) -> Result<Self> {
+    pub fn build(layers: &mut Layers, design: &Design, framing: &Framing, source: Shape) -> Result<Self> {
         let placement = framing.place(source);
         let image = framing.input(&mut layers.graph, placement)?;
         let stages = design.backbone.stages(layers, image)?;

@@ -19,7 +19,7 @@ use self::module::Module;
 use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
 use crate::checkpoint::Node;
-use crate::framing::{Fit, Framing, Placement};
+use crate::framing::{Fit, Framing, Placement, Rounding};
 use crate::layers::Layers;
 use crate::source::Source;
 use crate::weights::Weights;
@@ -51,7 +51,7 @@ pub(super) fn load(source: &Source, root: Node, model: Node, options: &Options) 
     let conventions = Conventions {
         family: family(model).unwrap_or_else(|| "Ultralytics YOLO".into()),
         classes: source.classes(model.get("names").map(names).transpose()?, head.classes)?,
-        framing: Framing { padding: [PADDING_GREY; 3], ties_to_even: true, ..framing },
+        framing: Framing { padding: [PADDING_GREY; 3], rounding: Rounding::TiesToEven, ..framing },
         selection: head.selection(),
     };
     one_stage::load(Yolo { levels: body.inputs(last)?, body, head }, weights, conventions, options)
