@@ -41,7 +41,7 @@ pub use readers::{
     coco_json, sample_pixels,
 };
 pub use scenes::{
-    Axis, Epochs, Origin, PeopleOptions, PeopleScene, Placement, Scene, SceneOptions, VehicleOptions, VehicleScene,
-    View,
+    Axis, Epochs, Fit, Origin, PeopleOptions, PeopleScene, Placement, Scene, SceneOptions, VehicleOptions,
+    VehicleScene, View,
 };
 pub use view_id::{Split, ViewId};

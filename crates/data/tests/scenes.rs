@@ -53,7 +53,11 @@ fn a_cars_origin_follows_its_weather() {
     let (_folder, options) = board();
     let scene = VehicleScene::new(&options, SIDE).unwrap();
     let origin = |weather| {
-        Some(Origin { options: SceneOptions::Car(VehicleOptions { weather, ..options.clone() }), side: SIDE })
+        Some(Origin {
+            options: SceneOptions::Car(VehicleOptions { weather, ..options.clone() }),
+            camera: SIDE.into(),
+            class: None,
+        })
     };
     assert_eq!(scene.origin(), origin(None));
     assert_eq!(scene.in_weathers(Weathers::all()).unwrap().origin(), origin(Some(Weathers::all())));
@@ -64,10 +68,11 @@ fn a_cars_origin_follows_its_weather() {
 fn the_origin_of_people_has_the_placement_that_was_decided() {
     let boxes = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets/samples/coco");
     for (data, placement) in [(None, Placement::Garment), (Some(boxes), Placement::Patch)] {
+        let class = data.is_some().then(|| "person".into());
         let options = PeopleOptions { data, tile_m: 0.3, ..Default::default() };
         let scene = PeopleScene::new(&options, "person", SIDE).unwrap();
         let options = SceneOptions::People(PeopleOptions { placement: Some(placement), ..options });
-        assert_eq!(scene.origin(), Some(Origin { options, side: SIDE }));
+        assert_eq!(scene.origin(), Some(Origin { options, camera: SIDE.into(), class }));
         assert!(scene.object().is_none() && scene.in_weathers(Weathers::all()).is_none());
     }
 }

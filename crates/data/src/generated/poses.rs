@@ -1,6 +1,6 @@
 //! Camera poses around a vehicle, as in section 4.1 of the NGC and LPGD paper.
 
-use camouflage_render::{Degrees, Vector};
+use camouflage_render::{Camera, Degrees, Point, Size, Vector};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,13 @@ pub(crate) fn direction(elevation: Degrees, azimuth: Degrees) -> Vector {
     let (up, level) = elevation.0.to_radians().sin_cos();
     let (left, ahead) = azimuth.0.to_radians().sin_cos();
     Vector::new(level * ahead, up, -level * left)
+}
+
+/// A camera whose lens spans the picture's shorter side, so that a longer picture shows more of the surroundings.
+pub(crate) fn aim(eye: Point, target: Point, lens: Degrees, size: Size) -> Camera {
+    let half_width = (lens.0.to_radians() / 2.0).tan() * size.width as f32 / size.height as f32;
+    let across_width = if size.width > size.height { Degrees(2.0 * half_width.atan().to_degrees()) } else { lens };
+    Camera::look_at(eye, target, across_width, size)
 }
 
 #[cfg(test)]

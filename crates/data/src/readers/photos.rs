@@ -55,15 +55,17 @@ impl Photos {
         photos.map(|(path, split)| Source::photo(Source::BACKGROUNDS, path, Some(split))).collect()
     }
 
-    /// A random square of one of the split's photos, `side` pixels wide.
-    pub fn draw(&self, split: Split, side: usize, rng: &mut impl Rng) -> Result<Picture> {
-        Size::square(side).check("the background")?;
+    /// A random part of one of the split's photos, with the shape of `size` and scaled to it.
+    pub fn draw(&self, split: Split, size: Size, rng: &mut impl Rng) -> Result<Picture> {
+        size.check("the background")?;
         let photo = self.choose(split, rng)?;
         let (width, height) = photo.dimensions();
-        let crop = (width.min(height) as f32 * rng.random_range(0.8..=1.0)).ceil() as u32;
-        let (left, top) = (rng.random_range(0..=width - crop), rng.random_range(0..=height - crop));
-        let [left, top, crop] = [left, top, crop].map(|pixels| pixels as usize);
-        Ok(resize::crop(&photo, PixelRect { left, top, right: left + crop, bottom: top + crop }, Size::square(side)))
+        let largest = size.fitted_into(Size { width: width as usize, height: height as usize });
+        let share: f32 = rng.random_range(0.8..=1.0);
+        let [across, down] = [largest.width, largest.height].map(|side| (side as f32 * share).ceil() as u32);
+        let (left, top) = (rng.random_range(0..=width - across), rng.random_range(0..=height - down));
+        let [left, top, right, bottom] = [left, top, left + across, top + down].map(|edge| edge as usize);
+        Ok(resize::crop(&photo, PixelRect { left, top, right, bottom }, size))
     }
 
     /// The middle of a random one of the split's photos, cropped to the shape of `size` and scaled to it.

@@ -63,4 +63,8 @@ impl<S: Scene> Scene for Epochs<S> {
     fn in_weathers(&self, weathers: Weathers) -> Option<Box<dyn Scene>> {
         Some(Box::new(Epochs { scene: self.scene.in_weathers(weathers)?, views: self.views }))
     }
+
+    fn from_afar(&self, factor: f32) -> Option<Box<dyn Scene>> {
+        Some(Box::new(Epochs { scene: self.scene.from_afar(factor)?, views: self.views }))
+    }
 }

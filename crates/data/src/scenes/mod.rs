@@ -8,7 +8,7 @@ mod scene;
 mod vehicle;
 
 pub use epochs::Epochs;
-pub use options::{Origin, PeopleOptions, Placement, SceneOptions, VehicleOptions};
+pub use options::{Fit, Origin, PeopleOptions, Placement, SceneOptions, VehicleOptions};
 pub use people::PeopleScene;
 pub use placement::Axis;
 pub use scene::{Scene, View};

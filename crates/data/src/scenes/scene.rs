@@ -13,6 +13,8 @@ use crate::view_id::{Split, ViewId};
 use crate::{Error, Result};
 
 const IMAGE_SIDES: RangeInclusive<usize> = 32..=2048;
+/// The factors by which a camera can step back.
+pub(crate) const AFAR: RangeInclusive<f32> = 1.0..=100.0;
 
 /// One image of a scene, lacking only its paint.
 #[derive(Clone, Debug)]
@@ -81,6 +83,12 @@ pub trait Scene: Send + Sync {
         None
     }
 
+    /// The same views from `factor` times the distance, if the camera can move and the factor is from 1 to 100.
+    #[expect(clippy::wrong_self_convention, reason = "it names a place, not a conversion")]
+    fn from_afar(&self, _factor: f32) -> Option<Box<dyn Scene>> {
+        None
+    }
+
     /// What opens this very scene again. It is `None` for a scene of your own, also for one that wraps another.
     fn origin(&self) -> Option<Origin> {
         None
@@ -131,6 +139,10 @@ macro_rules! forward_scene {
                 (**self).in_weathers(weathers)
             }
 
+            fn from_afar(&self, factor: f32) -> Option<Box<dyn Scene>> {
+                (**self).from_afar(factor)
+            }
+
             fn origin(&self) -> Option<Origin> {
                 (**self).origin()
             }
@@ -141,8 +153,8 @@ macro_rules! forward_scene {
 forward_scene!(&S, Box<S>, Arc<S>);
 
 /// Refuses views that are too small to show anything, or too large for a detector.
-pub(crate) fn check_side(side: usize) -> Result<()> {
-    if !IMAGE_SIDES.contains(&side) {
+pub(crate) fn check_camera(camera: Size) -> Result<()> {
+    if let Some(side) = [camera.width, camera.height].into_iter().find(|side| !IMAGE_SIDES.contains(side)) {
         let (least, most) = IMAGE_SIDES.into_inner();
         return Err(Error::Setting(format!("the image size must be from {least} to {most} pixels, not {side}")));
     }

@@ -19,6 +19,13 @@ pub struct Size {
     pub height: usize,
 }
 
+/// A single length stands for a square.
+impl From<usize> for Size {
+    fn from(side: usize) -> Self {
+        Self::square(side)
+    }
+}
+
 impl Size {
     /// As many rows as columns.
     pub const fn square(side: usize) -> Self {
@@ -36,6 +43,13 @@ impl Size {
     /// The number of cells.
     pub const fn area(self) -> usize {
         self.width * self.height
+    }
+
+    /// The largest size of this shape that fits inside `frame`, to the nearest cell.
+    pub fn fitted_into(self, frame: Self) -> Self {
+        let scale = (frame.width as f64 / self.width as f64).min(frame.height as f64 / self.height as f64);
+        let scaled = |side: usize| ((side as f64 * scale).round() as usize).max(1);
+        Self { width: scaled(self.width), height: scaled(self.height) }
     }
 
     pub(crate) const fn times(self, factor: usize) -> Self {

@@ -17,7 +17,7 @@ use camouflage_metrics::PixelBox;
 use camouflage_render::{Camera, Degrees, Grid, MAX_SIDE, Mesh, PaintedSample, Picture, Point, Rgb, Size, Vector};
 use rand::Rng;
 
-use super::poses::direction;
+use super::poses::{aim, direction};
 use super::street::Street;
 use crate::readers::{LabelledPhoto, PersonMasks};
 use crate::view_id::ViewId;
@@ -53,19 +53,24 @@ const ROUNDING: f32 = 0.35;
 pub struct Figures;
 
 impl Figures {
-    /// An anti-aliased picture, `side` pixels wide and high, with the whole person's box and masks.
+    /// An anti-aliased picture of this size, or a square of this side, with the whole person's box and masks.
     /// The garments are the top and the trousers, shorts or skirt; never skin, hair or shoes.
     ///
-    /// It depends on the arguments alone, bit for bit, and `side` changes only the resolution.
-    pub fn photo(id: ViewId, side: usize) -> Result<LabelledPhoto> {
-        if !(1..=LONGEST_SIDE).contains(&side) {
+    /// It depends on the arguments alone, bit for bit, and the picture's central square shows the same at any size.
+    pub fn photo(id: ViewId, size: impl Into<Size>) -> Result<LabelledPhoto> {
+        Self::photo_from(id, size.into(), 1.0)
+    }
+
+    /// The same, from `afar` times the distance.
+    pub(crate) fn photo_from(id: ViewId, size: Size, afar: f32) -> Result<LabelledPhoto> {
+        if let Some(side) = [size.width, size.height].into_iter().find(|side| !(1..=LONGEST_SIDE).contains(side)) {
             return Err(Error::Setting(format!(
                 "a figure's picture takes 1 to {LONGEST_SIDE} pixels a side, not {side}"
             )));
         }
         let rng = &mut id.rng();
         let (mesh, shades) = figure::draw(rng);
-        let camera = draw_camera(&mesh, Size::square(side), rng);
+        let camera = draw_camera(&mesh, size, afar, rng);
         let street = Street::draw(rng);
         let (mut picture, blank) = (street.render(&camera), || Grid::filled(camera.size(), 0.0));
         let mut masks = PersonMasks { body: blank(), garments: blank() };
@@ -78,8 +83,9 @@ impl Figures {
     }
 }
 
-/// A camera at about eye level that has the whole person somewhere in its picture.
-fn draw_camera(mesh: &Mesh, size: Size, rng: &mut impl Rng) -> Camera {
+/// A camera at about eye level that has the whole person somewhere in its picture's central square. It then
+/// steps back to `afar` times its distance.
+fn draw_camera(mesh: &Mesh, size: Size, afar: f32, rng: &mut impl Rng) -> Camera {
     let height_m = mesh.bounds().1.y;
     loop {
         let (field_of_view, share) = (rng.random_range(FIELDS_OF_VIEW), rng.random_range(HEIGHT_SHARES));
@@ -90,13 +96,12 @@ fn draw_camera(mesh: &Mesh, size: Size, rng: &mut impl Rng) -> Camera {
         let aside = back.cross(&Vector::y()) * (span_m * rng.random_range(-0.28..0.28));
         let target = Point::new(0.0, height_m / 2.0 + (span_m - height_m) * rng.random_range(-0.3..0.3), 0.0) + aside;
 
-        let camera = |size| Camera::look_at(eye, target, Degrees(field_of_view), size);
-        let unit = camera(Size::square(1));
+        let unit = aim(eye, target, Degrees(field_of_view), Size::square(1));
         let seen = mesh.vertices.iter().map(|vertex| unit.project(vertex.position)).map(|at| at / at.z);
         let (low, high) =
             seen.fold((Vector::repeat(1.0), Vector::zeros()), |(low, high), at| (low.inf(&at), high.sup(&at)));
         if low.xy().min() > MARGIN && high.xy().max() < 1.0 - MARGIN && HEIGHT_SHARES.contains(&(high.y - low.y)) {
-            return camera(size);
+            return aim(Point::new(eye.x * afar, eye.y, eye.z * afar), target, Degrees(field_of_view), size);
         }
     }
 }

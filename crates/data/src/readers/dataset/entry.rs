@@ -88,10 +88,8 @@ impl Entry {
         matches!(&self.labels, Labels::Boxes { objects, .. } if objects.is_empty())
     }
 
-    pub(super) fn load(&self, legend: Option<&Legend>, longer_side: usize) -> Result<LabelledPhoto> {
-        let scale = longer_side as f64 / self.size.width.max(self.size.height) as f64;
-        let scaled = |side: usize| ((side as f64 * scale).round() as usize).max(1);
-        let size = Size { width: scaled(self.size.width), height: scaled(self.size.height) };
+    pub(super) fn load(&self, legend: Option<&Legend>, frame: Size) -> Result<LabelledPhoto> {
+        let size = self.size.fitted_into(frame);
         let in_pixels =
             |boxes: &[PixelBox]| boxes.iter().map(|&unit| times(unit, size.width as f32, size.height as f32)).collect();
 

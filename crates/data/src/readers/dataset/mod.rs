@@ -208,14 +208,15 @@ impl Dataset {
         self.splits[split as usize].len()
     }
 
-    /// Reads one photo of a split, scaled so that its longer side has `longer_side` pixels.
+    /// Reads one photo of a split, scaled to fit inside `frame`: a size, or the side of a square.
     ///
     /// Indices past the end come round to the start.
-    pub fn photo(&self, split: Split, index: usize, longer_side: usize) -> Result<LabelledPhoto> {
+    pub fn photo(&self, split: Split, index: usize, frame: impl Into<Size>) -> Result<LabelledPhoto> {
+        let frame = frame.into();
         let indices = &self.splits[split as usize];
         let (before, from) = indices.split_at(index.checked_rem(indices.len()).unwrap_or(0));
         for &entry in from.iter().chain(before) {
-            let photo = self.entry_photo(entry, longer_side)?;
+            let photo = self.entry_photo(entry, frame)?;
             // In a large set, a label image may first prove to be blank here. The next photo stands in.
             if !photo.objects.is_empty() || self.labelling() == Labelling::Complete {
                 return Ok(photo);
@@ -247,12 +248,13 @@ impl Dataset {
         &self.contents.entries
     }
 
-    /// Reads one of the [`entries`](Self::entries), scaled so that its longer side has `longer_side` pixels.
-    pub fn entry_photo(&self, index: usize, longer_side: usize) -> Result<LabelledPhoto> {
-        Size::square(longer_side).check("the photo's size")?;
+    /// Reads one of the [`entries`](Self::entries), scaled to fit inside `frame`: a size, or the side of a square.
+    pub fn entry_photo(&self, index: usize, frame: impl Into<Size>) -> Result<LabelledPhoto> {
+        let frame = frame.into();
+        frame.check("the photo's size")?;
         let entry = self.entries().get(index);
         let entry = entry.ok_or_else(|| Error::Setting(format!("the data set has no photo number {index}")))?;
-        entry.load(self.contents.legend.as_ref(), longer_side)
+        entry.load(self.contents.legend.as_ref(), frame)
     }
 }
 

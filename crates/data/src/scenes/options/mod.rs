@@ -3,7 +3,9 @@
 mod people;
 mod vehicle;
 
-pub use people::{PeopleOptions, Placement};
+use camouflage_render::Size;
+
+pub use people::{Fit, PeopleOptions, Placement};
 pub use vehicle::VehicleOptions;
 
 /// The arguments from which a built-in scene was made.
@@ -11,8 +13,10 @@ pub use vehicle::VehicleOptions;
 pub struct Origin {
     /// The kind of scene, and its options.
     pub options: SceneOptions,
-    /// The longer side of each view, in pixels.
-    pub side: usize,
+    /// The size of each view. Photos and CARLA frames keep their shape, and fit inside it.
+    pub camera: Size,
+    /// The class whose boxes are read, if the scene is a data set of labelled photos.
+    pub class: Option<String>,
 }
 
 /// The options of one of the built-in scenes.

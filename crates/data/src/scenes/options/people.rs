@@ -14,6 +14,17 @@ pub enum Placement {
     Patch,
 }
 
+/// How the pattern lies on a garment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fit {
+    /// Flat in the picture, as in the paper.
+    #[default]
+    Flat,
+    /// Around the body and in its light, as printed cloth does.
+    Draped,
+}
+
 /// The people, and how they show the pattern. The default is the built-in figures, wearing it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,7 +37,9 @@ pub struct PeopleOptions {
     pub placement: Option<Placement>,
     /// The side of a tile on a garment, for a person who is 1.7 m tall.
     pub tile_m: f32,
-    /// Whether the pattern on a garment keeps the folds and shadows of the clothes.
+    /// How the pattern lies on a garment. A patch is always flat.
+    pub cloth: Fit,
+    /// Whether flat cloth keeps the folds and shadows of the clothes. Draped cloth always does.
     pub shading: bool,
     /// A folder of photos onto which each person is cut out: experiment 3.
     pub backgrounds: Option<PathBuf>,
@@ -34,7 +47,15 @@ pub struct PeopleOptions {
 
 impl Default for PeopleOptions {
     fn default() -> Self {
-        Self { data: None, garments: Vec::new(), placement: None, tile_m: 0.4, shading: false, backgrounds: None }
+        Self {
+            data: None,
+            garments: Vec::new(),
+            placement: None,
+            tile_m: 0.4,
+            cloth: Fit::Flat,
+            shading: false,
+            backgrounds: None,
+        }
     }
 }
 

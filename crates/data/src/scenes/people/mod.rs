@@ -3,13 +3,14 @@
 mod patches;
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use camouflage_metrics::Labelling;
 use camouflage_render::{Cloth, Frame, Mask, Size, Uv};
 use rand::Rng;
 
 use super::options::{Origin, PeopleOptions, Placement, SceneOptions};
-use super::scene::{Scene, View, check_side};
+use super::scene::{AFAR, Scene, View, check_camera};
 use crate::generated::Figures;
 use crate::readers::order::{photo_index, repeated_photo};
 use crate::readers::{Dataset, DatasetOptions, LabelledPhoto, Photos, Source};
@@ -25,22 +26,30 @@ const FOLD_M: f32 = 0.05;
 const TILES_M: RangeInclusive<f32> = 0.05..=10.0;
 
 /// Pictures of people, each with its own offset of the tiles or its own warp of the patches.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PeopleScene {
-    dataset: Option<Dataset>,
-    backgrounds: Option<Photos>,
+    dataset: Option<Arc<Dataset>>,
+    backgrounds: Option<Arc<Photos>>,
     placement: Placement,
     options: PeopleOptions,
-    side: usize,
+    class: String,
+    camera: Size,
+    /// The factor by which the camera has stepped back, if it has.
+    afar: Option<f32>,
 }
 
 impl PeopleScene {
     /// Opens and checks the files that `options` names. `class` is the data set's name for a person, and
     /// `side` the longer side of each view in pixels.
     pub fn new(options: &PeopleOptions, class: &str, side: usize) -> Result<Self> {
-        let PeopleOptions { data, garments, placement, tile_m, shading, backgrounds } = options.clone();
+        Self::with_camera(options, class, Size::square(side))
+    }
+
+    /// The same for pictures of any shape. A data set's photos keep their own, and are scaled to fit inside `camera`.
+    pub fn with_camera(options: &PeopleOptions, class: &str, camera: Size) -> Result<Self> {
+        let PeopleOptions { data, garments, placement, tile_m, shading, backgrounds, .. } = options.clone();
         let refuse = |problem: &str| Err(Error::Setting(problem.into()));
-        check_side(side)?;
+        check_camera(camera)?;
         if !TILES_M.contains(&tile_m) {
             return refuse(&format!("a tile must be from {} to {} m, not {tile_m}", TILES_M.start(), TILES_M.end()));
         }
@@ -60,8 +69,9 @@ impl PeopleScene {
         if shading && placement == Placement::Patch {
             return refuse("a patch is flat; `scene.shading` needs `scene.placement` to be `garment`");
         }
-        let backgrounds = backgrounds.as_deref().map(Photos::open).transpose()?;
-        Ok(Self { dataset, backgrounds, placement, options: options.clone(), side })
+        let backgrounds = backgrounds.as_deref().map(Photos::open).transpose()?.map(Arc::new);
+        let (dataset, options) = (dataset.map(Arc::new), options.clone());
+        Ok(Self { dataset, backgrounds, placement, options, class: class.into(), camera, afar: None })
     }
 
     /// Where the pattern goes.
@@ -78,9 +88,11 @@ impl PeopleScene {
     }
 
     fn photo(&self, id: ViewId) -> Result<LabelledPhoto> {
-        let Some(dataset) = &self.dataset else { return Figures::photo(id, self.side) };
+        let Some(dataset) = &self.dataset else {
+            return Figures::photo_from(id, self.camera, self.afar.unwrap_or(1.0));
+        };
         let empty = || Error::Setting(format!("the data set has no photo in its {} split", id.split));
-        dataset.photo(id.split, photo_index(id, dataset.len(id.split)).ok_or_else(empty)?, self.side)
+        dataset.photo(id.split, photo_index(id, dataset.len(id.split)).ok_or_else(empty)?, self.camera)
     }
 }
 
@@ -125,7 +137,10 @@ impl Scene for PeopleScene {
     }
 
     fn labelling(&self) -> Labelling {
-        self.dataset.as_ref().filter(|_| self.backgrounds.is_none()).map_or(Labelling::TargetsOnly, Dataset::labelling)
+        self.dataset
+            .as_deref()
+            .filter(|_| self.backgrounds.is_none())
+            .map_or(Labelling::TargetsOnly, Dataset::labelling)
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {
@@ -138,16 +153,22 @@ impl Scene for PeopleScene {
     }
 
     fn sources(&self) -> Vec<Source> {
-        let photos = self.dataset.iter().flat_map(Dataset::sources);
-        photos.chain(self.backgrounds.iter().flat_map(Photos::sources)).collect()
+        let photos = self.dataset.as_deref().into_iter().flat_map(Dataset::sources);
+        photos.chain(self.backgrounds.as_deref().into_iter().flat_map(Photos::sources)).collect()
     }
 
     fn notes(&self) -> Vec<String> {
         self.dataset.as_ref().map(|dataset| dataset.notes().to_vec()).unwrap_or_default()
     }
 
+    fn from_afar(&self, factor: f32) -> Option<Box<dyn Scene>> {
+        let afar = Some(self.afar.unwrap_or(1.0) * factor).filter(|afar| AFAR.contains(afar) && self.dataset.is_none());
+        Some(Box::new(Self { afar: Some(afar?), ..self.clone() }))
+    }
+
     fn origin(&self) -> Option<Origin> {
         let options = PeopleOptions { placement: Some(self.placement), ..self.options.clone() };
-        Some(Origin { options: SceneOptions::People(options), side: self.side })
+        let class = self.dataset.is_some().then(|| self.class.clone());
+        self.afar.is_none().then_some(Origin { options: SceneOptions::People(options), camera: self.camera, class })
     }
 }

@@ -7,14 +7,15 @@ mod weather;
 use std::sync::Arc;
 
 use camouflage_metrics::PixelBox;
-use camouflage_render::{Camera, Degrees, Mask, Model, Size, Weather, Weathers};
+use camouflage_render::{Degrees, Mask, Model, Size, Weather, Weathers};
 
 use self::carla::Carla;
 use self::load::Car;
 use super::options::{Origin, SceneOptions, VehicleOptions};
-use super::scene::{Scene, View, check_side};
+use super::scene::{AFAR, Scene, View, check_camera};
 use crate::Result;
 use crate::generated::Pose;
+use crate::generated::poses::aim;
 use crate::generated::street::Street;
 use crate::readers::order::repeated_photo;
 use crate::readers::{Photos, Source};
@@ -22,9 +23,10 @@ use crate::view_id::{Split, ViewId};
 
 const FIELD_OF_VIEW: Degrees = Degrees(60.0);
 
-/// Square views of one car.
+/// Views of one car.
 ///
-/// In a street, a 60 degree lens is aimed at its centre. Validation and test views cycle through
+/// In a street, a 60 degree lens spans the picture's shorter side and is aimed at the car's centre.
+/// Validation and test views cycle through
 /// [`ELEVATIONS`](crate::ELEVATIONS) and [`DISTANCES_M`](crate::DISTANCES_M), so a multiple of 40 views covers all
 /// pairs evenly. Training views lie anywhere in the same range. Each view has its own azimuth, street and light.
 ///
@@ -34,7 +36,9 @@ pub struct VehicleScene {
     model: Arc<Model>,
     surroundings: Arc<Surroundings>,
     options: VehicleOptions,
-    side: usize,
+    camera: Size,
+    /// The factor by which the camera has stepped back, if it has.
+    afar: Option<f32>,
     notes: Vec<String>,
     car_sources: Vec<Source>,
 }
@@ -51,7 +55,12 @@ impl VehicleScene {
     ///
     /// Fails with [`Error::Mismatch`](crate::Error::Mismatch) if the mesh does not fit the masks of a CARLA data set.
     pub fn new(options: &VehicleOptions, side: usize) -> Result<Self> {
-        check_side(side)?;
+        Self::with_camera(options, Size::square(side))
+    }
+
+    /// The same for pictures of any shape. CARLA frames stay square, and are scaled to fit inside `camera`.
+    pub fn with_camera(options: &VehicleOptions, camera: Size) -> Result<Self> {
+        check_camera(camera)?;
         let Car { model, mut notes, sources } = options.load_car()?;
         let surroundings = match &options.data {
             Some(folder) => {
@@ -67,7 +76,8 @@ impl VehicleScene {
             model: model.into(),
             surroundings: surroundings.into(),
             options: options.clone(),
-            side,
+            camera,
+            afar: None,
             notes,
             car_sources: sources,
         })
@@ -99,15 +109,16 @@ impl VehicleScene {
 
     fn street_view(&self, photos: Option<&Photos>, id: ViewId, samples_per_axis: usize) -> Result<View> {
         let rng = &mut id.rng();
-        let pose = Pose::draw(id, rng);
+        let mut pose = Pose::draw(id, rng);
+        pose.distance_m *= self.afar.unwrap_or(1.0);
         let (low, high) = self.model.bounds();
         let centre = nalgebra::center(&low, &high);
-        let camera = Camera::look_at(centre + pose.offset(), centre, FIELD_OF_VIEW, Size::square(self.side));
+        let camera = aim(centre + pose.offset(), centre, FIELD_OF_VIEW, self.camera);
 
         let conditions = self.options.weather.as_ref().map(|list| weather::conditions(list, id, &camera, &self.model));
         let street = Street::draw_in(conditions.clone(), rng);
         let background = match photos {
-            Some(photos) => street.lay_road_over(photos.draw(id.split, self.side, rng)?, &camera),
+            Some(photos) => street.lay_road_over(photos.draw(id.split, self.camera, rng)?, &camera),
             None => street.render(&camera),
         };
         let rendering = self.model.render(&camera, &street.lighting, background, samples_per_axis)?;
@@ -125,7 +136,8 @@ impl Scene for VehicleScene {
         match &*self.surroundings {
             Surroundings::Streets(photos) => self.street_view(photos.as_ref(), id, samples_per_axis),
             Surroundings::Carla(carla) => {
-                carla.view(&self.model, self.options.weather.as_ref(), id, Size::square(self.side), samples_per_axis)
+                let size = Size::square(1).fitted_into(self.camera);
+                carla.view(&self.model, self.options.weather.as_ref(), id, size, samples_per_axis)
             }
         }
     }
@@ -166,7 +178,13 @@ impl Scene for VehicleScene {
         Some(Box::new(self.with_weather(Some(weathers))))
     }
 
+    fn from_afar(&self, factor: f32) -> Option<Box<dyn Scene>> {
+        let afar = Some(self.afar.unwrap_or(1.0) * factor).filter(|afar| AFAR.contains(afar) && self.carla().is_none());
+        Some(Box::new(Self { afar: Some(afar?), ..self.clone() }))
+    }
+
     fn origin(&self) -> Option<Origin> {
-        Some(Origin { options: SceneOptions::Car(self.options.clone()), side: self.side })
+        let options = SceneOptions::Car(self.options.clone());
+        self.afar.is_none().then_some(Origin { options, camera: self.camera, class: None })
     }
 }
