@@ -17,7 +17,7 @@ struct DetectorFlags {
     /// A built-in name, the path of a checkpoint, or hf:owner/repo/file
     #[arg(long, default_value = DEFAULT_DETECTOR)]
     detector: String,
-    /// The longer side of the network's input, in pixels [default: the model's usual size]
+    /// The longer side of the network's input, in pixels [default: the detector's own rule]
     #[arg(long)]
     size: Option<usize>,
     #[command(flatten)]

@@ -5,7 +5,7 @@ use std::path::absolute;
 use std::str::FromStr;
 
 use camouflage_data::{Axis, Weathers};
-use camouflage_study::{Changes, Config, Kind};
+use camouflage_study::{Camera, Changes, Config, Kind};
 use camouflage_voronoi::Palette;
 use clap::{Arg, ArgAction, ArgMatches};
 use serde::Serialize;
@@ -37,7 +37,10 @@ mod table {
     pub const VIEWS: &[Flag] = &[Flag("views", "training.views", "N", COUNT, "Training views in all; 0 skips training")];
     pub const EVALUATION_VIEWS: &[Flag] = &[Flag("eval-views", "evaluation.views", "N", COUNT, "Evaluation views; 0 skips evaluation")];
     pub const SPLIT: &[Flag] = &[Flag("split", "evaluation.split", "SPLIT", TEXT, "The views to evaluate on: test, or validation while tuning")];
-    pub const SIZE: &[Flag] = &[Flag("size", "detector.size", "PIXELS", COUNT, "The longer side of each view and of the network's input")];
+    pub const SIZE: &[Flag] = &[
+        Flag("size", "detector.size", "PIXELS", COUNT, "The longer side of the network's input, and of each picture [default: a stored run's, or else the detector's own rule]"),
+        Flag("camera", "camera", "WxH", One(typed::<Camera>), "The size of each picture, apart from the network's input [default: --size, or else what the detector is made for]"),
+    ];
     pub const CLASS: &[Flag] = &[Flag("class", "detector.class", "NAME", TEXT, "The detector's name for the object")];
     pub const KIN: &[Flag] = &[Flag("kin", "detector.kin", "NAME,...", Commas, "Other classes that count as found; none if left empty")];
     pub const DEFENSE: &[Flag] = &[Flag("defense", "detector.defense", "NAME[:STRENGTH]", TEXT, "Put the detector behind jpeg[:QUALITY], blur[:SIGMA] or bits[:N], and compare that with no defence")];
@@ -60,12 +63,13 @@ mod table {
         Flag("garments", "scene.garments", "LABEL,...", Commas, "The labels that take the pattern, as `camouflage inspect DIR` lists them [default: those of cloth]"),
         Flag("placement", "scene.placement", "PLACEMENT", TEXT, "garment (tiled over the clothes) or patch (once, inside each box) [default: garment if there are masks]"),
         Flag("tile", "scene.tile_m", "METRES", NUMBER, "The side of a tile on the garments of a person who is 1.7 m tall"),
-        Flag("shading", "scene.shading", "", Switch, "Keep the folds and shadows of the clothes"),
+        Flag("cloth", "scene.cloth", "FIT", TEXT, "draped (around the body, and shaded) or flat [default: draped, or flat with --method paper]"),
+        Flag("shading", "scene.shading", "", Switch, "Keep the folds and shadows of the clothes in flat cloth too"),
     ];
     pub const CAR_TRAINING: &[Flag] = &[
-        Flag("method", "training.method", "METHOD", TEXT, "layered, voronoi (a tile in a few colours), paper (NGC and LPGD), surface (its NGC on the car), ngc, lpgd, adam (neither), or a rebuilt baseline: fca, rauca, active, dta or das"),
+        Flag("method", "training.method", "METHOD", TEXT, "layered, voronoi (a tile in a few colours), paper (NGC and LPGD), paper-plus (the same with our additions), surface (its NGC on the car), ngc, lpgd, adam (neither), or a rebuilt baseline: fca, rauca, active, dta or das"),
         Flag("texture-size", "training.texture_size", "TEXELS", COUNT, "The side of the texture"),
-        Flag("radius", "training.radius", "TEXELS", NUMBER, "NGC's search radius"),
+        Flag("radius", "training.radius", "TEXELS", NUMBER, "NGC's search radius [default: 3]"),
         Flag("start", "training.start", "START", TEXT, "The first texture: grey, noise or blocks"),
         Flag("palette", "training.palette", "NAME|HEX,...", One(typed::<Palette>), "The colours of --method voronoi [default: bracken]"),
     ];
@@ -79,8 +83,10 @@ mod table {
     pub const TRAINING: &[Flag] = &[
         Flag("batch", "training.batch", "N", COUNT, "Views in a step"),
         Flag("learning-rate", "training.learning_rate", "RATE", NUMBER, "The optimiser's first step size [default: the method's own]"),
-        Flag("epoch-views", "training.epoch_views", "N", COUNT, "Make passes over this many views. From the third pass, those that fit in 2 GiB take less time [default: every view is new]"),
-        Flag("loss", "training.loss", "LOSS", TEXT, "The predictions on the object to push down: top or all"),
+        Flag("epoch-views", "training.epoch_views", "N", COUNT, "Make passes over this many views. With --whole-frames, from the third pass, those that fit in 2 GiB take less time [default: every view is new]"),
+        Flag("loss", "training.loss", "LOSS", TEXT, "The predictions on the object to push down: top, all, or parts (all, and partial boxes too) [default: parts, or all for the papers' methods]"),
+        Flag("whole-frames", "training.whole_frames", "", Switch, "Train on whole pictures at full scale, and not on crops around the object"),
+        Flag("precision", "training.precision", "PRECISION", TEXT, "That of the gradients: reduced (bfloat16, where that is faster) or full. Scoring is always in full"),
         Flag("margin", "training.margin", "LOG_ODDS", NUMBER, "How far below a score of 0.5 the loss flattens"),
     ];
 }
@@ -117,6 +123,7 @@ pub fn args(groups: &[&'static [Flag]], kinds: &[Kind], another: Option<&str>) -
         });
         let arg = arg.help_heading(match key.split_once('.').map(|(table, _)| table) {
             Some("detector") => Some("Detector"),
+            None if *key == "camera" => Some("Detector"),
             Some("scene") => Some("Scene"),
             Some("training" | "pattern") => Some("Training"),
             _ => None,

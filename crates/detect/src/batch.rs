@@ -35,14 +35,16 @@ impl<'a> Batch<'a> {
         predict: impl Fn(&Self) -> Result<Vec<Predictions>>,
     ) -> Result<Vec<Predictions>> {
         let mut batches = BTreeMap::new();
-        for (place, &Request { ref image, painted, classes, only_reported, surroundings, scaled, .. }) in
+        for (place, &Request { ref image, painted, classes, only_reported, surroundings, part, .. }) in
             requests.iter().enumerate()
         {
             let classes = classes.and_then(|read| read.iter().max()?.checked_add(1));
-            if let Some(side) = scaled.into_iter().flatten().find(|side| !(1..=*SIZES.end()).contains(side)) {
+            if let Some(side) =
+                part.into_iter().flat_map(|part| part.size).find(|side| !(1..=*SIZES.end()).contains(side))
+            {
                 return Err(Error::Size(side));
             }
-            let kind = Kind { shape: Shape { source: image_size(image)?, scaled }, classes, only_reported };
+            let kind = Kind { shape: Shape { source: image_size(image)?, part }, classes, only_reported };
             let empty = Self { kind, images: Vec::new(), painted: Region::EMPTY, surroundings };
             let (places, batch) = batches.entry(kind).or_insert((Vec::new(), empty));
             places.push(place);

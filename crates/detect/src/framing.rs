@@ -4,7 +4,7 @@ use std::fmt;
 
 use camouflage_graph::{Graph, Taps, Value};
 
-use crate::Result;
+use crate::{Part, Result};
 
 /// A model's input convention. All of it runs inside the graph, so gradients pass through it.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,16 +47,16 @@ pub(crate) enum Rounding {
     LongerDown,
 }
 
-/// An image's rows and columns, and those that it is to be scaled to if the model's own rule does not hold.
+/// An image's rows and columns, and its place if it is a part of a picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Shape {
     pub source: [usize; 2],
-    pub scaled: Option<[usize; 2]>,
+    pub part: Option<Part>,
 }
 
 impl From<[usize; 2]> for Shape {
     fn from(source: [usize; 2]) -> Self {
-        Self { source, scaled: None }
+        Self { source, part: None }
     }
 }
 
@@ -67,6 +67,8 @@ pub(crate) struct Placement {
     pub scaled: [usize; 2],
     pub before: [usize; 2],
     pub input: [usize; 2],
+    /// Where the input lies in the whole picture's.
+    pub part: Part,
 }
 
 impl Framing {
@@ -104,14 +106,22 @@ impl Framing {
     }
 
     pub fn place(&self, shape: impl Into<Shape>) -> Placement {
-        let Shape { source, scaled } = shape.into();
+        let Shape { source, part } = shape.into();
+        let alone = |size| Part { size, before: [0; 2], whole: size };
         let Fit::Pad { multiple, centred } = self.fit else {
-            return Placement { source, scaled: self.frame, before: [0; 2], input: self.frame };
+            return Placement {
+                source,
+                scaled: self.frame,
+                before: [0; 2],
+                input: self.frame,
+                part: alone(self.frame),
+            };
         };
-        let scaled = scaled.filter(|_| self.is_flexible()).unwrap_or_else(|| self.fitted(source));
+        let part = part.filter(|_| self.is_flexible());
+        let scaled = part.map_or_else(|| self.fitted(source), |part| part.size);
         let input = multiple.map_or(self.frame, |multiple| scaled.map(|side| side.next_multiple_of(multiple)));
         let before = [0, 1].map(|axis| if centred { (input[axis] - scaled[axis]) / 2 } else { 0 });
-        Placement { source, scaled, before, input }
+        Placement { source, scaled, before, input, part: part.unwrap_or(alone(input)) }
     }
 
     fn fitted(&self, source: [usize; 2]) -> [usize; 2] {
@@ -133,7 +143,11 @@ impl Framing {
     }
 
     /// Declares the image as the graph's input, and returns what the network sees.
-    pub fn input(&self, graph: &mut Graph, Placement { source, scaled, before, input }: Placement) -> Result<Value> {
+    pub fn input(
+        &self,
+        graph: &mut Graph,
+        Placement { source, scaled, before, input, .. }: Placement,
+    ) -> Result<Value> {
         let resize = if self.antialias { Taps::antialiased } else { Taps::linear };
         let taps = [0, 1].map(|axis| {
             resize(source[axis], scaled[axis]).padded(before[axis], input[axis] - scaled[axis] - before[axis])

@@ -68,7 +68,7 @@ pub use load::{DEFAULT_DETECTOR, Loaded, Options, SIZES, load};
 pub use models::classifier::Classifier;
 pub use origin::{Files, Origin};
 pub use predictions::Predictions;
-pub use request::Request;
+pub use request::{Part, Request};
 pub use resizing::Resizing;
 pub use saliency::{Saliency, saliency};
 pub use source::Companion;

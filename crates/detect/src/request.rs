@@ -21,15 +21,26 @@ pub struct Request<'a> {
     /// Whether products may be rounded to bfloat16, which is good enough to train with but not to score.
     /// It has an effect only where [`Executor::has_reduced_precision`](crate::Executor::has_reduced_precision).
     pub reduced_precision: bool,
-    /// The rows and columns at which the network is to see the image, in place of the detector's own rule. So a crop
-    /// keeps the scale of its whole picture. It is for detectors whose [`Resizing`](crate::Resizing) is flexible.
-    pub scaled: Option<[usize; 2]>,
+    /// If the image is a part of a picture: how the network is to see it, in place of the detector's own rule.
+    /// It is for detectors whose [`Resizing`](crate::Resizing) is flexible.
+    pub part: Option<Part>,
+}
+
+/// Where an image lies in a larger picture. Pairs are (rows, columns), in the network's pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Part {
+    /// The size to which the image is scaled.
+    pub size: [usize; 2],
+    /// What lies above it and to its left. A network that encodes places, as DETR does, sees it there.
+    pub before: [usize; 2],
+    /// The size of the whole picture.
+    pub whole: [usize; 2],
 }
 
 impl Request<'_> {
     /// A request for all predictions and classes, in full precision and with no memory.
     pub fn new(image: Tensor, painted: Option<Region>) -> Self {
-        let (classes, only_reported, surroundings, reduced_precision, scaled) = Default::default();
-        Self { image, painted, classes, only_reported, surroundings, reduced_precision, scaled }
+        let (classes, only_reported, surroundings, reduced_precision, part) = Default::default();
+        Self { image, painted, classes, only_reported, surroundings, reduced_precision, part }
     }
 }

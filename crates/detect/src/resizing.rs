@@ -1,6 +1,8 @@
 //! What a caller can know of the size at which a network sees an image.
 
-use crate::framing::Framing;
+use std::fmt;
+
+use crate::framing::{Fit, Framing, Rounding};
 
 /// The rule by which a [`Detector`](crate::Detector) scales each image for its network. Pairs are (rows, columns).
 #[derive(Clone, Debug, PartialEq)]
@@ -22,16 +24,34 @@ impl Resizing {
         self.0.longest.unwrap_or(self.0.frame[0].max(self.0.frame[1]))
     }
 
-    /// Whether the detector follows [`Request::scaled`](crate::Request::scaled). One with a fixed input does not.
+    /// Whether the detector follows [`Request::part`](crate::Request::part). One with a fixed input does not.
     pub fn is_flexible(&self) -> bool {
         self.0.is_flexible()
+    }
+}
+
+/// That of the [`DEFAULT_DETECTOR`](crate::DEFAULT_DETECTOR).
+impl Default for Resizing {
+    fn default() -> Self {
+        Self(Framing::for_coco(None, Fit::Pad { multiple: Some(1), centred: false }, Rounding::LongerDown))
+    }
+}
+
+/// The size in a few words, such as "640 pixels on the longer side".
+impl fmt::Display for Resizing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [rows, columns] = self.0.frame;
+        match self.0.longest {
+            Some(longest) => write!(f, "{rows} pixels on the shorter side and at most {longest} on the longer"),
+            None if self.is_flexible() => write!(f, "{} pixels on the longer side", self.longest_side()),
+            None => write!(f, "{columns}x{rows}"),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::framing::{Fit, Rounding};
 
     #[test]
     fn the_shorter_side_is_800_unless_the_longer_one_would_pass_1333() {

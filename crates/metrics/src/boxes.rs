@@ -63,6 +63,11 @@ impl PixelBox {
         self.precise_iou(other) as f32
     }
 
+    /// Whether half or more of its own area lies inside `region`.
+    pub fn is_mostly_inside(self, region: Self) -> bool {
+        self.share_inside(region) >= 0.5
+    }
+
     /// Scoring compares IoU with thresholds, so it works in f64 as pycocotools does.
     pub(crate) fn precise_iou(self, other: Self) -> f64 {
         let shared = self.intersection(other).precise_area();

@@ -86,11 +86,12 @@ pub use methods::{Basis, Kind, Method, PatternConfig, TrainingConfig, Variant, V
 pub use parts::*;
 pub use progress::{OnProgress, Progress, Stage};
 pub use run::{
-    Changes, Config, DetectorConfig, Detectors, EvaluationConfig, Exhibit, ForeignResults, Loader, OtherDetector,
-    PROGRAM_VERSION, Parts, PhotoExhibit, PhotosConfig, Scores, Settings, Study, TrainingSet, VehicleStudy,
+    Camera, Changes, Config, DetectorConfig, Detectors, EvaluationConfig, Exhibit, ForeignResults, Loader,
+    OtherDetector, PROGRAM_VERSION, Parts, PhotoExhibit, PhotosConfig, Scores, Settings, Study, TrainingSet,
+    VehicleStudy,
 };
 pub use score::{Evaluated, Evaluation, Textures};
-pub use train::{Adam, AdamConfig, Schedule, Trainer};
+pub use train::{Adam, AdamConfig, Precision, Schedule, Trainer};
 pub use {
     camouflage_data, camouflage_detect, camouflage_gradient, camouflage_metrics, camouflage_render, camouflage_report,
     camouflage_voronoi, candle_core, candle_nn, image, toml,

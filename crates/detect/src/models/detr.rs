@@ -13,8 +13,10 @@ use crate::layers::{EPSILON, Layers};
 use crate::selection::Selection;
 use crate::source::Source;
 use crate::weights::Weights;
-use crate::{Error, Options, Result, decode};
+use crate::{Error, Options, Part, Result, decode};
 
+/// The side of one of the transformer's cells, in pixels.
+const STRIDE: usize = 32;
 const BACKBONE: &str = "model.backbone.conv_encoder.model";
 
 /// What a framework calls the layers after the backbone.
@@ -126,10 +128,10 @@ impl Architecture for Detr {
         true
     }
 
-    fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
+    fn build(&self, layers: &mut Layers, image: Value, Placement { part, .. }: Placement) -> Result<Heads> {
         let [.., features] = self.backbone.stages(layers, image)?;
         let features = layers.linear(features, self.names.projection)?;
-        let objects = self.transformer(layers, features)?;
+        let objects = self.transformer(layers, features, part)?;
 
         let logits = layers.linear(objects, self.names.classes)?;
         let log_odds = decode::softmax_log_odds(&mut layers.graph, logits)?;
@@ -138,17 +140,21 @@ impl Architecture for Detr {
 
         let boxes = layers.perceptron(objects, &self.names.boxes.map(String::from), Activation::Relu)?;
         let fractions = layers.graph.activate(boxes, Activation::Sigmoid)?;
-        let [rows, columns] = image.grid().map(|side| side as f32);
-        let boxes = layers.graph.mul_channels(fractions, [columns, rows, columns, rows])?;
+        let ([rows, columns], [above, left]) =
+            (part.whole.map(|side| side as f32), part.before.map(|side| side as f32));
+        let mut boxes = layers.graph.mul_channels(fractions, [columns, rows, columns, rows])?;
+        if part.before != [0; 2] {
+            boxes = layers.graph.add_channels(boxes, [-left, -above, 0.0, 0.0])?;
+        }
         Ok(Heads { log_odds, boxes: decode::corners(&mut layers.graph, boxes)?, objectness: None, auxiliary: None })
     }
 }
 
 impl Detr {
-    fn transformer(&self, layers: &mut Layers, features: Value) -> Result<Value> {
+    fn transformer(&self, layers: &mut Layers, features: Value, part: Part) -> Result<Value> {
         let ([rows, columns], channels) = (features.grid(), features.channels());
         let mut memory = layers.graph.reshape(features, &[rows * columns, channels])?;
-        let places = layers.graph.constant(memory.dims(), sine_positions([rows, columns], channels))?;
+        let places = layers.graph.constant(memory.dims(), sine_positions([rows, columns], part, channels))?;
         let Names { encoder, decoder, attention: [own, cross], .. } = self.names;
         for layer in encoder.layers(layers) {
             let placed = layers.graph.add(memory, places)?;
@@ -191,18 +197,20 @@ impl<const STEPS: usize> Stack<STEPS> {
     }
 }
 
-/// For each cell, sines and cosines of its row and then of its column, which each span one turn.
-fn sine_positions([rows, columns]: [usize; 2], channels: usize) -> Vec<f32> {
+/// For each cell, sines and cosines of its row and then of its column, which each span one turn in the whole picture.
+fn sine_positions(cells: [usize; 2], part: Part, channels: usize) -> Vec<f32> {
     let half = channels / 2;
-    let codes = |count: usize| -> Vec<Vec<f32>> {
+    let codes = |axis: usize| -> Vec<Vec<f32>> {
+        let (first, count) = (part.before[axis] as f64 / STRIDE as f64, part.whole[axis].div_ceil(STRIDE));
+        let count = if part.size == part.whole { cells[axis] } else { count };
         let wave = |place: usize, channel: usize| {
-            let angle = (place + 1) as f64 / (count as f64 + 1e-6) * std::f64::consts::TAU;
+            let angle = (first + (place + 1) as f64) / (count as f64 + 1e-6) * std::f64::consts::TAU;
             let phase = angle / 1e4f64.powf((channel / 2 * 2) as f64 / half as f64);
             if channel.is_multiple_of(2) { phase.sin() as f32 } else { phase.cos() as f32 }
         };
-        (0..count).map(|place| (0..half).map(|channel| wave(place, channel)).collect()).collect()
+        (0..cells[axis]).map(|place| (0..half).map(|channel| wave(place, channel)).collect()).collect()
     };
-    let (row_codes, column_codes) = (codes(rows), codes(columns));
+    let (row_codes, column_codes) = (codes(0), codes(1));
     let cells = row_codes.iter().flat_map(|row| column_codes.iter().flat_map(move |column| row.iter().chain(column)));
     cells.copied().collect()
 }

@@ -15,7 +15,9 @@ impl Grid {
     pub(super) fn record_cells(&self, needs: &[Need]) -> Result<()> {
         let (rates, mut runs) = (self.rates()?, BTreeMap::<_, Vec<_>>::new());
         for need in needs {
-            if let (Paint::Trained(training, None), Some(test)) = (need.paint.tuned(&rates), need.test) {
+            if let (Paint::Trained(training, None), Some(test)) = (need.paint.tuned(&rates), need.test)
+                && self.store.is_trained(&training)
+            {
                 let [own, shown] =
                     [&training.setup.config, &test.config].map(|it| (&it.scene, &it.people, &it.detector));
                 let rank = (Reverse(need.stage), own != shown, Reverse(test.views()));

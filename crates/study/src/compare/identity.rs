@@ -54,7 +54,7 @@ impl Setup {
         if !config.custom.contains_key(&config.detector.name) {
             config.detector.name.clear();
         }
-        let all = (&config, &config.people, &config.own_scene, &self.digest);
+        let all = (&config, &config.people, &config.own_scene, config.detector.own_size, &self.digest);
         short_hash(serde_json::to_vec(&all).expect("settings without paths are JSON"))
     }
 }

@@ -44,14 +44,14 @@ impl Choice<'_> {
             _ => Box::new(Hide { classes, min_iou, margin, loss }),
         };
         let calibration: Box<dyn Calibration> = match (self.kind, method) {
-            (Kind::Vehicle, Method::Paper | Method::Ngc) => {
+            (Kind::Vehicle, Method::Paper | Method::PaperPlus | Method::Ngc) => {
                 Box::new(Ngc::new(&self.scene.paint_mask(self.size)?, radius)?)
             }
             (_, Method::Surface) => Box::new(SurfaceNgc::new(&*self.model()?, self.size, radius)?),
             _ => Box::new(Uncalibrated),
         };
         let combination = self.normalized(match (self.kind, method) {
-            (Kind::Vehicle, Method::Paper | Method::Surface | Method::Lpgd) => Box::new(Lpgd),
+            (Kind::Vehicle, Method::Paper | Method::PaperPlus | Method::Surface | Method::Lpgd) => Box::new(Lpgd),
             _ => Box::new(Mean),
         });
         Ok(Recipe { pattern: self.pattern()?, objective, calibration, combination })

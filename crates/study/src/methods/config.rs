@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::within;
 use crate::methods::{Kind, Method};
 use crate::parts::{Loss, Start};
-use crate::train::Schedule;
+use crate::train::{Precision, Schedule};
 use crate::{Error, Result};
 
 /// The `[training]` table.
@@ -53,6 +53,12 @@ pub struct TrainingConfig {
     pub filter: Filter,
     /// Samples along each side of a training view's pixel. With 1, a texture learns to rely on aliasing.
     pub samples_per_axis: usize,
+    /// See [`Schedule::whole_frames`].
+    pub whole_frames: bool,
+    /// See [`Schedule::average`].
+    pub average: f64,
+    /// See [`Schedule::precision`].
+    pub precision: Precision,
     /// The colours of [`Method::Voronoi`], if not the default palette's.
     pub palette: Option<Palette>,
 }
@@ -96,11 +102,14 @@ impl Default for TrainingConfig {
             texture_size: 512,
             radius: 3.0,
             start: Start::Grey,
-            loss: Loss::All,
+            loss: Loss::Parts,
             margin: 2.0,
-            min_iou: 0.3,
+            min_iou: 0.1,
             filter: Filter::Nearest,
             samples_per_axis: 2,
+            whole_frames: false,
+            average: 0.1,
+            precision: Precision::Reduced,
             palette: None,
         }
     }
@@ -110,7 +119,9 @@ impl PatternConfig {
     /// The defaults that follow from a method and a placement.
     pub(crate) fn on_people(method: Method, placement: Placement) -> Self {
         let usual = Self::default();
-        let edges = if placement == Placement::Garment { Edges::Seamless } else { Edges::Open };
+        // The paper tiles its garments naively, seams and all.
+        let edges =
+            if placement == Placement::Garment && method != Method::Paper { Edges::Seamless } else { Edges::Open };
         Self { seeds: if method == Method::Paper { 256 } else { usual.seeds }, edges, ..usual }
     }
 
@@ -122,6 +133,24 @@ impl PatternConfig {
 }
 
 impl TrainingConfig {
+    /// The defaults of a method for a car. Those of the paper's methods are the paper's.
+    pub fn on_car(method: Method) -> Self {
+        let ours = Self { method, ..Self::default() };
+        let plain = Self {
+            loss: Loss::All,
+            min_iou: 0.3,
+            average: 0.0,
+            halving_views: 1200,
+            samples_per_axis: 2,
+            ..ours.clone()
+        };
+        match method {
+            _ if method.is_published() => Self { normalize: false, halving_views: 0, samples_per_axis: 1, ..plain },
+            _ if method.is_baseline() || method == Method::PaperPlus => plain,
+            _ => ours,
+        }
+    }
+
     /// The defaults that follow from a method, a placement and the length of training.
     pub(crate) fn on_people(method: Method, placement: Placement, views: usize) -> Self {
         // The paper divides its rate by ten after 25 of 100 epochs for patches, and 3 of 10 for garments.
@@ -141,6 +170,7 @@ impl TrainingConfig {
             weight_decay,
             normalize: method == Method::Recolour,
             samples_per_axis: 1,
+            average: if method == Method::Recolour { Self::default().average } else { 0.0 },
             ..Self::default()
         }
     }
@@ -159,6 +189,9 @@ impl TrainingConfig {
             tenth_views,
             weight_decay,
             samples_per_axis,
+            whole_frames: self.whole_frames,
+            average: self.average,
+            precision: self.precision,
             kept_bytes,
         }
     }
@@ -173,6 +206,7 @@ impl TrainingConfig {
         }
         within("training.batch", self.batch, 1..=256)?;
         within("training.weight_decay", self.weight_decay, 0.0..=1.0)?;
+        within("training.average", self.average, 0.0..=1.0)?;
         within("training.texture_size", self.texture_size, 1..=MAX_SIDE)?;
         within("training.radius", self.radius, 0.0..=MAX_SIDE as f32)?;
         within("training.margin", self.margin, -50.0..=50.0)?;

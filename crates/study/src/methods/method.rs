@@ -36,6 +36,8 @@ pub enum Method {
     Surface,
     /// On a car, NGC and then LPGD. On people, cells that only move, against [`TopLogit`](crate::TopLogit).
     Paper,
+    /// The same on a car, with normalised gradients, a falling rate and four samples in each pixel.
+    PaperPlus,
     /// The mean, without calibration.
     Adam,
     /// NGC, then the mean.
@@ -66,6 +68,7 @@ impl Method {
             Self::Voronoi => "Voronoi",
             Self::Surface => "Surface NGC + LPGD",
             Self::Paper => "NGC + LPGD",
+            Self::PaperPlus => "NGC + LPGD, with our additions",
             Self::Adam => "Adam",
             Self::Ngc => "NGC",
             Self::Lpgd => "LPGD",
@@ -77,6 +80,11 @@ impl Method {
             Self::Recolour => "Recolour",
             Self::Pixels => "Free pixels",
         }
+    }
+
+    /// Whether it is a paper's own recipe, or a row of the vehicle paper's ablation.
+    pub(crate) fn is_published(self) -> bool {
+        matches!(self, Self::Paper | Self::Adam | Self::Ngc | Self::Lpgd)
     }
 
     pub(super) fn is_baseline(self) -> bool {
@@ -92,17 +100,18 @@ impl Method {
     pub(crate) fn reads(self, kind: Kind, key: &str) -> bool {
         let on_car = kind == Kind::Vehicle;
         let hides = if on_car { !self.is_baseline() } else { self == Self::Recolour };
-        let samples_texels =
-            on_car && matches!(self, Self::Surface | Self::Paper | Self::Adam | Self::Ngc | Self::Lpgd);
+        let samples_texels = on_car
+            && matches!(self, Self::Surface | Self::Paper | Self::PaperPlus | Self::Adam | Self::Ngc | Self::Lpgd);
         match key {
             "training.texture_size" => on_car,
-            "training.radius" => on_car && matches!(self, Self::Surface | Self::Paper | Self::Ngc),
+            "training.radius" => on_car && matches!(self, Self::Surface | Self::Paper | Self::PaperPlus | Self::Ngc),
             "training.filter" => samples_texels,
             "training.start" => samples_texels || self == Self::Layered,
             "training.loss" | "training.margin" => hides,
             "training.min_iou" => hides || matches!(self, Self::Fca | Self::Dta | Self::Active),
             "training.normalize" => !self.is_baseline(),
             "training.weight_decay" => self != Self::Layered,
+            "training.whole_frames" | "training.precision" => self != Self::Das,
             "training.palette" => self == Self::Voronoi,
             "pattern.texture_size" => !on_car,
             _ if key.starts_with("pattern.") => !on_car && self != Self::Pixels,

@@ -3,6 +3,7 @@
 use camouflage_render::{Filter, Model, PaintedSample, Sampling, Size, Tiling, Uv};
 use candle_core::{DType, Device, Tensor, Var};
 
+use crate::train::crop::knob as k;
 use crate::{Error, Result};
 
 /// The side of the repeating tile, and its texels along that side.
@@ -31,7 +32,10 @@ impl Layer {
     pub fn on_car(model: &Model, texture: Size) -> Result<Vec<Self>> {
         let surface = model.texel_samples(texture)?;
         let mut layers = Vec::new();
-        for ((side_m, side), share) in [TILE, COARSE].into_iter().zip(SHARES) {
+        for ((side_m, side), share) in [(k("TM", 0.6) as f32, k("TN", 24.) as usize), (5.0, k("CN", 48.) as usize)]
+            .into_iter()
+            .zip([k("S0", 0.5), k("S1", 0.4)])
+        {
             for axis in 0..3 {
                 let facing = surface.iter().filter(|texel| texel.normal.iamax() == axis);
                 let uv =
@@ -43,7 +47,7 @@ impl Layer {
             }
         }
         let half = Size { width: texture.width.div_ceil(2), height: texture.height.div_ceil(2) };
-        layers.push(Self::new(&surface, half, SHARES[2])?);
+        layers.push(Self::new(&surface, if k("FULL", 0.) > 0. { texture } else { half }, k("S2", 0.5))?);
         Ok(layers)
     }
 

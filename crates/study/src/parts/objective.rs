@@ -44,10 +44,19 @@ impl<'a> Observation<'a> {
         min_iou: f32,
         loss: impl Fn(&Tensor, PixelBox) -> candle_core::Result<Tensor>,
     ) -> Result<Tensor> {
+        self.mean_over_matches(|bounds, target| bounds.iou(target) >= min_iou, loss)
+    }
+
+    /// The same for any test of whether a predicted box is on a target.
+    fn mean_over_matches(
+        &self,
+        is_on: impl Fn(PixelBox, PixelBox) -> bool,
+        loss: impl Fn(&Tensor, PixelBox) -> candle_core::Result<Tensor>,
+    ) -> Result<Tensor> {
         let (device, boxes) = (self.predictions.log_odds.device(), self.predictions.pixel_boxes()?);
         let mut total = Tensor::new(0f32, device)?;
         for &target in self.targets {
-            let on_target = (0..boxes.len()).filter(|&row| boxes[row].iou(target) >= min_iou);
+            let on_target = (0..boxes.len()).filter(|&row| is_on(boxes[row], target));
             let rows = Tensor::from_iter(on_target.map(|row| row as u32), device)?;
             if rows.elem_count() > 0 {
                 total = (total + (loss(&rows, target)? / self.targets.len() as f64)?)?;
@@ -90,6 +99,8 @@ pub enum Loss {
     Top,
     /// All, each by its odds.
     All,
+    /// Those, and every box that has half of its own area inside the target, such as one around a head.
+    Parts,
 }
 
 /// `softplus(z + margin)`, averaged over the targets, where `z` is the log-odds that a prediction on
@@ -110,7 +121,10 @@ impl Objective for Hide {
     fn loss(&self, observation: &Observation) -> Result<Tensor> {
         let (log_odds, exclusive) =
             (observation.predictions.log_odds_of(&self.classes)?, observation.predictions.exclusive);
-        observation.mean_over_targets(self.min_iou, |rows, _| {
+        let is_on = |bounds: PixelBox, target| {
+            bounds.iou(target) >= self.min_iou || self.loss == Loss::Parts && bounds.is_mostly_inside(target)
+        };
+        observation.mean_over_matches(is_on, |rows, _| {
             let loss = self.pooled_softplus(&Self::odds(&log_odds.index_select(rows, 0)?, exclusive)?)?;
             Ok(if observation.skips_won && loss.to_scalar::<f32>()? < WON { loss.detach() } else { loss })
         })
@@ -142,7 +156,7 @@ impl Hide {
         let pooled = match self.loss {
             // Not `max`, which gives every tied element the whole gradient.
             Loss::Top => odds.get(odds.argmax(0)?.to_scalar::<u32>()? as usize)?,
-            Loss::All => odds.sum_all()?,
+            Loss::All | Loss::Parts => odds.sum_all()?,
         };
         pooled.affine(f64::from(self.margin).exp(), 1.0)?.log()?.to_dtype(DType::F32)
     }

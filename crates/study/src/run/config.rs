@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use camouflage_data::{PeopleOptions, Placement, Scene, Split, VehicleOptions};
+use camouflage_data::{Fit, PeopleOptions, Placement, Scene, Split, VehicleOptions};
 use camouflage_detect::{DEFAULT_DETECTOR, Detector};
 use camouflage_metrics::Labelling;
 use camouflage_render::Size;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::within;
 use crate::export::PaintFiles;
 use crate::methods::{Choice, Kind, Method, PatternConfig, TrainingConfig, VariantRecord};
-use crate::run::DetectorConfig;
+use crate::run::{Camera, DetectorConfig};
 use crate::score::Evaluation;
 use crate::{Error, Result};
 
@@ -31,6 +31,8 @@ pub struct Config {
     pub program_version: String,
     /// Fixes the views, the start, the controls and the bootstrap.
     pub seed: u64,
+    /// The size of the pictures, if it is not [`DetectorConfig::size`].
+    pub camera: Option<Camera>,
     /// What is to be defeated.
     pub detector: DetectorConfig,
     /// The car and its surroundings.
@@ -85,6 +87,7 @@ impl Default for Config {
             format_version: FORMAT_VERSION,
             program_version: PROGRAM_VERSION.into(),
             seed: 0,
+            camera: None,
             detector: DetectorConfig::default(),
             scene: VehicleOptions::default(),
             people: None,
@@ -113,7 +116,7 @@ impl Config {
             Kind::Vehicle => Self::default(),
             Kind::Voronoi => Self {
                 detector: DetectorConfig { class: "person".into(), kin: Vec::new(), ..DetectorConfig::default() },
-                people: Some(PeopleOptions::default()),
+                people: Some(PeopleOptions { cloth: Fit::Draped, ..PeopleOptions::default() }),
                 training: TrainingConfig::on_people(Method::Recolour, Placement::Garment, 800),
                 ..Self::default()
             },
@@ -123,13 +126,18 @@ impl Config {
     /// The defaults of its kind, with the values that follow from its method, its placement and its length.
     pub(super) fn implied(&self) -> Self {
         let mut implied = Self::of(self.kind());
-        if let Some(people) = &self.people {
-            let (TrainingConfig { method, views, .. }, usual) = (self.training.clone(), implied.training);
+        let (TrainingConfig { method, views, .. }, usual) = (self.training.clone(), implied.training);
+        let mut training = TrainingConfig::on_car(method);
+        if let (Some(people), Some(usual)) = (&self.people, &mut implied.people) {
             let placement = people.placement.unwrap_or(Placement::Garment);
             implied.pattern = PatternConfig::on_people(method, placement);
-            let training = TrainingConfig::on_people(method, placement, views);
-            implied.training = TrainingConfig { method: usual.method, views: usual.views, ..training };
+            training = TrainingConfig::on_people(method, placement, views);
+            if method == Method::Paper || placement == Placement::Patch {
+                usual.cloth = Fit::Flat;
+            }
         }
+        implied.training = TrainingConfig { method: usual.method, views: usual.views, ..training };
+        implied.detector.own_size = true;
         implied
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use camouflage_detect::{DEFAULT_DETECTOR, Detector, Download, Executor, Files};
+use camouflage_detect::{DEFAULT_DETECTOR, Detector, Download, Executor, Files, Resizing};
 use camouflage_metrics::{Labelling, Rules};
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +19,11 @@ pub struct DetectorConfig {
     pub sha256: Option<String>,
     /// The same for the model's other files, such as a Darknet cfg or a description.
     pub companions_sha256: Option<Vec<String>>,
-    /// The side of each view and of the network's input, in pixels.
+    /// The longer side of the network's input, in pixels, and of each view unless there is a [`Config::camera`].
     pub size: usize,
+    /// Whether each detector follows its own rule in place of `size`. Settings and files that give no size mean that.
+    #[serde(skip)]
+    pub own_size: bool,
     /// The detector's name for the object.
     pub class: String,
     /// Other classes as which the object still counts as found.
@@ -80,7 +83,8 @@ impl Default for DetectorConfig {
             name: DEFAULT_DETECTOR.into(),
             sha256: None,
             companions_sha256: None,
-            size: 320,
+            size: Resizing::default().usual()[0],
+            own_size: false,
             class: "car".into(),
             kin,
             defense: None,
@@ -101,6 +105,11 @@ impl DetectorConfig {
             }
         }
         Ok(Rules { class_names: detector.classes().to_vec(), class, kin, labelling })
+    }
+
+    /// The size that detectors are loaded at.
+    pub(super) fn given_size(&self) -> Option<usize> {
+        (!self.own_size).then_some(self.size)
     }
 
     /// The first detector, and then the others.
@@ -139,7 +148,7 @@ impl Detectors {
         on_download: &mut dyn FnMut(Download),
     ) -> Result<Self> {
         let mut run = Config { detector: config.clone(), ..Config::default() };
-        let detectors = Loader::new(Parts::default(), executor, on_download).detectors(&mut run, true)?;
+        let detectors = Loader::new(Parts::default(), executor, on_download).detectors(&mut run)?;
         *config = run.detector;
         Ok(detectors)
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use camouflage_data::Scene;
+use camouflage_detect::Detector;
 use camouflage_metrics::{DefenseResults, Results, Rules, Worn};
 use camouflage_render::from_rgb8;
 use candle_core::Tensor;
@@ -24,6 +25,8 @@ pub struct Exhibit {
     config: Config,
     scene: Arc<dyn Scene>,
     inputs: Inputs,
+    /// The photos that the paint was trained on, as far as they are known.
+    trained_on: Inputs,
     paint: PaintFiles,
     texture: RgbImage,
     controls: Vec<Tensor>,
@@ -46,10 +49,12 @@ impl Loader<'_> {
             || Error::Settings("name what to score: a run's folder, a texture, a pattern, photos or results".into());
         settings.paint = Some(settings.paint.or(exported).ok_or_else(nothing)?);
 
+        let settings = self.sized(&settings, detectors.and_then(<[_]>::first))?;
         let (config, scene, inputs) = self.scene(&settings)?;
         let (paint, choice) = (config.paint.clone().unwrap_or_default(), config.choice(&scene));
         settings.recorded.check_same(&inputs, &settings.chosen)?;
-        inputs.check_unseen_by(&paint)?;
+        let trained_on = Inputs::trained_on(&paint)?;
+        trained_on.check_unseen(&inputs)?;
         let textures = paint.textures(&choice)?;
         let controls = match textures.controls.is_empty() {
             true => controls_of(&*settings.untrained(&config, &scene)?)?,
@@ -57,7 +62,17 @@ impl Loader<'_> {
         };
         let judges = detectors.map(|names| self.judges(&settings, &config, names)).transpose()?.unwrap_or_default();
         let aware_of = settings.trained.and_then(|run| run.detector.defense);
-        Ok(Exhibit { config, scene, inputs, paint, texture: textures.optimized, controls, aware_of, judges })
+        Ok(Exhibit {
+            config,
+            scene,
+            inputs,
+            trained_on,
+            paint,
+            texture: textures.optimized,
+            controls,
+            aware_of,
+            judges,
+        })
     }
 }
 
@@ -76,6 +91,9 @@ impl Exhibit {
     /// the views as a COCO data set, and the detections as COCO results.
     pub fn write(&self, out: &RunFolder, as_coco: bool, on_progress: OnProgress) -> Result<Scores> {
         write_paints(&self.scene, &from_rgb8(&self.texture)?, &self.controls, out)?;
+        if !self.trained_on.is_empty() {
+            self.trained_on.write(out)?;
+        }
         let mut paint = self.paint.clone();
         if paint.controls.is_empty() {
             paint.controls = PaintFiles::in_folder(&anchored(out.path(), "".as_ref())).controls;
@@ -86,8 +104,9 @@ impl Exhibit {
 
         if as_coco {
             let (mut config, folder) = (with_paint(&self.config), out.subfolder("coco")?);
-            let DetectorConfig { class, kin, size, .. } = config.detector;
-            config.detector = DetectorConfig { name: String::new(), class, kin, size, ..DetectorConfig::default() };
+            let DetectorConfig { class, kin, size, own_size, .. } = config.detector;
+            config.detector =
+                DetectorConfig { name: String::new(), class, kin, size, own_size, ..DetectorConfig::default() };
             config.forget_unused_parts();
             let (views, DetectorConfig { class, kin, .. }) = (config.views(&self.scene, None, 0), &config.detector);
             coco::write_views(views, class, kin, &textures, config.table_in(&folder)?, &folder, on_progress)?;
@@ -97,7 +116,7 @@ impl Exhibit {
             let (config, rules) = (with_paint(config), config.detector.rules(detector, self.scene.labelling())?);
             let (name, folder) = config.detector_folder(out)?;
             let evaluated = config.views(&self.scene, Some(detector), rules.class).compare(&textures, on_progress)?;
-            let mut outcome = config.outcome(rules, evaluated, Some(self.texture.clone()))?;
+            let mut outcome = config.outcome(Some(detector), rules, evaluated, Some(self.texture.clone()))?;
             outcome.defense =
                 config.detector.defense.as_ref().zip(scored.last()).and_then(|(defense, (_, without))| {
                     let worn = if self.aware_of.as_ref() == Some(defense) { Worn::Aware } else { Worn::Unaware };
@@ -116,9 +135,15 @@ impl Exhibit {
 
 impl Config {
     /// The results of a paint that was only scored.
-    pub(super) fn outcome(&self, rules: Rules, evaluated: Evaluated, texture: Option<RgbImage>) -> Result<Outcome> {
+    pub(super) fn outcome(
+        &self,
+        detector: Option<&dyn Detector>,
+        rules: Rules,
+        evaluated: Evaluated,
+        texture: Option<RgbImage>,
+    ) -> Result<Outcome> {
         let title = if self.kind() == Kind::Vehicle { "Vehicle camouflage" } else { "Camouflage on people" };
-        let results = Results::new(self.described(title)?, rules, Vec::new(), evaluated.views)?;
+        let results = Results::new(self.described(title, detector)?, rules, Vec::new(), evaluated.views)?;
         Ok(Outcome { results, images: evaluated.images, texture, defense: None })
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use camouflage_data::Source;
 use camouflage_metrics::Labelling;
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, RESULTS};
 use super::paths::{anchored, shown};
 use super::stored::Stored;
 use crate::export::coco::CocoSet;
@@ -48,7 +48,7 @@ impl ForeignResults {
                 let mut config = Settings::of_file(&stored, anchored, true)?.change(changes).config()?;
                 name_detector(&mut config);
                 let (rules, evaluated, texture) = set.views(&config.detector.class, &config.detector.kin, files)?;
-                let outcome = config.outcome(rules, evaluated, texture)?;
+                let outcome = config.outcome(None, rules, evaluated, texture)?;
                 (config, Scores::Views(vec![(stem, outcome)]))
             }
             None => {
@@ -58,13 +58,13 @@ impl ForeignResults {
                 name_detector(&mut config);
                 let rules = set.rules(&config.detector.class, &config.detector.kin, labelling)?;
                 let (photos, all_classes) = set.photos(files, &rules)?;
-                let mut results = config.photo_results("COCO results", rules, photos)?;
+                let mut results = config.photo_results("COCO results", None, rules, photos)?;
                 results.all_classes = all_classes;
                 (config, Scores::Photos(vec![(stem, results)]))
             }
         };
         let source = |path: &PathBuf| Source {
-            setting: "results",
+            setting: RESULTS,
             path: anchored(path, "".as_ref()),
             split: None,
             is_photo: false,

@@ -16,6 +16,8 @@ use crate::{Error, Result};
 const FORMAT_VERSION: u64 = 1;
 /// What stands for the setting of a texture, a pattern or a control.
 const PAINT: &str = "paint";
+/// The same for COCO results and their labels.
+pub(super) const RESULTS: &str = "results";
 
 /// The hashes of the files that were read so far.
 pub(super) type Known = HashMap<PathBuf, String>;
@@ -124,12 +126,11 @@ impl Inputs {
                 return refuse(&path, "has changed");
             }
         }
-        let splits = |inputs: &Self| HashSet::<_>::from_iter(inputs.0.iter().map(|file| file.split));
+        let splits = |inputs: &Self| HashSet::<_>::from_iter(inputs.of_scene().map(|file| file.split));
         let shared = &splits(self) & &splits(now);
         let [before, after] = [self, now].map(|inputs| {
-            let is_free =
-                |file: &File| file.setting == PAINT || chosen.contains(&file.setting) || chosen.contains("scene.name");
-            Vec::from_iter(inputs.0.iter().filter(|file| shared.contains(&file.split) && !is_free(file)))
+            let is_free = |file: &File| chosen.contains(&file.setting) || chosen.contains("scene.name");
+            Vec::from_iter(inputs.of_scene().filter(|file| shared.contains(&file.split) && !is_free(file)))
         });
         let is_same = |a: &File, b: &File| (a.split, &a.sha256) == (b.split, &b.sha256);
         let Some(place) = (0..before.len().max(after.len())).find(|&place| {
@@ -142,7 +143,10 @@ impl Inputs {
         let hashes: HashMap<_, _> =
             self.0.iter().map(|file| (anchored(&file.path, "".as_ref()), &file.sha256)).collect();
         let (former, present) = (self.hashes(), now.hashes());
-        if let Some(file) = after.iter().find(|file| hashes.get(&file.path).is_some_and(|&it| *it != file.sha256)) {
+        if let Some(file) = after
+            .iter()
+            .find(|file| hashes.get(&anchored(&file.path, "".as_ref())).is_some_and(|&it| *it != file.sha256))
+        {
             refuse(&file.path, "has changed")
         } else if let Some(file) = self.0.iter().find(|file| !present.contains(&file.sha256) && !file.path.exists()) {
             refuse(&file.path, "has been removed")
@@ -164,7 +168,7 @@ impl Inputs {
             tested.photos().filter(|file| !is_trained(file)).filter_map(|it| Some((it, trained.get(&it.sha256)?)));
         seen.next().map_or(Ok(()), |(file, as_trained)| {
             let as_trained = anchored(as_trained, "".as_ref());
-            let cure = "remove it from the data set, or give the set train and test folders of its own";
+            let cure = "remove it from the data set, or give the set train and test folders of its own, and train anew";
             Err(Error::input(
                 &file.path,
                 format!("it would be tested, but is a training photo ({}); {cure}", as_trained.display()),
@@ -172,12 +176,20 @@ impl Inputs {
         })
     }
 
-    /// The same for these photos and a paint, if it lies in the folder of the run that trained it.
-    pub fn check_unseen_by(&self, paint: &PaintFiles) -> Result<()> {
-        let files = paint.texture.iter().chain(&paint.pattern);
-        let folders = BTreeSet::from_iter(files.filter_map(|file| file.parent()));
-        let mut runs = folders.into_iter().filter(|folder| folder.join(RunFolder::CONFIG).exists());
-        runs.try_for_each(|folder| Self::read(folder)?.check_unseen(self))
+    /// The photos that a paint was trained on, if it lies in the folder of its run or of an evaluation.
+    pub fn trained_on(paint: &PaintFiles) -> Result<Self> {
+        let mut files = Vec::new();
+        for folder in BTreeSet::from_iter(paint.texture.iter().chain(&paint.pattern).filter_map(|file| file.parent())) {
+            let is_ours = folder.join(RunFolder::CONFIG).exists() || !PaintFiles::in_folder(folder).controls.is_empty();
+            let recorded = if is_ours { Self::read(folder)?.0 } else { Vec::new() };
+            files.extend(recorded.into_iter().filter(|file| file.photo && file.split == Some(Split::Train)));
+        }
+        files.iter_mut().for_each(|file| file.path = anchored(&file.path, "".as_ref()));
+        Ok(Self(files))
+    }
+
+    fn of_scene(&self) -> impl Iterator<Item = &File> {
+        self.0.iter().filter(|file| ![PAINT, RESULTS].contains(&file.setting.as_str()))
     }
 
     fn photos(&self) -> impl Iterator<Item = &File> {

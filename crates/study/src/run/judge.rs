@@ -28,7 +28,7 @@ impl Loader<'_> {
             let Config { mut detector, custom, .. } = self.config(&settings)?;
             (detector.kin, detector.also) = (config.detector.kin.clone(), Vec::new());
             let mut config = Config { detector, custom, ..config.clone() };
-            let detectors = self.detectors(&mut config, true)?;
+            let detectors = self.detectors(&mut config)?;
             let mut bare = config.clone();
             if bare.detector.defense.take().is_some() {
                 bare.forget_unused_parts();

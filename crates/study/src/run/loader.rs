@@ -35,7 +35,7 @@ impl<'a> Loader<'a> {
 
     /// Checks the settings of a run, and opens all that they name. It writes nothing.
     pub fn study(&mut self, settings: &Settings) -> Result<Study<'static>> {
-        let study = self.open(settings, true)?;
+        let study = self.open(settings)?;
         if let Some(variant) = &study.config.variant {
             return Err(missing("variant", &variant.name));
         }
@@ -51,11 +51,10 @@ impl<'a> Loader<'a> {
         &self.notes
     }
 
-    /// Unless `at_size`, each detector keeps its usual input size.
-    pub(crate) fn open(&mut self, settings: &Settings, at_size: bool) -> Result<Study<'static>> {
+    pub(crate) fn open(&mut self, settings: &Settings) -> Result<Study<'static>> {
         // The quick checks come before any download.
         let (mut config, scene, inputs) = self.scene(settings)?;
-        let detectors = self.detectors(&mut config, at_size)?;
+        let detectors = self.detectors(&mut config)?;
         Study::of_parts(config, scene, detectors, inputs, self.executor.clone())
     }
 
@@ -77,10 +76,11 @@ impl<'a> Loader<'a> {
 
     /// The same with all that the scene decides, that scene, and its files.
     pub(super) fn scene(&mut self, settings: &Settings) -> Result<(Config, Arc<dyn Scene>, Inputs)> {
+        let settings = &self.sized(settings, None)?;
         let mut config = self.config(settings)?;
         let scene = match &config.own_scene {
             Some(name) => self.parts.scenes.get(name).cloned().ok_or_else(|| missing("scene", name))?,
-            None => self.built_in_scene(&config)?,
+            None => self.built_in_scene(&config).map_err(|error| settings.missing_file(&config).unwrap_or(error))?,
         };
         if let (None, Some(SceneOptions::People(people))) = (&config.own_scene, scene.origin().map(|it| it.options)) {
             let placement = Value::try_from(people.placement).map(|it| ("scene.placement".to_owned(), it));
@@ -92,17 +92,19 @@ impl<'a> Loader<'a> {
         let unchecked = " It kept no hashes of the scene's files, so a change to those would go unnoticed.";
         let unchecked = if version == "0.1.0" && !inputs.is_empty() { unchecked } else { "" };
         let other = format!("These settings come from version {version}, so results may differ.{unchecked}");
-        self.note(scene.notes().into_iter().chain((version != PROGRAM_VERSION).then_some(other)));
+        self.note(
+            settings.notes.iter().cloned().chain(scene.notes()).chain((version != PROGRAM_VERSION).then_some(other)),
+        );
         Ok((config, scene, inputs))
     }
 
     fn built_in_scene(&mut self, config: &Config) -> Result<Arc<dyn Scene>> {
-        let (class, size) = (&config.detector.class, config.detector.size);
+        let (class, size) = (&config.detector.class, config.picture());
         let key = format!("{:?}", (&config.scene, &config.people, class, size));
         if !self.scenes.contains_key(&key) {
             let scene: Arc<dyn Scene> = match &config.people {
-                Some(people) => Arc::new(PeopleScene::new(people, class, size)?),
-                None => Arc::new(VehicleScene::new(&config.scene, size)?),
+                Some(people) => Arc::new(PeopleScene::with_camera(people, class, size)?),
+                None => Arc::new(VehicleScene::with_camera(&config.scene, size)?),
             };
             self.scenes.insert(key.clone(), scene);
         }
@@ -110,19 +112,14 @@ impl<'a> Loader<'a> {
     }
 
     /// Also records their files' hashes in `config`, or refuses files other than those that it records.
-    pub(super) fn detectors(&mut self, config: &mut Config, at_size: bool) -> Result<Detectors> {
+    pub(super) fn detectors(&mut self, config: &mut Config) -> Result<Detectors> {
         let defend = self.defense(config)?;
         let (mut all, mut bare) = (config.detector.all(), Vec::new());
         for (number, named) in all.iter_mut().enumerate() {
-            let detector = match self.parts.detectors.get(&named.name) {
-                Some(own) => own.clone(),
-                None if config.custom.contains_key(&named.name) => return Err(missing("detector", &named.name)),
-                None => {
-                    let loaded = self.load(&named.name, at_size.then_some(config.detector.size))?;
-                    loaded.origin().files.map_or(Ok(()), |files| named.pin(number, &files))?;
-                    loaded
-                }
-            };
+            let detector = self.detector(config, &named.name)?;
+            if !self.parts.detectors.contains_key(&named.name) {
+                detector.origin().files.map_or(Ok(()), |files| named.pin(number, &files))?;
+            }
             config.detector.rules(&detector, Labelling::TargetsOnly)?;
             bare.push(detector);
         }
@@ -144,7 +141,14 @@ impl<'a> Loader<'a> {
         })
     }
 
-    fn load(&mut self, name: &str, size: Option<usize>) -> Result<Arc<dyn Detector>> {
+    /// The user's own detector of this name, or else the one that it loads at the size of `config`.
+    pub(super) fn detector(&mut self, config: &Config, name: &str) -> Result<Arc<dyn Detector>> {
+        match self.parts.detectors.get(name) {
+            Some(own) => return Ok(own.clone()),
+            None if config.custom.contains_key(name) => return Err(missing("detector", name)),
+            None => (),
+        }
+        let size = config.detector.given_size();
         let key = (name.to_owned(), size);
         if !self.detectors.contains_key(&key) {
             let loaded = load(name, &Options::on(&self.executor, size), self.on_download).map_err(Error::from)?;

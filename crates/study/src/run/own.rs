@@ -5,11 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use camouflage_data::{Scene, SceneOptions};
-use camouflage_detect::{Detector, Origin};
+use camouflage_detect::{Detector, Files, Origin};
+use camouflage_render::Size;
 
 use crate::methods::{Kind, program_hash};
 use crate::parts::Defense;
-use crate::run::{Config, OtherDetector};
+use crate::run::{Camera, Config, OtherDetector};
 use crate::{Error, Result};
 
 /// Parts of your own, each under a name. Settings take that name wherever they take a built-in one or a path:
@@ -90,7 +91,11 @@ pub(super) fn missing(part: &str, name: &str) -> Error {
 /// A run that is handed its parts records what they are, whatever its settings said.
 impl Config {
     pub(super) fn adopt_scene(&mut self, scene: &dyn Scene) {
-        let options = scene.origin().filter(|origin| origin.side == self.detector.size).map(|origin| origin.options);
+        let is_ours = |class: &String| class.eq_ignore_ascii_case(&self.detector.class);
+        let origin = scene.origin().filter(|origin| origin.class.as_ref().is_none_or(is_ours));
+        let camera = origin.as_ref().map(|origin| origin.camera);
+        self.camera = camera.filter(|&size| Some(size) != self.detector.given_size().map(Size::square)).map(Camera);
+        let options = origin.map(|origin| origin.options);
         self.own_scene = match (options, self.kind()) {
             (Some(SceneOptions::Car(car)), Kind::Vehicle) => {
                 self.scene = car;
@@ -116,10 +121,13 @@ impl Config {
         }
         if number == 0 {
             self.detector.defense = defense.clone();
+            if let Some(Files { size, .. }) = files {
+                (self.detector.size, self.detector.own_size) = (size.unwrap_or(self.detector.size), size.is_none());
+            }
         }
         let mut all = self.detector.all();
         all.resize(all.len().max(number + 1), OtherDetector::named(""));
-        match files.filter(|files| files.size == Some(self.detector.size) && defense == self.detector.defense) {
+        match files.filter(|files| files.size == self.detector.given_size() && defense == self.detector.defense) {
             Some(files) => all[number].pin(number, &files)?,
             None => {
                 name = format!("{} (the program's own)", super::shown(name.as_ref()).display());

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use camouflage_data::{Dataset, DatasetOptions};
+use camouflage_detect::Detector;
 use camouflage_metrics::{Labelling, Photo, PhotoResults, Rules};
 
 use super::inputs::Inputs;
@@ -37,8 +38,10 @@ impl Loader<'_> {
         let dataset = Dataset::open(&anchored(data, "".as_ref()), &options)?;
         self.note(dataset.notes().to_vec());
         let inputs = Inputs::of(dataset.all_sources(), &[], &mut self.hashes)?;
-        let (set, judges) =
-            (PhotoSet { dataset, longer_side: config.detector.size }, self.judges(settings, &config, detectors)?);
+        let (set, judges) = (
+            PhotoSet { dataset, longer_side: config.detector.given_size() },
+            self.judges(settings, &config, detectors)?,
+        );
         Ok(PhotoExhibit { set, labelling, inputs, judges })
     }
 }
@@ -50,7 +53,7 @@ impl PhotoExhibit {
             let rules = config.detector.rules(detector, self.labelling)?;
             let (photos, pictures) = self.set.score(detector, &rules, on_progress)?;
             let (results, (name, folder)) =
-                (config.photo_results("Photos", rules, photos)?, config.detector_folder(out)?);
+                (config.photo_results("Photos", Some(detector), rules, photos)?, config.detector_folder(out)?);
             config.record(&self.inputs, &folder)?;
             write_photo_results(&results, &pictures, &folder).map(|()| (name, results))
         };
@@ -78,10 +81,16 @@ impl Settings {
 }
 
 impl Config {
-    pub(super) fn photo_results(&self, title: &str, rules: Rules, photos: Vec<Photo>) -> Result<PhotoResults> {
+    pub(super) fn photo_results(
+        &self,
+        title: &str,
+        detector: Option<&dyn Detector>,
+        rules: Rules,
+        photos: Vec<Photo>,
+    ) -> Result<PhotoResults> {
         let data = self.photos.as_ref().map_or(Path::new(""), |photos| &photos.data);
         let nothing =
             || Error::input(data, format!("it labels no `{}`; choose another `detector.class`", self.detector.class));
-        PhotoResults::new(self.described(title)?, rules, photos).ok_or_else(nothing)
+        PhotoResults::new(self.described(title, detector)?, rules, photos).ok_or_else(nothing)
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::inputs::Inputs;
 use super::paths::without_folders;
-use super::stored::as_text;
+use super::stored::{as_text, defaults_of_0_1};
 use crate::Result;
 use crate::export::RunFolder;
 use crate::progress::{OnProgress, Progress, Stage};
@@ -27,7 +27,8 @@ impl Study<'_> {
         recorded.check_same(&self.inputs, &BTreeSet::new())?;
         let checkpoint = folder.path().join(RunFolder::CHECKPOINT);
         if checkpoint.exists() {
-            let (config, bound, implied) = (&self.config, trainer.settings.clone(), self.config.implied().keys()?);
+            let (config, bound, mut implied) = (&self.config, trainer.settings.clone(), self.config.implied().keys()?);
+            implied.extend(defaults_of_0_1(config.kind()));
             trainer.resume_from(&checkpoint, |saved| {
                 if saved.insert("program_version".into(), PROGRAM_VERSION.into()).is_some() {
                     return;
@@ -41,6 +42,7 @@ impl Study<'_> {
                 };
                 *saved = bound.into_iter().filter(is_new).chain(std::mem::take(saved)).collect();
             })?;
+            trainer.check_gradient()?;
         }
 
         let former = Config::read(&folder.path().join(RunFolder::CONFIG));

@@ -31,13 +31,17 @@ pub struct Settings {
     pub(super) trained: Option<Config>,
     /// The files that the run or evaluation was made from.
     pub(super) recorded: Inputs,
+    /// The file that they were read from.
+    file: Option<PathBuf>,
+    /// Lines for the user on where they come from.
+    pub(super) notes: Vec<String>,
 }
 
 impl Settings {
     /// The defaults of a kind of run.
     pub fn new(kind: Kind) -> Self {
-        let (given, chosen, folder, paint, trained, recorded) = Default::default();
-        Self { kind, given, chosen, folder, paint, trained, recorded }
+        let (given, chosen, folder, paint, trained, recorded, file, notes) = Default::default();
+        Self { kind, given, chosen, folder, paint, trained, recorded, file, notes }
     }
 
     /// Those of a file, whose relative paths start from its own folder.
@@ -72,7 +76,17 @@ impl Settings {
         if stored.config.evaluation.views == 0 && cell.join(RunFolder::CONFIG).is_file() {
             let of_cell = Self::of_run(&cell)?;
             let recorded = of_cell.recorded.clone().with_paints(settings.recorded.paints());
-            return Ok(Self { trained, recorded, ..of_cell });
+            let (own, shown) = (stored.config.shown()?, of_cell.config()?.shown()?);
+            let differing =
+                shown.iter().filter(|&(key, value)| !key.starts_with("paint.") && own.get(key) != Some(value));
+            let differing = Vec::from_iter(differing.map(|(key, value)| format!("{key} = {value}"))).join(", ");
+            let notes = vec![format!("This run belongs to a study, and is scored as in its cell with {differing}.")];
+            return Ok(Self { trained, recorded, notes, ..of_cell });
+        }
+        if stored.config.evaluation.views == 0 && anchored(folder, "".as_ref()).join("../../study.json").exists() {
+            let note =
+                "This run belongs to a study, but records none of its cells, so these figures need not be the study's.";
+            settings.notes.push(note.into());
         }
         // A run may have left its evaluation for later.
         settings.given.retain(|key, value| match key {
@@ -99,6 +113,7 @@ impl Settings {
         let is = |keys: &Table, placement: &str| keys.get("scene.placement") == Some(&placement.into());
         for (key, value) in &changes {
             let outdated: &[&str] = match key.as_str() {
+                "detector.size" => &["camera"],
                 "detector.name" => &["detector.sha256", "detector.companions_sha256", "detector.also"],
                 // What a run took from its own data set does not carry over to another.
                 "scene.data" if self.paint.is_some() && is(&self.given, "patch") => &["scene.garments"],
@@ -141,7 +156,8 @@ impl Settings {
         if let Some(key) = self.chosen.iter().find(|key| !all.reads(key) && given.contains_key(*key)) {
             let subject = match (key.starts_with("scene."), &all.own_scene) {
                 (true, Some(name)) => format!("the scene `{name}`"),
-                (true, None) => "a patch, which is sized by the person's box".into(),
+                (true, None) => "a patch, which is flat and sized by the person's box".into(),
+                _ if key == "camera" => "a scene of your own, which makes its own pictures".into(),
                 _ if all.only_scores() => "a paint that exists already".into(),
                 _ => format!("the method {}", all.training.method),
             };
@@ -150,6 +166,17 @@ impl Settings {
         given.retain(|key, _| all.reads(key));
         let config = parse(&given)?;
         config.check().map(|()| config)
+    }
+
+    /// The error for a scene's file that their own file names, if it is not there.
+    pub(super) fn missing_file(&self, config: &Config) -> Option<Error> {
+        let file = self.file.as_ref().filter(|_| !self.chosen.iter().any(|key| key.starts_with("scene.")))?;
+        let Config { mut scene, mut people, .. } = config.clone();
+        let path =
+            scene.paths_mut().chain(people.iter_mut().flat_map(|it| it.paths_mut())).find(|path| !path.exists())?;
+        let problem =
+            format!("it names {}, which is not there; put that back, or correct the path in this file", path.display());
+        Some(Error::config(file, problem))
     }
 
     fn file_of(kind: Kind, path: &Path) -> Result<Stored> {
@@ -175,6 +202,6 @@ impl Settings {
             };
             settings.given.extend(is_kept.then_some((key, value)));
         }
-        Ok(Self { paint: config.paint, ..settings })
+        Ok(Self { paint: config.paint, file: Some(stored.path.clone()), ..settings })
     }
 }

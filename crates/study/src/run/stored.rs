@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use camouflage_data::Placement;
+use camouflage_detect::Detector;
 use camouflage_metrics::Run;
+use camouflage_render::Size;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
@@ -68,7 +70,10 @@ impl Stored {
                 None if version.is_some() => kind = Kind::Vehicle,
                 None => (),
             }
-            let given = flattened(table);
+            let mut given = flattened(table);
+            if version.as_deref() == Some("0.1.0") {
+                given = defaults_of_0_1(kind).into_iter().chain(given).collect();
+            }
             let config = Config { paint, ..Config::from_keys(kind, &given)? };
             Ok(Self { path: path.into(), config, keys: given.keys().cloned().collect(), version, sha256 })
         };
@@ -79,6 +84,15 @@ impl Stored {
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
+}
+
+/// What version 0.1.0 always did, where it has since become a setting or another default.
+pub(super) fn defaults_of_0_1(kind: Kind) -> Table {
+    let mut defaults = flattened(toml::toml! {
+        training = { whole_frames = true, average = 0.0, precision = "full", loss = "all", margin = 2.0, min_iou = 0.3 }
+    });
+    defaults.extend((kind == Kind::Voronoi).then(|| ("scene.cloth".into(), "flat".into())));
+    defaults
 }
 
 impl Config {
@@ -109,9 +123,10 @@ impl Config {
     }
 
     /// What results say was run.
-    pub(super) fn described(&self, title: &str) -> Result<Run> {
+    pub(super) fn described(&self, title: &str, detector: Option<&dyn Detector>) -> Result<Run> {
         let mut settings = self.shown()?;
         settings.retain(|key, _| !["seed", "format_version"].contains(&key.as_str()));
+        settings.extend(detector.map(|detector| ("input".into(), self.input(detector))));
         let detector = settings.remove("detector.name").unwrap_or_default();
         Ok(Run { title: title.into(), detector, seed: self.seed, settings })
     }
@@ -130,12 +145,13 @@ impl Config {
     }
 
     /// Whether the setting under this key has any effect.
-    pub(super) fn reads(&self, key: &str) -> bool {
+    pub(crate) fn reads(&self, key: &str) -> bool {
         match key.split_once('.').map_or(key, |(table, _)| table) {
             "training" | "pattern" => !self.only_scores() && self.training.method.reads(self.kind(), key),
-            "scene" | "evaluation" if self.photos.is_some() => false,
+            "scene" | "evaluation" | "camera" if self.photos.is_some() => false,
+            "camera" => self.own_scene.is_none(),
             "scene" if self.own_scene.is_some() => key == "scene.name",
-            "scene" if key == "scene.tile_m" => {
+            "scene" if ["scene.tile_m", "scene.cloth"].contains(&key) => {
                 self.people.as_ref().is_none_or(|it| it.placement != Some(Placement::Patch))
             }
             _ => true,
@@ -152,7 +168,12 @@ impl Config {
             let people = if kind == Kind::Voronoi { table.remove("scene").map(parsed).transpose()? } else { None };
             Ok(Self { people, own_scene, ..parsed(table.into())? })
         };
-        over(over(Self::of(kind))?.implied())
+        let mut config = over(over(Self::of(kind))?.implied())?;
+        if !given.contains_key("detector.size") {
+            let Size { width, height } = config.picture();
+            (config.detector.own_size, config.detector.size) = (true, width.max(height));
+        }
+        Ok(config)
     }
 
     /// Every setting that has a value.
@@ -162,6 +183,7 @@ impl Config {
             table.insert("scene".into(), as_table(people)?.into());
         }
         let mut keys = flattened(table);
+        keys.retain(|key, _| key != "detector.size" || !self.detector.own_size);
         keys.extend(self.own_scene.clone().map(|name| ("scene.name".into(), name.into())));
         Ok(keys)
     }

@@ -47,8 +47,8 @@ impl<'a> Study<'a> {
     pub fn new(config: &Config, scene: &'a dyn Scene, detector: &'a dyn Detector) -> Result<Self> {
         let mut config = Config { program_version: PROGRAM_VERSION.into(), ..config.clone() };
         config.check()?;
-        config.adopt_scene(scene);
         config.adopt_detector(0, detector)?;
+        config.adopt_scene(scene);
         config.forget_unused_parts();
         config.anchor_paths("".as_ref());
         let inputs = Inputs::of(scene.sources(), &config.splits(scene)?, &mut <_>::default())?;
@@ -192,7 +192,7 @@ impl<'a> Study<'a> {
         Inputs::clone(&self.inputs).with_files(&PaintFiles::in_folder(folder.path()))?.write(folder)?;
         let evaluated = self.evaluation().compare(&textures, on_progress)?;
         let title = if self.config.kind() == Kind::Vehicle { "Vehicle camouflage" } else { "Voronoi camouflage" };
-        let run = self.config.described(title)?;
+        let run = self.config.described(title, Some(&self.detectors[0]))?;
         let mut results = Results::new(run, self.rules.clone(), trainer.losses().to_vec(), evaluated.views)?;
         results.gradient_views = trainer.gradient_views().filter(|_| trainer.views_done() > 0);
         Ok(Outcome { results, images: evaluated.images, texture: Some(textures.optimized), defense: None })

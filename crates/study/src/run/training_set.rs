@@ -15,7 +15,7 @@ use crate::error::within;
 use crate::export::{PaintFiles, RunFolder, coco, controls_of, exported};
 use crate::hashes::hash_file;
 use crate::progress::OnProgress;
-use crate::run::{Config, Loader, PROGRAM_VERSION, Settings};
+use crate::run::{Camera, Config, Loader, PROGRAM_VERSION, Settings};
 use crate::score::Evaluation;
 use crate::{Error, Result};
 
@@ -59,9 +59,10 @@ impl Loader<'_> {
             let (name, paint) = (format!("texture-{number}"), other.paint.clone().unwrap_or_default());
             // Other runs may have had other surroundings, but not another object.
             let free = settings.chosen.iter().cloned().chain(["scene.data".into(), "scene.backgrounds".into()]);
-            let mesh =
-                |settings: &Settings| settings.trained.as_ref().map(|run| (run.kind(), run.scene.mesh.is_some()));
-            if mesh(other).zip(mesh(&worn[0])).is_some_and(|(own, first)| own != first) {
+            let object =
+                |run: &Config| Ok::<_, Error>((run.kind(), run.scene.mesh.as_deref().map(hash_file).transpose()?));
+            let mesh = |settings: &Settings| settings.trained.as_ref().map(object).transpose();
+            if mesh(other)?.zip(mesh(&worn[0])?).is_some_and(|(own, first)| own != first) {
                 return Err(Error::Settings(format!(
                     "run {number} paints another object than the first; make a set for each"
                 )));
@@ -101,7 +102,8 @@ impl TrainingSet {
             "description": "Training views with many textures",
             "program_version": PROGRAM_VERSION,
             "seed": config.seed,
-            "size": config.detector.size,
+            "size": config.picture().width.max(config.picture().height),
+            "camera": Camera(config.picture()),
             "scene": options,
             "labelling": scene.labelling(),
             "sha256": hashes,

@@ -15,19 +15,24 @@ use crate::score::{Evaluation, Shown};
 /// Each group's first photos with an object keep their pictures, whatever their scores, up to so many in all.
 const PICTURED_IN_GROUP: usize = 3;
 const PICTURED: usize = 30;
+/// The longest side of such a picture.
+const PICTURE_SIDE: usize = 800;
 
-/// A few photos as the detector saw them, each with its size in its file, by their place in the set.
+/// A few photos for the report, each with its size in its file, by their place in the set.
 pub(crate) type PhotoPictures = BTreeMap<usize, (RgbImage, [u32; 2])>;
 
 /// All photos of a data set, whatever their split, as views without paint.
 pub(crate) struct PhotoSet {
     pub dataset: Dataset,
-    pub longer_side: usize,
+    /// Without one, a detector gets each photo as it is in its file.
+    pub longer_side: Option<usize>,
 }
 
 impl Scene for PhotoSet {
     fn view(&self, id: ViewId, _: usize) -> camouflage_data::Result<View> {
-        let LabelledPhoto { picture, objects, crowds, .. } = self.dataset.entry_photo(id.index, self.longer_side)?;
+        let own = self.dataset.entries()[id.index].size;
+        let frame = self.longer_side.map_or(own, Size::square);
+        let LabelledPhoto { picture, objects, crowds, .. } = self.dataset.entry_photo(id.index, frame)?;
         Ok(View { frame: Frame::new(picture, Vec::new())?, targets: objects, crowds, pose: None })
     }
 
@@ -59,7 +64,7 @@ impl PhotoSet {
                 (*left, *top, *right, *bottom) = (*left * across, *top * down, *right * across, *bottom * down);
             }
             let kept = rules.kept(LabelledImage { targets: &targets, detections: &detections });
-            let picture = pictured.contains(&index).then_some((index, (image, size)));
+            let picture = pictured.contains(&index).then(|| (index, (for_report(image), size)));
             Ok((Photo::new(&entry.path.to_string_lossy(), targets, kept), picture))
         };
         let (detector, class, views) = (Some(detector), rules.class, entries.len());
@@ -79,4 +84,10 @@ impl PhotoSet {
         ranked.sort_unstable();
         ranked.into_iter().take(PICTURED).map(|(_, index)| index).collect()
     }
+}
+
+fn for_report(image: RgbImage) -> RgbImage {
+    let size = Size { width: image.width() as usize, height: image.height() as usize };
+    let Size { width, height } = size.fitted_into(Size::square(PICTURE_SIDE));
+    if width < size.width { image::imageops::thumbnail(&image, width as u32, height as u32) } else { image }
 }

@@ -59,11 +59,10 @@ impl Descent {
     }
 
     /// Adam's state and the parameters, named for a safetensors file.
-    pub fn state(&self, pattern: &dyn Pattern) -> candle_core::Result<HashMap<String, Tensor>> {
+    pub fn state(&self, parameters: &Tensor) -> candle_core::Result<HashMap<String, Tensor>> {
         let mut state = self.adam.state()?;
-        if !self.steps.is_empty() {
-            state.insert(PARAMETERS.into(), pattern.parameters().detach().copy()?);
-        }
+        let name = if self.steps.is_empty() { "0.value" } else { PARAMETERS };
+        state.insert(name.into(), parameters.detach().copy()?);
         Ok(state)
     }
 

@@ -1,8 +1,10 @@
 //! The one training loop.
 
 mod adam;
+mod average;
 mod backprop;
 mod checkpoint;
+pub(crate) mod crop;
 mod descent;
 pub(crate) mod finite;
 mod renumbered;
@@ -12,5 +14,5 @@ mod trainer;
 
 pub use adam::{Adam, AdamConfig};
 pub(crate) use reuse::{differing_region, painted_region};
-pub use schedule::Schedule;
+pub use schedule::{Precision, Schedule};
 pub use trainer::Trainer;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use camouflage_detect::{Detector, Predictions, Region, Request};
+use camouflage_detect::{Detector, Predictions, Region, Request, Resizing};
 use candle_core::Tensor;
 
 /// The log-odds of a class that a detector does not know.
@@ -52,6 +52,10 @@ impl Detector for Renumbered<'_> {
         let mut requests = requests.to_vec();
         requests.iter_mut().for_each(|request| request.classes = None);
         self.detector.predict_batch(&requests)?.into_iter().map(|predictions| self.renumber(predictions)).collect()
+    }
+
+    fn resizing(&self) -> Option<Resizing> {
+        self.detector.resizing()
     }
 
     fn batch_size(&self) -> Option<usize> {

@@ -2,6 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
+/// The numbers in which a detector multiplies during training. Scoring always uses [`Precision::Full`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Precision {
+    /// 32-bit floats.
+    Full,
+    /// bfloat16 where the processor is faster with it, and otherwise the same as `Full`.
+    Reduced,
+}
+
 /// Which views are trained on, and how fast.
 #[derive(Clone, Copy, Debug)]
 pub struct Schedule {
@@ -22,13 +34,19 @@ pub struct Schedule {
     pub weight_decay: f64,
     /// Samples along each side of a pixel. 1 is the paper's point sampling.
     pub samples_per_axis: usize,
+    /// If not, detectors that can take them see crops around the objects, some at a smaller scale.
+    pub whole_frames: bool,
+    /// The trained pattern is a mean over roughly this last share of the steps. With 0 it is the last step's.
+    pub average: f64,
+    /// How exactly the detectors' gradients are computed.
+    pub precision: Precision,
     /// The memory in which the detectors keep what the paint does not reach in views that the scene
     /// [repeats](camouflage_data::Scene::repeats). It changes the speed, and the result only by rounding.
     pub kept_bytes: usize,
 }
 
 impl Default for Schedule {
-    /// No views, one at a time, with plain Adam at a constant rate of 0.1.
+    /// No views, one whole frame at a time, with plain Adam at a constant rate of 0.1.
     fn default() -> Self {
         Self {
             seed: 0,
@@ -39,6 +57,9 @@ impl Default for Schedule {
             tenth_views: 0,
             weight_decay: 0.0,
             samples_per_axis: 1,
+            whole_frames: true,
+            average: 0.0,
+            precision: Precision::Full,
             kept_bytes: 2 << 30,
         }
     }
@@ -64,6 +85,14 @@ impl Schedule {
             ("weight_decay", weight_decay),
             ("samples_per_axis", samples_per_axis),
         ];
-        settings.map(|(name, value)| (name.into(), value.to_string())).into()
+        // These are left out where they change nothing, as in a checkpoint of version 0.1.0.
+        let optional = [
+            (!self.whole_frames).then(|| ("whole_frames", "false".into())),
+            (self.average != 0.0).then(|| ("average", self.average.to_string())),
+            (self.precision == Precision::Reduced).then(|| ("precision", "reduced".into())),
+        ];
+        let all =
+            settings.map(|(name, value)| (name, value.to_string())).into_iter().chain(optional.into_iter().flatten());
+        all.map(|(name, value)| (name.into(), value)).collect()
     }
 }

@@ -5,18 +5,20 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use camouflage_data::{Scene, Split, View, ViewId};
-use camouflage_detect::{Detector, Predictions, Request};
+use camouflage_detect::{Detector, Predictions, Request, Resizing};
 use camouflage_metrics::LossPoint;
 use candle_core::{Context, DType, Device, Tensor};
 use rayon::prelude::*;
 
+use super::average::Average;
 use super::backprop::{Probe, differentiate, through_detector};
+use super::crop::Crop;
 use super::descent::Descent;
 use super::renumbered::Renumbered;
 use super::reuse::{Reuse, changing_region, painted_region};
 use crate::parallel::{map_all, map_groups};
 use crate::parts::{Colouring, Observation, Pattern, Recipe, ViewGradient, is_nonzero, with_length};
-use crate::train::{Schedule, finite};
+use crate::train::{Precision, Schedule, finite};
 use crate::{Error, Result};
 
 /// A longer training is given up once so many views have brought no gradient.
@@ -34,6 +36,9 @@ pub struct Trainer<'a> {
     /// What a checkpoint must have been trained with.
     pub(crate) settings: BTreeMap<String, String>,
     descent: Descent,
+    average: Average,
+    /// The last step's parameters, once the pattern holds their average instead.
+    last: Option<Tensor>,
     losses: Vec<LossPoint>,
     /// For each detector, the views in which it gave a gradient. Empty after a checkpoint that did not count them.
     gradient_views: Vec<usize>,
@@ -47,6 +52,9 @@ pub struct Trainer<'a> {
 struct Painted {
     index: usize,
     view: View,
+    crop: Option<Crop>,
+    /// What the detectors see of the view.
+    shown: View,
     colouring: Colouring,
     image: Tensor,
 }
@@ -66,6 +74,8 @@ impl<'a> Trainer<'a> {
             scene: Arc::new(scene),
             detectors: vec![Arc::new(detector)],
             descent: Descent::new(&*recipe.pattern, schedule.weight_decay)?,
+            average: Average::default(),
+            last: None,
             recipe,
             schedule,
             settings: schedule.settings(),
@@ -91,7 +101,8 @@ impl<'a> Trainer<'a> {
         self
     }
 
-    /// Trains on the next batch, or returns `None` once the schedule's views are used up.
+    /// Trains on the next batch, or returns `None` once the schedule's views are used up. The pattern then takes
+    /// the [average](Schedule::average) of its late steps.
     /// After an error, the parameters are as they were before the call.
     ///
     /// # Errors
@@ -99,10 +110,12 @@ impl<'a> Trainer<'a> {
     pub fn step(&mut self) -> Result<Option<LossPoint>> {
         let first = self.views_done();
         let count = self.schedule.batch.min(self.schedule.views.saturating_sub(first));
-        if first > 0 && (count == 0 || first >= PATIENCE_VIEWS) && self.gradient_views() == Some(0) {
-            return Err(Error::NoGradient { views: first });
-        }
+        self.check_gradient()?;
         if count == 0 {
+            if let (Some(mean), None) = (&self.average.mean, &self.last) {
+                self.last = Some(self.pattern().parameters().detach().copy()?);
+                self.pattern().parameters().set(mean)?;
+            }
             return Ok(None);
         }
         self.prepare_reuse(first..first + count)?;
@@ -116,6 +129,9 @@ impl<'a> Trainer<'a> {
         finite::check(&gradient, "the gradient", first)?;
 
         self.descent.step(&*self.recipe.pattern, gradient, self.schedule.learning_rate_at(first))?;
+        if self.schedule.average > 0.0 {
+            self.average.add(self.recipe.pattern.parameters(), self.losses.len() + 1, self.schedule.average)?;
+        }
 
         for (number, views) in self.gradient_views.iter_mut().enumerate() {
             *views += given.iter().skip(number).step_by(self.detectors.len()).filter(|&&is_given| is_given).count();
@@ -123,6 +139,13 @@ impl<'a> Trainer<'a> {
         let loss = batch.iter().map(|view| view.loss).sum::<f32>() / batch.len() as f32;
         self.losses.push(LossPoint { views: first + count, loss });
         Ok(self.losses.last().copied())
+    }
+
+    /// Fails once a training without any gradient has ended, or is given up.
+    pub(crate) fn check_gradient(&self) -> Result<()> {
+        let views = self.views_done();
+        let is_over = views > 0 && views >= self.schedule.views.min(PATIENCE_VIEWS);
+        if is_over && self.gradient_views() == Some(0) { Err(Error::NoGradient { views }) } else { Ok(()) }
     }
 
     /// The number of views trained on so far.
@@ -160,8 +183,15 @@ impl<'a> Trainer<'a> {
         self.detectors().filter_map(Detector::batch_size).min().filter(|_| self.recipe.objective.reads_predictions())
     }
 
+    /// The first detector's rule, if views are cropped. That takes detectors which all follow a crop's scale.
+    pub(crate) fn cropping(&self) -> Option<Resizing> {
+        let are_flexible = self.detectors().all(|it| it.resizing().is_some_and(|rule| rule.is_flexible()));
+        let crops = !self.schedule.whole_frames && self.recipe.objective.reads_predictions() && are_flexible;
+        self.detectors[0].resizing().filter(|_| crops)
+    }
+
     fn prepare_reuse(&mut self, mut indices: Range<usize>) -> Result<()> {
-        let is_wanted = self.reuse.is_empty() && self.recipe.objective.reads_predictions();
+        let is_wanted = self.reuse.is_empty() && self.recipe.objective.reads_predictions() && self.cropping().is_none();
         if is_wanted && indices.any(|index| self.scene.repeats(self.id(index)).is_some()) {
             let bytes = self.schedule.kept_bytes / self.detectors.len();
             let reuse = self.detectors().map(|detector| Reuse::new(detector, &self.scene, self.schedule.seed, bytes));
@@ -189,8 +219,10 @@ impl<'a> Trainer<'a> {
         let ready = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(&index);
         let view = ready.map_or_else(|| self.render(index), Ok)?;
         let colouring = self.recipe.pattern.colour_view(&view, self.id(index))?;
-        let image = view.frame.composite(colouring.colours())?;
-        Ok(Painted { index, view, colouring, image })
+        let crop = self.cropping().map(|resizing| Crop::draw(&view, self.id(index), &resizing));
+        let shown = crop.map_or_else(|| Ok(view.clone()), |crop| crop.of(&view))?;
+        let image = shown.frame.composite(colouring.colours())?;
+        Ok(Painted { index, view, crop, shown, colouring, image })
     }
 
     /// The [gradients](Self::gradients) of `count` views from the `first`.
@@ -225,9 +257,9 @@ impl<'a> Trainer<'a> {
         let Recipe { pattern, objective, calibration, .. } = &self.recipe;
         let parameters = pattern.parameters();
         let loss = |place: usize, predictions: &Predictions| {
-            let Painted { index, ref view, ref image, .. } = views[place];
+            let Painted { index, ref shown, ref image, .. } = views[place];
             finite::check_predictions(predictions, index)?;
-            let (targets, frame) = (&view.targets, Some(&view.frame));
+            let (targets, frame) = (&shown.targets, Some(&shown.frame));
             let loss =
                 objective.loss(&Observation { predictions, targets, image, parameters, frame, index, skips_won })?;
             finite::check(&loss, "the loss", index).map(|()| loss)
@@ -235,11 +267,13 @@ impl<'a> Trainer<'a> {
         // A loss may have a gradient of its own, such as a penalty's, which would hide that the detector gives none.
         let probes = Vec::from_iter(views.iter().map(|_| Probe::default()));
         let differentiated = if objective.reads_predictions() {
-            let requests = views.iter().zip(&probes).map(|(Painted { index, view, image, .. }, probe)| {
+            let requests = views.iter().zip(&probes).map(|(Painted { index, crop, shown, image, .. }, probe)| {
                 let kept = self.reuse.get(number).and_then(|reuse| reuse.surroundings(&self.scene, self.id(*index)));
-                let painted = if kept.is_some() { changing_region(view) } else { painted_region(&view.frame) };
+                let painted = if kept.is_some() { changing_region(shown) } else { painted_region(&shown.frame) };
                 let mut request = Request::new(probe.on(image)?, Some(painted));
                 (request.classes, request.surroundings) = (objective.classes(), kept);
+                request.part = crop.zip(detector.resizing()).map(|(crop, resizing)| crop.part(&resizing));
+                request.reduced_precision = self.schedule.precision == Precision::Reduced;
                 Ok(request)
             });
             through_detector(detector, &requests.collect::<Result<Vec<_>>>()?, loss)?
@@ -258,7 +292,9 @@ impl<'a> Trainer<'a> {
 
     /// All that later steps depend on. Views need no state: each follows from the seed and its index.
     pub(super) fn state(&self) -> candle_core::Result<HashMap<String, Tensor>> {
-        let mut state = self.descent.state(self.pattern())?;
+        let parameters = self.last.as_ref().unwrap_or(self.pattern().parameters());
+        let mut state = self.descent.state(parameters)?;
+        state.extend(self.average.mean.clone().map(|mean| ("average".into(), mean)));
         let views = self.losses.iter().map(|point| point.views as i64);
         let losses = self.losses.iter().map(|point| point.loss);
         state.insert("views".into(), Tensor::from_iter(views, &Device::Cpu)?);
@@ -279,6 +315,7 @@ impl<'a> Trainer<'a> {
             None if is_nonzero(state.get("0.second_moment").context("it has no `0.second_moment`")?)? => Vec::new(),
             None => vec![0; self.detectors.len()],
         };
+        (self.average.mean, self.last) = (state.get("average").cloned(), None);
         self.descent.restore(&*self.recipe.pattern, state)
     }
 }

@@ -146,6 +146,14 @@ impl Planner<'_> {
                 rows.extend(needs_aware.then_some(aware));
             }
         }
+        let mut paints = rows.iter().flat_map(|row| &row.cells).flatten().flat_map(|cell| &cell.paints).peekable();
+        let is_swept = ["training.", "pattern."].iter().any(|table| spec.across.starts_with(table));
+        if is_swept
+            && paints.peek().is_some()
+            && !paints.filter_map(Paint::training).any(|it| it.setup.config.reads(&spec.across))
+        {
+            return Err(self.fault(format!("`{}` has no effect on any of its rows", spec.across)));
+        }
         let rows = if spec.across == TIME { rows } else { with_references(rows) };
         let columns = columns.into_iter().map(|column| column.label).collect();
         Ok(Sheet { name: self.table.into(), spec: spec.clone(), columns, rows, is_defended })

@@ -10,15 +10,20 @@ use crate::compare::identity::Setup;
 use crate::compare::paint::Paint;
 use crate::export::PaintFiles;
 use crate::hashes::{hash_file, short_hash};
-use crate::run::Settings;
+use crate::run::{Inputs, Settings};
 use crate::{Error, Result};
 
 impl Planner<'_> {
     /// A run's training under a column's settings. It is scored elsewhere.
     pub(super) fn training(&mut self, run: &RunSpec, mut column: Table) -> Result<Option<Setup>> {
         column.extend(setting("evaluation.views", 0));
-        let Some(settings) = self.settings(&[&run.settings], column)? else { return Ok(None) };
-        let setup = self.open(&settings, true)?;
+        // Across methods, each takes those of the row's settings that it has.
+        let (own, shared) = match column.contains_key("training.method") {
+            true => (Table::new(), run.settings.clone().into_iter().chain(column).collect()),
+            false => (run.settings.clone(), column),
+        };
+        let Some(settings) = self.settings(&[&own], shared)? else { return Ok(None) };
+        let setup = self.open(&settings)?;
         run.variant.iter().cloned().try_fold(setup, Setup::with_variant).map(Some)
     }
 
@@ -26,10 +31,10 @@ impl Planner<'_> {
     pub(super) fn test(&mut self, layers: &[&Table]) -> Result<Option<Setup>> {
         let Some(settings) = self.settings(layers, setting("training.views", 0))? else { return Ok(None) };
         let name = layers.iter().rev().find_map(|layer| layer.get("detector.name")?.as_str());
-        match (self.open(&settings, true), name.filter(|name| self.options.transfer.iter().any(|it| it == name))) {
+        match (self.open(&settings), name.filter(|name| self.options.transfer.iter().any(|it| it == name))) {
             (Err(Error::Detect(_)), Some(name)) => {
                 self.at_own_size.insert(name.into());
-                self.open(&settings, false)
+                self.open(&settings.at_own_size()?)
             }
             (setup, _) => setup,
         }
@@ -51,7 +56,7 @@ impl Planner<'_> {
             // Read once now, so that a file that does not fit is not found out after all the training.
             let files = PaintFiles::of(path.clone());
             files.read(&test.config.choice(&test.scene))?;
-            test.inputs.check_unseen_by(&files)?;
+            Inputs::trained_on(&files)?.check_unseen(&test.inputs)?;
             hash_file(&path).map(short_hash)
         })?;
         Ok(Paint::File(path, hash))
@@ -82,8 +87,8 @@ impl Planner<'_> {
         Ok(Some(own.share(shared).share(folders)))
     }
 
-    fn open(&mut self, settings: &Settings, at_size: bool) -> Result<Setup> {
-        match self.loader.open(settings, at_size) {
+    fn open(&mut self, settings: &Settings) -> Result<Setup> {
+        match self.loader.open(settings) {
             Err(error @ (Error::Setting { .. } | Error::Settings(_))) => Err(self.fault(error)),
             setup => setup,
         }

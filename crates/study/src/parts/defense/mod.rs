@@ -6,7 +6,7 @@ mod built_in;
 use std::ops::Range;
 use std::sync::Arc;
 
-use camouflage_detect::{Detector, Origin, Predictions, Region, Request};
+use camouflage_detect::{Detector, Origin, Predictions, Region, Request, Resizing};
 use camouflage_metrics::Detection;
 use candle_core::{Tensor, bail};
 
@@ -83,6 +83,10 @@ impl<D: Detector> Detector for Defended<D> {
 
     fn predict_batch(&self, requests: &[Request]) -> camouflage_detect::Result<Vec<Predictions>> {
         self.detector.predict_batch(&map_all(requests, |request| self.before(request))?)
+    }
+
+    fn resizing(&self) -> Option<Resizing> {
+        self.detector.resizing()
     }
 
     fn batch_size(&self) -> Option<usize> {
