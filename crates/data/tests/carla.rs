@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use camouflage_data::{CarlaFolder, Error, Scene, Source, Split, VehicleOptions, VehicleScene, View, ViewId};
+use camouflage_render::Size;
 use candle_core::{DType, Device, Tensor};
 use image::GrayImage;
 use nalgebra::Vector3;
@@ -129,6 +130,14 @@ fn the_render_matches_with_roll_from_straight_above_and_whichever_way_the_mesh_f
         );
         assert_eq!(scene.notes().iter().any(|note| note.contains("backwards")), ahead < 0.0);
     }
+}
+
+#[test]
+fn frames_stay_square_inside_a_wide_camera_which_cannot_step_back() {
+    let set = DataSet::new(0, 4);
+    let scene = VehicleScene::with_camera(&set.options(), Size { width: 100, height: SIDE }).unwrap();
+    assert_eq!(view(&scene, 0, Split::Test, 0).frame.size(), Size::square(SIDE));
+    assert!(scene.from_afar(2.0).is_none());
 }
 
 #[test]

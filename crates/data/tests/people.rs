@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use camouflage_data::*;
 use camouflage_metrics::Labelling;
-use camouflage_render::Picture;
+use camouflage_render::{Picture, Size};
 
 const SIDE: usize = 96;
 
@@ -18,6 +18,10 @@ fn scene(options: PeopleOptions) -> PeopleScene {
 
 fn id(index: usize) -> ViewId {
     ViewId { seed: 4, split: Split::Train, index }
+}
+
+fn coverage(view: &View) -> f32 {
+    view.frame.samples().iter().map(|sample| sample.coverage).sum()
 }
 
 fn clean(view: &View) -> Picture {
@@ -37,6 +41,63 @@ fn tiles_cover_the_garments_at_a_scale_that_follows_the_person() {
         offsets.push(first.uv.x - first.footprint[0].x * (first.pixel as usize % SIDE) as f32);
     }
     assert!(offsets.windows(2).all(|pair| (pair[0] - pair[1]).abs() > 1e-3), "{offsets:?}");
+}
+
+#[test]
+fn draping_changes_only_the_paint() {
+    let photos = sample("label-pngs");
+    let backgrounds = photos.as_ref().map(|folder| folder.join("photos"));
+    for (data, backgrounds) in [(None, None), (photos.clone(), None), (photos, backgrounds)] {
+        let options = PeopleOptions { data, backgrounds, ..PeopleOptions::default() };
+        let [flat, draped] = [Fit::Flat, Fit::Draped].map(|cloth| scene(PeopleOptions { cloth, ..options.clone() }));
+        for (index, per_axis) in [(0, 1), (1, 2), (40, 3)] {
+            let [a, b, again] = [&flat, &draped, &draped].map(|scene| scene.view(id(index), per_axis).unwrap());
+            let (pictures, covered) = ([&a, &b].map(clean), [&a, &b].map(coverage));
+            let values = pictures.each_ref().map(|picture| picture.cells().as_flattened());
+            assert!(values[0].iter().zip(values[1]).all(|(a, b)| (a - b).abs() < 1e-5));
+            assert!((covered[0] / covered[1] - 1.0).abs() < 1e-3);
+            assert_eq!((&a.targets, flat.repeats(id(index))), (&b.targets, draped.repeats(id(index))));
+            assert!(b.frame.samples() == again.frame.samples() && b.frame.samples() != a.frame.samples());
+            for level in [0f32, 1.0] {
+                let colours = candle_core::Tensor::full(level, (b.frame.samples().len(), 3), &candle_core::Device::Cpu);
+                let image = Picture::from_tensor(&b.frame.composite(&colours.unwrap()).unwrap()).unwrap();
+                assert!(image.cells().as_flattened().iter().all(|value| (-1e-5..1.05).contains(value)));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_tile_has_its_true_size_on_a_figure_and_footprints_reach_the_next_pixel() {
+    let options = PeopleOptions { cloth: Fit::Draped, tile_m: 0.5, ..PeopleOptions::default() };
+    let scene = PeopleScene::new(&options, "person", 320).unwrap();
+    let median = |mut values: Vec<f32>| {
+        values.sort_by(f32::total_cmp);
+        values[values.len() / 2]
+    };
+    for index in 0..4 {
+        let View { frame, targets, .. } = scene.view(id(index), 1).unwrap();
+        let whole = Vec::from_iter(frame.samples().iter().filter(|sample| sample.coverage == 1.0));
+        let tiles_per_pixel = median(whole.iter().map(|sample| sample.footprint[1].norm()).collect());
+        let height_m = tiles_per_pixel * targets[0].height() * options.tile_m;
+        assert!((1.45..2.3).contains(&height_m), "{height_m}");
+        // Neither mirrored nor upside down.
+        assert!(median(whole.iter().map(|sample| sample.footprint[0].x).collect()) > 0.0);
+        assert!(median(whole.iter().map(|sample| sample.footprint[1].y).collect()) > 0.0);
+
+        let neighbours = whole.windows(2).filter(|pair| pair[1].pixel == pair[0].pixel + 1);
+        let misses = neighbours.map(|pair| (pair[1].uv - pair[0].uv - pair[0].footprint[0]).norm());
+        assert!(median(misses.collect()) < 0.1 * tiles_per_pixel);
+    }
+}
+
+#[test]
+fn photos_fit_inside_the_camera_which_cannot_step_back() {
+    let options = PeopleOptions { data: sample("label-pngs"), ..PeopleOptions::default() };
+    let own = scene(options.clone()).view(id(0), 1).unwrap().frame.size();
+    let wide = PeopleScene::with_camera(&options, "person", Size { width: 900, height: own.height }).unwrap();
+    assert_eq!(wide.view(id(0), 1).unwrap().frame.size(), own);
+    assert!(wide.from_afar(2.0).is_none());
 }
 
 #[test]

@@ -77,6 +77,55 @@ fn the_origin_of_people_has_the_placement_that_was_decided() {
     }
 }
 
+/// A car in a street, a car over photos, and figures.
+fn movable_scenes(camera: Size) -> [Box<dyn Scene>; 3] {
+    let (_folder, options) = board();
+    let photos = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets/samples/label-pngs/photos");
+    let car = |backgrounds| VehicleScene::with_camera(&VehicleOptions { backgrounds, ..options.clone() }, camera);
+    let people = PeopleScene::with_camera(&PeopleOptions::default(), "person", camera);
+    [Box::new(car(None).unwrap()), Box::new(car(Some(photos)).unwrap()), Box::new(people.unwrap())]
+}
+
+fn test_view(scene: &dyn Scene) -> View {
+    scene.view(ViewId { seed: 1, split: Split::Test, index: 6 }, 3).unwrap()
+}
+
+#[test]
+fn a_longer_picture_shows_more_around_the_same_object() {
+    let squares = movable_scenes(Size::square(96)).map(|scene| test_view(&scene));
+    for (width, height) in [(160, 96), (96, 160)] {
+        let camera = Size { width, height };
+        for (scene, square) in movable_scenes(camera).iter().zip(&squares) {
+            let view = test_view(scene);
+            assert_eq!((view.frame.size(), scene.origin().unwrap().camera, view.pose), (camera, camera, square.pose));
+            let (a, b) = (view.targets[0], square.targets[0]);
+            let [across, down] = [width, height].map(|side| (side - 96) as f32 / 2.0);
+            let gaps = [
+                a.left - b.left - across,
+                a.right - b.right - across,
+                a.top - b.top - down,
+                a.bottom - b.bottom - down,
+            ];
+            assert!(gaps.iter().all(|gap| gap.abs() < 0.5), "{gaps:?}");
+        }
+    }
+    let slit = PeopleScene::with_camera(&PeopleOptions::default(), "person", Size { width: 96, height: 0 });
+    assert!(slit.unwrap_err().to_string().contains("from 32 to 2048"));
+}
+
+#[test]
+fn from_twice_as_far_an_object_is_half_as_large() {
+    for scene in movable_scenes(Size::square(128)) {
+        let afar = Epochs { scene: &scene, views: NonZeroUsize::MIN }.from_afar(2.0).unwrap();
+        let (near, far) = (test_view(&scene), test_view(&afar));
+        assert_eq!(far.pose, near.pose.map(|pose| Pose { distance_m: 2.0 * pose.distance_m, ..pose }));
+        let ratio = far.targets[0].height() / near.targets[0].height();
+        assert!((0.42..0.58).contains(&ratio), "{ratio}");
+        assert!(scene.from_afar(2.0).unwrap().origin().is_none());
+        assert!([0.0, f32::NAN, 1e9].iter().all(|&factor| scene.from_afar(factor).is_none()));
+    }
+}
+
 #[test]
 fn a_pointer_is_its_scene_and_a_wrapper_has_no_origin() {
     let (_folder, options) = board();

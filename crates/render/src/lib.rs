@@ -9,7 +9,8 @@
 //! 4. [`Frame::composite`] adds the lit colours to the backdrop (equation 3).
 //!
 //! A flat picture takes the place of steps 1 and 2 with [`Frame::with_patches`] or [`Frame::with_cloth`], and
-//! [`Frame::cut_out`] changes its background. These are the scenes of the Voronoi paper.
+//! [`Frame::cut_out`] changes its background. These are the scenes of the Voronoi paper. Where the shape of the
+//! clothes is known, [`Frame::with_swatches`] lays the cloth on it.
 //!
 //! Steps 3 and 4 join candle's autograd, and can be repeated with any number of textures. Where no gradient is
 //! needed, a [`Painter`] does both at once and gives 8-bit images.
@@ -71,7 +72,7 @@ pub use {candle_core, image, nalgebra, wide};
 
 pub use draw::{Conditions, Lighting, Rendering, Weather, Weathers};
 pub use error::{Error, Result};
-pub use flat::{Cloth, Frame, Painter, Patch};
+pub use flat::{Cloth, Drape, Frame, Painter, Patch, Swatch};
 #[cfg(feature = "formats")]
 pub use formats::{MeshFile, read_face_list, read_mesh, read_obj};
 pub use geometry::{Camera, Degrees, Face, Material, Mesh, Vertex};

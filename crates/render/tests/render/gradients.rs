@@ -49,7 +49,7 @@ fn a_painter_gives_the_image_of_sampling_and_compositing() {
     let rng = &mut rng(7);
     let picture = Picture::filled(Size::square(24), BACKGROUND);
     let half = Grid::from_fn(picture.size(), |x, _| f32::from(x < 13));
-    let cloth = Cloth { tile_px: 5.3, offset: Uv::new(-0.4, 0.7), shading_px: None };
+    let cloth = Cloth { tile_px: 5.3, offset: Uv::new(-0.4, 0.7), shading_px: None, drape: None };
     // A cut-out's samples are in no order, and its texture repeats.
     let cut_out = Frame::with_cloth(&picture, &half, cloth, 2).unwrap().cut_out(&half, &picture).unwrap();
     for frame in [oblique_frame(1), oblique_frame(3), cut_out, Frame::new(picture, Vec::new()).unwrap()] {

@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 const SIZE: Size = Size { width: 24, height: 20 };
-const PLAIN: Cloth = Cloth { tile_px: 4.0, offset: Uv::new(0.25, 0.5), shading_px: None };
+const PLAIN: Cloth = Cloth { tile_px: 4.0, offset: Uv::new(0.25, 0.5), shading_px: None, drape: None };
 
 fn noise(size: Size, seed: u64) -> Picture {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
@@ -100,6 +100,56 @@ fn shading_keeps_a_fold_but_not_the_colour_of_the_clothes() {
     }
 }
 
+fn draped(body: &Grid<f32>, seed: u64) -> Cloth<'_> {
+    Cloth { drape: Some(Drape { body, metre_px: 100.0, seed }), ..PLAIN }
+}
+
+#[test]
+fn flat_cloth_lies_exactly_on_the_grid_of_samples() {
+    let (frame, step) = (Frame::with_cloth(&noise(SIZE, 0), &mask(), PLAIN, 3).unwrap(), 1.0 / 12.0);
+    for (index, sample) in frame.samples().iter().enumerate() {
+        let (column, row) = (sample.pixel as usize % SIZE.width, sample.pixel as usize / SIZE.width);
+        let cell = Uv::new((3 * column + index % 3) as f32, (3 * row + index % 9 / 3) as f32);
+        assert_eq!(sample.uv, PLAIN.offset + cell.add_scalar(0.5) * step);
+        assert_eq!(sample.footprint, [Uv::x() * step, Uv::y() * step]);
+    }
+}
+
+#[test]
+fn a_drape_keeps_the_scale_never_folds_over_and_turns_away_at_the_outline() {
+    // A trunk on two legs.
+    let size = Size { width: 70, height: 120 };
+    let body = Grid::from_fn(size, |x, y| f32::from((15..55).contains(&x) && (y < 70 || !(32..38).contains(&x))));
+    let frame = |seed| Frame::with_cloth(&noise(size, 0), &body, draped(&body, seed), 1).unwrap();
+    let (mut at_outline, mut in_middle) = (0.0, 0.0);
+    for seed in 0..8 {
+        let frame = frame(seed);
+        let areas = frame.samples().iter().map(|sample| 16.0 * sample.footprint[0].perp(&sample.footprint[1]));
+        assert!((areas.clone().sum::<f32>() / frame.samples().len() as f32 - 1.0).abs() < 1e-3);
+        assert!(areas.fold(1.0, f32::min) > 0.1);
+        let row = &frame.samples()[40 * 30..][..40];
+        for pair in row.windows(2) {
+            let step = (pair[0].footprint[0] + pair[1].footprint[0]) / 2.0;
+            assert!((pair[1].uv - pair[0].uv - step).norm() < 0.1 * step.norm());
+        }
+        (at_outline, in_middle) = (at_outline + row[0].footprint[0].x, in_middle + row[20].footprint[0].x);
+    }
+    assert!(at_outline > 1.4 * in_middle, "{at_outline} and {in_middle}");
+    assert!(frame(1).samples() == frame(1).samples() && frame(1).samples() != frame(2).samples());
+}
+
+#[test]
+fn draped_cloth_keeps_a_fold_but_not_stripes() {
+    let body = Grid::filled(SIZE, 1.0);
+    let darkest = |is_dark: fn(usize) -> bool| {
+        let picture = Picture::from_fn(SIZE, |x, _| [if is_dark(x) { 0.3 } else { 0.8 }; 3]);
+        let frame = Frame::with_cloth(&picture, &body, Cloth { shading_px: Some(6.0), ..draped(&body, 0) }, 1);
+        frame.unwrap().samples()[8..16].iter().map(|sample| sample.gain.x).fold(1.0, f32::min)
+    };
+    let (fold, stripes) = (darkest(|x| x == 12), darkest(|x| x % 2 == 0));
+    assert!(fold < 0.5 && stripes > 0.8, "{fold} and {stripes}");
+}
+
 #[test]
 fn a_cut_out_equals_pasting_and_blurring_the_finished_image() {
     let (texture, background, body) = (noise(Size::square(4), 5), noise(SIZE, 9), mask());
@@ -121,7 +171,8 @@ fn a_cut_out_equals_pasting_and_blurring_the_finished_image() {
 fn gradients_match_finite_differences() {
     let tensor = |size, seed| noise(size, seed).into_tensor().unwrap();
     let (texture, direction) = (Var::from_tensor(&tensor(Size::square(8), 7)).unwrap(), tensor(Size::square(8), 8));
-    for frame in frames(&noise(SIZE, 6)) {
+    let warped = Frame::with_cloth(&noise(SIZE, 6), &mask(), draped(&mask(), 1), 2).unwrap();
+    for frame in frames(&noise(SIZE, 6)).into_iter().chain([warped]) {
         let dot = |a: &Tensor, b: &Tensor| (a * b).unwrap().sum_all().unwrap();
         let loss = |texture: &Tensor| dot(&painted(&frame, texture, Filter::Area), &tensor(SIZE, 10));
         let gradient = loss(&texture).backward().unwrap().remove(&texture).unwrap();
@@ -140,4 +191,12 @@ fn impossible_arguments_are_errors() {
     assert!(Frame::with_cloth(&picture, &Grid::filled(Size::square(3), 1.0), PLAIN, 1).is_err());
     assert!(Frame::with_cloth(&picture, &mask(), Cloth { tile_px: 0.0, ..PLAIN }, 1).is_err());
     assert!(Frame::with_cloth(&picture, &mask(), PLAIN, 0).is_err());
+    assert!(Frame::with_cloth(&picture, &mask(), draped(&Grid::filled(Size::square(3), 1.0), 0), 1).is_err());
+    let (centre, sides, white) = (Uv::zeros(), nalgebra::Matrix2::identity(), Rgb::repeat(1.0));
+    let swatch = Swatch { pixel: 0, share: 1.0, centre, sides, gain: white, colour: white };
+    let is_refused = |swatch, tile| Frame::with_swatches(picture.clone(), &[swatch], tile, centre, 1).is_err();
+    assert!(!is_refused(swatch, 1.0) && is_refused(swatch, f32::NAN));
+    assert!(
+        is_refused(Swatch { pixel: 480, ..swatch }, 1.0) && is_refused(Swatch { gain: Rgb::zeros(), ..swatch }, 1.0)
+    );
 }

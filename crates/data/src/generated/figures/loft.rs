@@ -3,10 +3,11 @@
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
 
-use camouflage_render::{Face, Mesh, Point, Vector, Vertex};
+use camouflage_render::{Face, Mesh, Point, Uv, Vector, Vertex};
 use nalgebra::Isometry3;
 
 use super::looks::Part;
+use super::tailor::lay_flat;
 
 /// The corners of a ring around a body part, and around a detail such as an eye.
 const CORNERS: (usize, usize) = (14, 6);
@@ -75,18 +76,26 @@ impl From<Part> for Cover {
     }
 }
 
+/// Where a garment's face is cut from the cloth.
+pub struct Cut {
+    pub face: usize,
+    /// Those of its corners, in metres.
+    pub places: [Uv; 3],
+}
+
 /// A mesh that grows by closed surfaces. Each face's material is its [`Part`].
 pub struct Surfaces {
     pub mesh: Mesh,
     /// For each vertex, the share of its colour that folds and hems leave.
     pub shades: Vec<f32>,
+    pub cuts: Vec<Cut>,
     /// Moves the folds, so that no two garments crease alike.
     fold_phase: f32,
 }
 
 impl Surfaces {
     pub fn new(fold_phase: f32) -> Self {
-        Self { mesh: Mesh::default(), shades: Vec::new(), fold_phase }
+        Self { mesh: Mesh::default(), shades: Vec::new(), cuts: Vec::new(), fold_phase }
     }
 
     /// Adds the stretch `span` of the [spline](Section::along) through the sections.
@@ -118,7 +127,7 @@ impl Surfaces {
         let (start, end) = (rings[0], rings[rings.len() - 1]);
         let is_detail = rings.iter().all(|ring| ring.across.norm() < DETAIL_RADIUS_M);
         let corners = if is_detail { CORNERS.1 } else { CORNERS.0 };
-        let first = self.shades.len();
+        let (first, first_face) = (self.shades.len(), self.mesh.faces.len());
         let phase = self.fold_phase + first as f32;
         // Corner 0 lies half a step past the front, so that the last strip of faces is centred there.
         let angles = (0..corners).map(|corner| TAU * (corner as f32 + 0.5) / corners as f32);
@@ -155,6 +164,39 @@ impl Surfaces {
                 add(at(ring - 1, corner), at(ring, corner + 1), at(ring, corner));
             }
             add(last_cap, on_cap(last_cap, corner), on_cap(last_cap, corner + 1));
+        }
+        if Part::is_garment(cover.part as u32) {
+            self.cut(rings, corners, first, first_face, descends);
+        }
+    }
+
+    /// Cuts the newest tube from the cloth, as a front and a back with a seam down each side.
+    fn cut(&mut self, rings: &[Section], corners: usize, first: usize, first_face: usize, descends: bool) {
+        let (strips, on_rings) = (corners / 2, rings.len() * corners);
+        // Seen from outside, the pattern is upright and not mirrored.
+        let upright = Uv::new(1.0, if descends { 1.0 } else { -1.0 });
+        for seam in [corners / 4, corners / 4 + strips] {
+            let vertex = |ring: usize, step: usize| first + ring * corners + (seam + step) % corners;
+            let panel = (0..rings.len()).flat_map(|ring| (0..=strips).map(move |step| vertex(ring, step)));
+            let places = lay_flat(&Vec::from_iter(panel.map(|at| self.mesh.vertices[at].position)), strips + 1);
+            // Each panel comes from another part of the cloth.
+            let (sin, cos) = (self.fold_phase + (first + seam) as f32).sin_cos();
+            let place = |vertex: u32| {
+                let index = vertex as usize - first;
+                let on_panel = if index < on_rings {
+                    places[index / corners * (strips + 1) + (index + corners - seam) % corners].component_mul(&upright)
+                } else {
+                    let cap = if index - on_rings <= corners { rings[0] } else { rings[rings.len() - 1] };
+                    let outward = self.mesh.vertices[vertex as usize].position - cap.centre;
+                    Uv::new(outward.dot(&cap.across.normalize()), outward.dot(&cap.forward.normalize()))
+                };
+                on_panel + Uv::new(cos, sin)
+            };
+            // A strip has two faces between any two rings, and one on each cap.
+            for strip in (seam..seam + strips).map(|strip| first_face + strip % corners * 2 * rings.len()) {
+                let faces = strip..strip + 2 * rings.len();
+                self.cuts.extend(faces.map(|face| Cut { face, places: self.mesh.faces[face].corners.map(place) }));
+            }
         }
     }
 

@@ -6,10 +6,10 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use camouflage_metrics::Labelling;
-use camouflage_render::{Cloth, Frame, Mask, Size, Uv};
+use camouflage_render::{Cloth, Drape, Frame, Mask, Size, Swatch, Uv};
 use rand::Rng;
 
-use super::options::{Origin, PeopleOptions, Placement, SceneOptions};
+use super::options::{Fit, Origin, PeopleOptions, Placement, SceneOptions};
 use super::scene::{AFAR, Scene, View, check_camera};
 use crate::generated::Figures;
 use crate::readers::order::{photo_index, repeated_photo};
@@ -87,18 +87,30 @@ impl PeopleScene {
         }
     }
 
-    fn photo(&self, id: ViewId) -> Result<LabelledPhoto> {
+    fn is_draped(&self) -> bool {
+        self.placement == Placement::Garment && self.options.cloth == Fit::Draped
+    }
+
+    /// With the swatches of draped garments, if their shape is known.
+    fn photo(&self, id: ViewId) -> Result<(LabelledPhoto, Option<Vec<Swatch>>)> {
         let Some(dataset) = &self.dataset else {
-            return Figures::photo_from(id, self.camera, self.afar.unwrap_or(1.0));
+            return Figures::shoot(id, self.camera, self.afar.unwrap_or(1.0), self.is_draped());
         };
         let empty = || Error::Setting(format!("the data set has no photo in its {} split", id.split));
-        dataset.photo(id.split, photo_index(id, dataset.len(id.split)).ok_or_else(empty)?, self.camera)
+        Ok((dataset.photo(id.split, photo_index(id, dataset.len(id.split)).ok_or_else(empty)?, self.camera)?, None))
     }
+}
+
+/// It has a stream of its own, so that flat and draped cloth get the same background.
+fn drape_seed(id: ViewId) -> u64 {
+    let mut rng = id.rng();
+    rng.set_stream(2);
+    rng.random()
 }
 
 impl Scene for PeopleScene {
     fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
-        let LabelledPhoto { picture, objects, crowds, masks } = self.photo(id)?;
+        let (LabelledPhoto { picture, objects, crowds, masks }, swatches) = self.photo(id)?;
         // The first stream makes the built-in figure.
         let rng = &mut id.rng();
         rng.set_stream(1);
@@ -106,13 +118,20 @@ impl Scene for PeopleScene {
         let person_px = objects.first().map(|person| person.width().max(person.height()).max(1.0));
         let mut frame = match (self.placement, masks.as_ref().zip(person_px)) {
             (Placement::Garment, Some((masks, person_px))) => {
-                let in_pixels = |length_m: f32| length_m * person_px / PERSON_M;
-                let cloth = Cloth {
-                    tile_px: in_pixels(self.options.tile_m),
-                    offset: Uv::new(rng.random(), rng.random()),
-                    shading_px: self.options.shading.then(|| in_pixels(FOLD_M)),
-                };
-                Frame::with_cloth(&picture, &masks.garments, cloth, samples_per_axis)?
+                let (tile_m, offset) = (self.options.tile_m, Uv::new(rng.random(), rng.random()));
+                if let Some(swatches) = swatches {
+                    Frame::with_swatches(picture, &swatches, tile_m, offset, samples_per_axis)?
+                } else {
+                    let in_pixels = |length_m: f32| length_m * person_px / PERSON_M;
+                    let drape = self.is_draped().then(|| Drape {
+                        body: &masks.body,
+                        metre_px: in_pixels(1.0),
+                        seed: drape_seed(id),
+                    });
+                    let shading_px = (self.options.shading || self.is_draped()).then(|| in_pixels(FOLD_M));
+                    let cloth = Cloth { tile_px: in_pixels(tile_m), offset, shading_px, drape };
+                    Frame::with_cloth(&picture, &masks.garments, cloth, samples_per_axis)?
+                }
             }
             (Placement::Garment, None) => Frame::new(picture, Vec::new())?,
             (Placement::Patch, _) => {
