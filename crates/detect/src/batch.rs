@@ -16,6 +16,7 @@ pub(crate) struct Kind {
     /// How many of the first classes will be read, if not all.
     pub classes: Option<usize>,
     pub only_reported: bool,
+    pub reduced_precision: bool,
 }
 
 /// Images of one kind.
@@ -35,11 +36,11 @@ impl<'a> Batch<'a> {
         predict: impl Fn(&Self) -> Result<Vec<Predictions>>,
     ) -> Result<Vec<Predictions>> {
         let mut batches = BTreeMap::new();
-        for (place, &Request { ref image, painted, classes, only_reported, surroundings, .. }) in
+        for (place, &Request { ref image, painted, classes, only_reported, surroundings, reduced_precision }) in
             requests.iter().enumerate()
         {
             let classes = classes.and_then(|read| read.iter().max()?.checked_add(1));
-            let kind = Kind { size: image_size(image)?, classes, only_reported };
+            let kind = Kind { size: image_size(image)?, classes, only_reported, reduced_precision };
             let empty = Self { kind, images: Vec::new(), painted: Region::EMPTY, surroundings };
             let (places, batch) = batches.entry(kind).or_insert((Vec::new(), empty));
             places.push(place);

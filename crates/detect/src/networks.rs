@@ -12,28 +12,38 @@ use crate::{Error, Executor, Result};
 /// One model's networks, built on demand for each shape of input.
 pub(crate) struct Networks<Key, Built> {
     executor: Executor,
+    /// For requests in reduced precision, if that makes a difference.
+    reduced: Option<Executor>,
     most: usize,
     state: Mutex<State<Key, Built>>,
 }
 
 struct State<Key, Built> {
     weights: Weights,
-    built: VecDeque<(Key, Arc<Built>)>,
+    built: VecDeque<((Key, bool), Arc<Built>)>,
 }
 
 impl<Key: PartialEq, Built> Networks<Key, Built> {
     /// It keeps the `most` recent ones. Building one again costs milliseconds.
     pub fn new(weights: Weights, executor: &Executor, most: usize) -> Self {
-        Self { executor: executor.clone(), most, state: Mutex::new(State { weights, built: VecDeque::new() }) }
+        let reduced = executor.has_reduced_precision().then(|| executor.with_reduced_precision());
+        Self { executor: executor.clone(), reduced, most, state: Mutex::new(State { weights, built: VecDeque::new() }) }
     }
 
     /// The network for `key`. If it is new, `build` writes its graph and finishes it.
-    pub fn get(&self, key: Key, build: impl FnOnce(&mut Layers) -> Result<Built>) -> Result<Arc<Built>> {
+    pub fn get(
+        &self,
+        key: Key,
+        reduced_precision: bool,
+        build: impl FnOnce(&mut Layers) -> Result<Built>,
+    ) -> Result<Arc<Built>> {
+        let reduced = self.reduced.as_ref().filter(|_| reduced_precision);
+        let key = (key, reduced.is_some());
         let State { weights, built } = &mut *self.lock();
         if let Some((_, network)) = built.iter().find(|(known, _)| *known == key) {
             return Ok(network.clone());
         }
-        let mut layers = Layers { graph: Graph::new(), weights, executor: &self.executor };
+        let mut layers = Layers { graph: Graph::new(), weights, executor: reduced.unwrap_or(&self.executor) };
         let network = build(&mut layers).map_err(|error| match error {
             Error::Graph(error) => layers.weights.error(format!("its weights do not fit together: {error}")),
             other => other,

@@ -18,7 +18,7 @@ pub struct Request<'a> {
     pub only_reported: bool,
     /// Memory that is shared with other requests whose images differ from this one only where it is painted.
     pub surroundings: Option<&'a Surroundings>,
-    /// Whether products may be rounded to bfloat16, which is good enough to train with but not to score.
+    /// Whether the factors of products may be rounded to 16 bits, which is good enough to train with but not to score.
     /// It has an effect only where [`Executor::has_reduced_precision`](crate::Executor::has_reduced_precision).
     pub reduced_precision: bool,
 }

@@ -27,10 +27,11 @@ impl Graph {
         self.add(x, terms)
     }
 
-    /// A small linear map on the channels, with a row of `matrix` for each output.
+    /// A small linear map on the channels, with a row of `matrix` for each output. It is never done in reduced
+    /// precision.
     pub fn mix_channels(&mut self, x: Value, matrix: impl Into<Vec<f32>>) -> Result<Value> {
         let matrix = matrix.into();
-        let filter = Filter::dense([matrix.len() / x.channels(), x.channels(), 1, 1], matrix)?;
+        let filter = Filter::exact([matrix.len() / x.channels(), x.channels(), 1, 1], matrix)?;
         self.conv(x, &filter, Sliding::POINT)
     }
 

@@ -25,6 +25,8 @@ struct Weights {
     /// Outputs, inputs for each output, rows, columns.
     dims: [usize; 4],
     depthwise: bool,
+    /// Whether its products must keep their full precision.
+    exact: bool,
 }
 
 /// The adjoints read the same weights in another order, so they need no copy.
@@ -38,19 +40,24 @@ enum Form {
 impl Filter {
     /// Weights in PyTorch's order: `[outputs, inputs, rows, columns]`.
     pub fn dense(dims: [usize; 4], values: Vec<f32>) -> Result<Self> {
-        Self::new(dims, values, false)
+        Self::new(Weights { values, dims, depthwise: false, exact: false })
+    }
+
+    /// A dense filter that is never rounded, for arithmetic on such things as coordinates.
+    pub(crate) fn exact(dims: [usize; 4], values: Vec<f32>) -> Result<Self> {
+        Self::new(Weights { values, dims, depthwise: false, exact: true })
     }
 
     /// One kernel for each channel: `[channels, rows, columns]`.
     pub fn depthwise([channels, rows, columns]: [usize; 3], values: Vec<f32>) -> Result<Self> {
-        Self::new([channels, 1, rows, columns], values, true)
+        Self::new(Weights { values, dims: [channels, 1, rows, columns], depthwise: true, exact: false })
     }
 
-    fn new(dims: [usize; 4], values: Vec<f32>, depthwise: bool) -> Result<Self> {
-        let count = values.len();
+    fn new(weights: Weights) -> Result<Self> {
+        let (count, dims) = (weights.values.len(), weights.dims);
         require!(Shape::new(&dims)?.elements() == count, "filter", "{count} weights do not fill {dims:?}");
 
-        Ok(Self::in_form(Arc::new(Weights { values, dims, depthwise }), Form::Forward))
+        Ok(Self::in_form(Arc::new(weights), Form::Forward))
     }
 
     fn in_form(weights: Arc<Weights>, form: Form) -> Self {
@@ -91,6 +98,10 @@ impl Filter {
         self.weights.depthwise
     }
 
+    pub(crate) fn is_exact(&self) -> bool {
+        self.weights.exact
+    }
+
     /// Whether equal neighbourhoods must give equal outputs, bit for bit.
     pub(crate) fn keeps_ties(&self) -> bool {
         self.keeps_ties
@@ -113,7 +124,8 @@ impl Filter {
     pub(crate) fn picked(&self, outputs: &[usize]) -> Result<Self> {
         let Weights { values, dims: [all, inputs, rows, columns], .. } = &*self.weights;
         let of_output = |&output: &usize| &values[output * (values.len() / all)..][..values.len() / all];
-        Self::dense([outputs.len(), *inputs, *rows, *columns], outputs.iter().flat_map(of_output).copied().collect())
+        let values = outputs.iter().flat_map(of_output).copied().collect();
+        Self::new(Weights { values, dims: [outputs.len(), *inputs, *rows, *columns], ..*self.weights })
     }
 
     /// The dense filter that writes only these outputs.

@@ -10,6 +10,7 @@
 //!    just the [`Region`] that is both needed and possibly nonzero. [`Executor::candle`] runs
 //!    everything densely on any candle device, and is the reference for the other.
 //! 4. Where images differ only in their paint, [`Surroundings`] keep what the paint does not reach.
+//! 5. For training, [`Executor::with_reduced_precision`] multiplies 16-bit factors where that is faster.
 //!
 //! ```
 //! use camouflage_graph::{Activation, Executor, Filter, Graph, Network, Region, Sliding};

@@ -38,9 +38,18 @@ impl Executor {
         if let Kind::Candle(backend) = &self.0 { Some(&backend.device) } else { None }
     }
 
-    /// Whether it has faster products in bfloat16.
+    /// Whether [`Self::with_reduced_precision`] changes anything: only for the CPU executor, on an AMD processor
+    /// with AVX-512 bfloat16 (Zen 4 or later).
     pub fn has_reduced_precision(&self) -> bool {
-        false
+        matches!(&self.0, Kind::Cpu(cpu) if cpu.reduced().is_some())
+    }
+
+    /// An executor that shares this one's memory, and rounds the factors of products to 16 bits where that is
+    /// faster. Its gradients are good enough to train with, but its scores should not be reported.
+    #[must_use]
+    pub fn with_reduced_precision(&self) -> Self {
+        let reduced = if let Kind::Cpu(cpu) = &self.0 { cpu.reduced() } else { None };
+        reduced.map_or_else(|| self.clone(), |cpu| Self(Kind::Cpu(Arc::new(cpu))))
     }
 
     /// The floating-point operations that the CPU executor's convolutions and matrix products have done

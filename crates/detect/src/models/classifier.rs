@@ -47,7 +47,7 @@ impl Classifier {
     /// logit. It is differentiable back to the (height, width, 3) image, in the `painted` region if one is given.
     pub fn grad_cam(&self, image: &Tensor, class: usize, painted: Option<Region>) -> Result<Tensor> {
         let source = image_size(image)?;
-        let network = self.networks.get(source, |layers| {
+        let network = self.networks.get(source, false, |layers| {
             let framing = Framing { antialias: true, ..Framing::imagenet(SIZE, Fit::Stretch) };
             let image = framing.input(&mut layers.graph, framing.place(source))?;
             let [.., features] = BODY.stages(layers, image)?;

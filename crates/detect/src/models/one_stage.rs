@@ -73,7 +73,7 @@ pub(super) fn load(
 ) -> Result<Recognised> {
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
     let detector = OneStage { architecture, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
-    detector.built(&Kind { size: framing.frame, classes: None, only_reported: false })?;
+    detector.built(&Kind { size: framing.frame, classes: None, only_reported: false, reduced_precision: false })?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
 }
@@ -81,7 +81,7 @@ pub(super) fn load(
 impl<A: Architecture> OneStage<A> {
     fn built(&self, kind: &Kind) -> Result<Arc<Built>> {
         let Conventions { framing, classes, .. } = &self.conventions;
-        self.networks.get(*kind, |layers| {
+        self.networks.get(Kind { reduced_precision: false, ..*kind }, kind.reduced_precision, |layers| {
             let placement = framing.place(kind.size);
             let image = framing.input(&mut layers.graph, placement)?;
             let Heads { mut log_odds, mut boxes, objectness, auxiliary } =

@@ -4,6 +4,7 @@ use super::depthwise;
 use super::gemm::{TILE_ROWS, Weights};
 use super::output::{Output, runs};
 use super::patch::{Patch, Pixels};
+use super::reduced::{Direct, Kernels, SparsePanels};
 use super::simd::{copy_pieces, vectorized};
 use super::sparse::{self, SparseWeights};
 use super::winograd::{self, Winograd};
@@ -20,8 +21,14 @@ const FEWEST_PIXELS: usize = 11 * TILE_ROWS;
 pub(super) enum Algorithm {
     Gemm,
     Sparse,
+    /// In bfloat16.
+    Direct {
+        kernels: Kernels,
+        sparse: bool,
+    },
     Winograd {
         stride: usize,
+        reduced: Option<Kernels>,
     },
     Depthwise,
     /// A change of colour space, which would leave most of the GEMM's lanes idle.
@@ -29,13 +36,30 @@ pub(super) enum Algorithm {
 }
 
 impl Algorithm {
-    pub fn choose(filter: &Filter, sliding: Sliding) -> Self {
+    pub fn choose(filter: &Filter, sliding: Sliding, reduced: Option<Kernels>) -> Self {
+        let full = Self::in_full(filter, sliding);
+        let Some(kernels) = reduced.filter(|_| !filter.is_exact()) else { return full };
+        // Products take half the time and transforms as long as before, so Winograd needs twice the channels.
+        let pays = |stride| match stride {
+            1 => filter.inputs().min(filter.outputs()) >= 2 * winograd::FEWEST_CHANNELS,
+            _ => filter.inputs() >= 2 * winograd::FEWEST_STRIDED,
+        };
+        match full {
+            Self::Depthwise | Self::Colours => full,
+            Self::Winograd { stride, .. } if pays(stride) => Self::Winograd { stride, reduced },
+            _ => Self::Direct { kernels, sparse: SparsePanels::suits(filter) },
+        }
+    }
+
+    fn in_full(filter: &Filter, sliding: Sliding) -> Self {
         let tiled = filter.inputs().min(filter.outputs()) >= winograd::FEWEST_CHANNELS && !filter.keeps_ties();
         match (sliding.size, sliding.stride) {
             _ if filter.is_depthwise() => Self::Depthwise,
-            ([3, 3], [1, 1]) if tiled => Self::Winograd { stride: 1 },
+            ([3, 3], [1, 1]) if tiled => Self::Winograd { stride: 1, reduced: None },
             _ if filter.reads_many_zeros() && filter.outputs() >= sparse::FEWEST_OUTPUTS => Self::Sparse,
-            ([3, 3], [2, 2]) if tiled && filter.inputs() >= winograd::FEWEST_STRIDED => Self::Winograd { stride: 2 },
+            ([3, 3], [2, 2]) if tiled && filter.inputs() >= winograd::FEWEST_STRIDED => {
+                Self::Winograd { stride: 2, reduced: None }
+            }
             ([1, 1], _) if [filter.inputs(), filter.outputs()] == [3, 3] => Self::Colours,
             _ => Self::Gemm,
         }
@@ -46,6 +70,7 @@ impl Algorithm {
 pub(super) enum Packed {
     Gemm(Weights),
     Sparse(SparseWeights),
+    Direct(Direct),
     Winograd(Winograd),
     Depthwise(Vec<f32>),
     Colours([[f32; 3]; 3]),
@@ -57,7 +82,10 @@ impl Packed {
         match algorithm {
             Algorithm::Gemm => Self::Gemm(Weights::new(&matrix, outputs)),
             Algorithm::Sparse => Self::Sparse(SparseWeights::new(&matrix, outputs)),
-            Algorithm::Winograd { stride } => Self::Winograd(Winograd::new(&matrix, outputs, stride)),
+            Algorithm::Direct { kernels, sparse } => {
+                Self::Direct(Direct::new(kernels, sparse, filter.size()[0], &matrix, outputs))
+            }
+            Algorithm::Winograd { stride, reduced } => Self::Winograd(Winograd::new(&matrix, outputs, stride, reduced)),
             Algorithm::Depthwise => Self::Depthwise(matrix),
             Algorithm::Colours => Self::Colours(std::array::from_fn(|input| matrix.as_chunks().0[input])),
         }
@@ -84,6 +112,7 @@ impl Packed {
                 }
                 rows.len()
             }),
+            Self::Direct(weights) => weights.convolve(&parts, sliding, output),
             Self::Winograd(weights) => weights.convolve(parts[0], sliding, output),
             Self::Depthwise(weights) => depthwise::convolve(parts[0], weights, sliding, output),
         }

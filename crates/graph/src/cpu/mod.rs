@@ -4,6 +4,7 @@
 //! node's pointwise steps. No sum is ever split between threads, so results do not depend on them.
 
 mod activation;
+mod ahead;
 mod buffer;
 mod conv;
 mod depthwise;
@@ -15,7 +16,7 @@ mod output;
 mod patch;
 mod points;
 mod pointwise;
-
+mod reduced;
 mod resample;
 mod simd;
 mod sparse;
@@ -34,21 +35,30 @@ pub(crate) use self::memory::Memory;
 use self::output::Output;
 use self::patch::{Patch, Pixels};
 use self::pointwise::Steps;
+use self::reduced::Kernels;
 use crate::filter::Prepared;
 use crate::graph::{Node, Op};
 use crate::program::{Backend, Program};
 use crate::shape::Shape;
 use crate::{Filter, Region, Result, Sliding, Surroundings, windows};
 
+#[derive(Clone)]
 pub(crate) struct Cpu {
     pool: Pool,
-    filters: Prepared<Algorithm, Arc<Packed>>,
-    operations: AtomicU64,
+    filters: Arc<Prepared<Algorithm, Arc<Packed>>>,
+    operations: Arc<AtomicU64>,
+    /// The kernels for products in reduced precision, if it is to use them.
+    reduced: Option<Kernels>,
 }
 
 impl Cpu {
     pub fn new() -> Self {
-        Self { pool: Pool::default(), filters: Prepared::new(), operations: AtomicU64::new(0) }
+        Self { pool: Pool::default(), filters: Arc::new(Prepared::new()), operations: Arc::default(), reduced: None }
+    }
+
+    /// A twin that shares its memory and multiplies in reduced precision, if this processor gains by that.
+    pub fn reduced(&self) -> Option<Self> {
+        Some(Self { reduced: Some(Kernels::detect()?), ..self.clone() })
     }
 
     pub fn operations(&self) -> u64 {
@@ -56,7 +66,7 @@ impl Cpu {
     }
 
     fn packed(&self, filter: &Filter, sliding: Sliding) -> Arc<Packed> {
-        let algorithm = Algorithm::choose(filter, sliding);
+        let algorithm = Algorithm::choose(filter, sliding, self.reduced);
         self.filters.get(filter, algorithm, || Arc::new(Packed::new(filter, algorithm)))
     }
 
@@ -84,7 +94,10 @@ impl Cpu {
             (Op::StandardizeAdjoint { epsilon }, [dy, x]) => normalize::standardize_adjoint(dy, x, *epsilon, output),
             (Op::Softmax, [x]) => normalize::softmax(x, output),
             (Op::SoftmaxAdjoint, [dy, y]) => normalize::softmax_adjoint(dy, y, output),
-            (Op::MatMul { transposed }, [a, b]) => gemm::matmul([a, b], *transposed, output),
+            (Op::MatMul { transposed }, [a, b]) => match self.reduced {
+                Some(kernels) => reduced::matmul(kernels, [a, b], *transposed, output),
+                None => gemm::matmul([a, b], *transposed, output),
+            },
             (Op::Permute(axes), [x]) => layout::permute(x, node.inputs[0].shape, axes, output),
             (Op::Concat { axis }, _) if windows::mixes_pixels(node) => {
                 layout::concat(inputs, node.shape, *axis, output)

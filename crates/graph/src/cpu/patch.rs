@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::ahead::Ahead;
 use super::buffer::Pool;
 use crate::shape::Shape;
 use crate::{Region, Sliding};
@@ -113,6 +114,19 @@ impl<'a> Pixels<'a> {
     #[inline(always)]
     pub fn at(self, row: usize, column: usize) -> &'a [f32] {
         self.run(row, column, 1)
+    }
+
+    /// About where `count` pixels of a window lie, from its `first` on.
+    pub fn ahead_of_run(self, window: Region, first: usize, count: usize) -> Ahead {
+        let (row, column) = window.pixel(first);
+        let rest = self.values.get(self.region.index(row, column) * self.channels..).unwrap_or_default();
+        Ahead::of(&rest[..rest.len().min(count * self.channels)])
+    }
+
+    /// About where the stored pixels of a region lie.
+    pub fn ahead(self, region: Region) -> Ahead {
+        let region = region.intersect(self.region);
+        if region.is_empty() { Ahead::default() } else { self.ahead_of_run(region, 0, region.area()) }
     }
 
     /// Visits the stored pixels that one output's kernel reads, each with the number of its tap.

@@ -3,6 +3,7 @@
 use rten_simd::{Isa, SimdOp};
 
 use super::activation::{activate, multiply_by_slope};
+use super::ahead::Ahead;
 use super::output::runs;
 use super::patch::{Patch, Pixels};
 use super::simd::update;
@@ -71,6 +72,17 @@ impl<'a> Steps<'a> {
         let ((row, column), rows, columns) = (self.window.pixel(pixel), self.kept.rows(), self.kept.columns());
         let in_row = if rows.contains(&row) { column.clamp(columns.start, columns.end) - columns.start } else { 0 };
         (row.clamp(rows.start, rows.end) - rows.start) * columns.len() + in_row
+    }
+
+    /// The memory that finishing a block will touch, besides its values.
+    pub fn ahead(&self, block: &Block) -> Vec<Ahead> {
+        let operands = self.steps.iter().filter_map(|(_, operand)| match operand {
+            Operand::Pixels(pixels) => {
+                Some(pixels.ahead_of_run(self.window, block.first, block.values.len() / self.channels))
+            }
+            _ => None,
+        });
+        operands.chain([Ahead::of(block.kept)]).collect()
     }
 
     /// Finishes a block.

@@ -11,12 +11,15 @@ use rayon::prelude::*;
 use rten_simd::ops::BitOps;
 use rten_simd::{Isa, SimdOp};
 
+use super::ahead::Ahead;
+use super::buffer::Pool;
 use super::gemm::Weights;
 use super::output::Output;
 use super::patch::{Patch, Pixels};
 use super::points::{Dense, Points, Strided};
+use super::reduced::{Format, Halves, Kernels, Panels, Rows};
 use super::simd::{update, vectorized};
-use crate::Sliding;
+use crate::{Region, Sliding};
 
 /// The widest vector. Narrower layers gain nothing, as the transforms would dominate.
 pub(super) const FEWEST_CHANNELS: usize = 16;
@@ -30,11 +33,15 @@ const BLOCK_TILES: usize = 48;
 const SKEW: usize = 16;
 
 /// The transformed kernels: one matrix, inputs by outputs, for each pair of [`Points::kernels`].
-pub(super) struct Winograd(Vec<Weights>);
+pub(super) enum Winograd {
+    Full(Vec<Weights>),
+    /// In 16-bit integers.
+    Reduced(Panels),
+}
 
 impl Winograd {
     /// `matrix` has a row for each `(tap, input)`. The stride is 1 or 2.
-    pub fn new(matrix: &[f32], outputs: usize, stride: usize) -> Self {
+    pub fn new(matrix: &[f32], outputs: usize, stride: usize, reduced: Option<Kernels>) -> Self {
         let kernels = if stride == 1 { Dense::kernels() } else { Strided::kernels() };
         let combine = |thirds: &[f32], factors: [f32; 3]| {
             let mut sum = vec![0.0; thirds.len() / 3];
@@ -48,9 +55,17 @@ impl Winograd {
         };
         let along_row = |&row_factors: &[f32; 3]| {
             let row = combine(matrix, row_factors);
-            kernels.map(|column_factors| Weights::new(&combine(&row, column_factors), outputs))
+            kernels.into_iter().map(move |column_factors| combine(&row, column_factors))
         };
-        Self(kernels.iter().flat_map(along_row).collect())
+        let matrices = kernels.iter().flat_map(along_row);
+        let Some(reduced) = reduced else {
+            return Self::Full(matrices.map(|matrix| Weights::new(&matrix, outputs)).collect());
+        };
+        let dims = [1, matrix.len() / (9 * outputs)];
+        let mut panels = Panels::new(reduced, Format::Integer, kernels.len().pow(2), dims, outputs, &Pool::default());
+        let scratch = Pool::default();
+        matrices.enumerate().for_each(|(factor, matrix)| panels.set(factor, &matrix, &scratch));
+        Self::Reduced(panels)
     }
 
     pub fn convolve(&self, x: Pixels, sliding: Sliding, output: Output) -> Patch {
@@ -74,9 +89,7 @@ impl Winograd {
             let (top, left) = window.pixel(block.first);
             let tiles = block.values.len().div_ceil(band * channels) * across;
 
-            let tile_stride = N * N * x.channels + SKEW;
-            let mut spectra = output.pool.take(tiles * tile_stride);
-            spectra.par_chunks_mut(tile_stride).enumerate().with_min_len(4).for_each(|(tile, spectrum)| {
+            let evaluate = |tile: usize, spectrum: &mut [f32]| {
                 let mut pixels = [[&zeros[..]; N]; N];
                 let (rows, first_row) = tiling.taps_on(0, top + 4 * (tile / across), read.rows());
                 let (columns, first_column) = tiling.taps_on(1, left + 4 * (tile % across), read.columns());
@@ -85,14 +98,14 @@ impl Winograd {
                     columns.clone().zip(run).for_each(|(column, pixel)| pixels[tap_row][column] = pixel);
                 }
                 Evaluate { points, pixels, spectrum }.dispatch();
-            });
-
+            };
             let point_stride = tiles * channels + SKEW;
             let mut products = output.pool.take(N * N * point_stride);
-            products.par_chunks_mut(point_stride).enumerate().for_each(|(pair, product)| {
-                let weights = &self.0[(pair / N).min(5) * 6 + (pair % N).min(5)];
-                weights.multiply(&spectra[pair * x.channels..], tile_stride, &mut product[..tiles * channels]);
-            });
+            let by_pair = products.par_chunks_mut(point_stride).map(|product| &mut product[..tiles * channels]);
+            let below = Region::new(top + 4 * tile_rows..top + 8 * tile_rows, window.columns()).intersect(window);
+            let mut ahead = output.steps.ahead(&block);
+            ahead.extend([Ahead::of(block.values), x.ahead(sliding.footprint(below))]);
+            self.multiply::<N>([tiles, x.channels], evaluate, by_pair, &ahead, output.pool);
 
             output.steps.split(block, band).into_par_iter().enumerate().for_each(|(tile_row, rows)| {
                 let (products, width) = (&products[tile_row * across * channels..], window.width());
@@ -100,6 +113,48 @@ impl Winograd {
                 output.steps.apply(rows);
             });
         })
+    }
+
+    /// Fills the `products` of each pair of points, from the spectrum that `evaluate` writes for each tile.
+    /// In reduced precision, what lies `ahead` is fetched meanwhile.
+    fn multiply<'a, const N: usize>(
+        &self,
+        [tiles, inputs]: [usize; 2],
+        evaluate: impl Fn(usize, &mut [f32]) + Sync,
+        products: impl IndexedParallelIterator<Item = &'a mut [f32]>,
+        ahead: &[Ahead],
+        pool: &Pool,
+    ) {
+        let factor = |pair: usize| (pair / N).min(5) * 6 + (pair % N).min(5);
+        match self {
+            Self::Full(weights) => {
+                let stride = N * N * inputs + SKEW;
+                let mut spectra = pool.take(tiles * stride);
+                spectra.par_chunks_mut(stride).enumerate().with_min_len(4).for_each(|(tile, to)| evaluate(tile, to));
+                products.enumerate().for_each(|(pair, product)| {
+                    weights[factor(pair)].multiply(&spectra[pair * inputs..], stride, product);
+                });
+            }
+            Self::Reduced(panels) => {
+                let stride = N * N * panels.depth() + 2 * SKEW;
+                let (mut spectra, mut units) = (Halves::take(tiles * stride, pool), pool.take(tiles * N * N));
+                let by_tile = spectra.par_chunks_mut(stride).zip(units.par_chunks_mut(N * N)).enumerate();
+                by_tile.with_min_len(4).for_each_init(
+                    || pool.take(N * N * inputs),
+                    |spectrum, (tile, (integers, units))| {
+                        evaluate(tile, spectrum);
+                        panels.kernels().quantize(spectrum, inputs, integers, units);
+                    },
+                );
+                let (spectra, starts) = (&spectra[..], Vec::from_iter((0..tiles).map(|tile| tile * stride)));
+                products.enumerate().for_each(|(pair, product)| {
+                    let values = &spectra[pair * panels.depth()..];
+                    let rows =
+                        Rows { values, starts: &starts, segment_stride: 0, units: &units[pair..], unit_stride: N * N };
+                    panels.multiply(factor(pair), rows, product, ahead.iter().map(|ahead| ahead.share(pair, N * N)));
+                });
+            }
+        }
     }
 }
 

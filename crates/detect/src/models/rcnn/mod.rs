@@ -80,7 +80,7 @@ pub(super) fn load(
     let weights = Weights::new(source.path(), arrays);
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
     let detector = Rcnn { design, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
-    detector.stages(framing.frame)?;
+    detector.stages(framing.frame, false)?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
 }
@@ -105,13 +105,15 @@ fn best_boxes(log_odds: &Tensor, class_boxes: &Tensor) -> Result<Tensor> {
 }
 
 impl Rcnn {
-    fn stages(&self, source: [usize; 2]) -> Result<Arc<Stages>> {
-        self.networks.get(source, |layers| Stages::build(layers, &self.design, &self.conventions.framing, source))
+    fn stages(&self, source: [usize; 2], reduced_precision: bool) -> Result<Arc<Stages>> {
+        self.networks.get(source, reduced_precision, |layers| {
+            Stages::build(layers, &self.design, &self.conventions.framing, source)
+        })
     }
 
     /// The [`OUTPUTS`] of each image, tracked if any image is. The images share the first stage's pass.
     fn run(&self, batch: &Batch) -> Result<Vec<Tensor>> {
-        let stages = self.stages(batch.kind.size)?;
+        let stages = self.stages(batch.kind.size, batch.kind.reduced_precision)?;
         let classify = |of_trunk: Vec<Tensor>| {
             let of_image = |outputs: &[Tensor]| {
                 let proposed = Proposed::new(&self.design, stages.clone(), outputs, self.classes().len())?;

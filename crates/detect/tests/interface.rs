@@ -1,11 +1,13 @@
-//! What a user's own detector inherits from the one that it wraps.
+//! The `Detector` trait as its users see it: wrappers, hints and origins.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use camouflage_detect::camouflage_metrics::Detection;
-use camouflage_detect::{Detector, Loaded, Options, Origin, Predictions, Region, Request, Result, load, saliency};
-use candle_core::{Device, Tensor};
+use camouflage_detect::{
+    Detector, Executor, Loaded, Options, Origin, Predictions, Region, Request, Result, load, saliency,
+};
+use candle_core::{Device, Tensor, Var};
 use rand::{Rng, SeedableRng};
 
 const TINY: &str = "tiny-detector/darknet.toml";
@@ -76,6 +78,26 @@ fn a_column_is_its_class_whatever_was_requested() -> Result<()> {
         let error = (&some.log_odds - all.narrow(1, 0, held)?)?.abs()?.max_all()?.to_scalar::<f32>()?;
         assert!(held >= 2 && error < 1e-3, "{case:?} holds {held} columns, off by {error}");
         assert!(some.log_odds_of(&[1]).is_ok() && some.log_odds_of(&[held]).is_err(), "{case:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn reduced_precision_is_close_and_only_for_those_who_ask() -> Result<()> {
+    for (case, detector) in families() {
+        let run = |reduced_precision| -> Result<Vec<f32>> {
+            let image = Var::from_tensor(&picture())?;
+            let mut request = Request::new(image.as_tensor().clone(), None);
+            request.reduced_precision = reduced_precision;
+            let loss = detector.predict_batch(&[request])?[0].log_odds.mean_all()?;
+            Ok(loss.backward()?.remove(&image).unwrap().flatten_all()?.to_vec1()?)
+        };
+        let (before, reduced, after) = (run(false)?, run(true)?, run(false)?);
+        assert!(before == after && (before != reduced) == Executor::cpu().has_reduced_precision(), "{case:?}");
+        let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>();
+        let cosine = dot(&before, &reduced) / (dot(&before, &before) * dot(&reduced, &reduced)).sqrt();
+        // Random weights are more sensitive than trained ones.
+        assert!(cosine > 0.8, "{case:?} has a cosine of {cosine}");
     }
     Ok(())
 }
