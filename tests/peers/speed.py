@@ -41,6 +41,7 @@ def settings() -> Bench:
     add("--threads", type=int, default=os.cpu_count(), help="for each side (default: all)")
     add("--compile", dest="compiled", default="", metavar="PATTERN", help="use torch.compile only for these detectors")
     add("--no-compile", dest="compiled", action="store_const", const=None, help="leave out torch.compile")
+    add("--no-bfloat16", dest="bfloat16", action="store_false", help="keep PyTorch's training views in float32")
     add("--rounds", type=int, default=3, help="turns for each side (default: 3)")
     add("--turn-seconds", type=float, default=0.5, help="a turn is one lap, or as many as fill this (default: 0.5)")
     add("--views", type=int, default=12, help="training views in a lap, a multiple of 4 (default: 12)")

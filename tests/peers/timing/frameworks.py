@@ -10,7 +10,7 @@ import onnxruntime
 import torch
 from common import photo, to_tensor
 from reference import Case, Reference
-from torch import Tensor
+from torch import Tensor, nn
 from torch._inductor import config as inductor
 
 from timing.race import Race
@@ -23,6 +23,16 @@ SCORE_TOLERANCE = 2e-3
 def input_gradient(model: Model, image: Tensor) -> Tensor:
     pixels = image.detach().requires_grad_()
     return torch.autograd.grad(model(pixels)[0].max(), pixels)[0]
+
+
+def bfloat16_gradient(model: Model, image: Tensor) -> Tensor:
+    return input_gradient(torch.autocast("cpu", torch.bfloat16)(model), image)
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies it. Elsewhere PyTorch emulates it, slowly."""
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
 @torch.inference_mode()
@@ -65,21 +75,19 @@ class Peers:
 
     @cached_property
     def gradients(self) -> list[Side]:
-        """The same as `gradient` where there are many images, so that each thread may take one of its own."""
-        return self.also_abreast(self.gradient)
+        """The same as `gradient` in training, where each thread may take an image of its own, and bfloat16 will do."""
+        rounded = self.in_bfloat16() if self.race.bench.bfloat16 and has_bfloat16() else []
+        return [*self.gradient, *rounded, *self.abreast([*self.gradient[1:], *rounded])]
 
     @cached_property
     def forwards(self) -> list[Side]:
-        """What `gradients` is to `gradient`, for `forward`."""
-        return self.also_abreast(self.forward)
+        """The same as `forward` where each thread may take an image of its own."""
+        return [*self.forward, *self.abreast(self.forward[1:])]
 
-    def also_abreast(self, sides: list[Call]) -> list[Side]:
+    def abreast(self, sides: list[Call]) -> list[Side]:
         if self.race.threads == 1:
-            return [*sides]
-        return [
-            *sides,
-            *(Abreast(f"{side.name}, an image a thread", side.work, self.race.threads) for side in sides[1:]),
-        ]
+            return []
+        return [Abreast(f"{side.name}, an image a thread", side.work, self.race.threads) for side in sides]
 
     @cached_property
     def runtime(self) -> list[Call]:
@@ -94,16 +102,26 @@ class Peers:
         return []
 
     def in_pytorch(self, work: Callable[[Model, Tensor], Tensor], model: Reference) -> list[Call]:
-        last = copy.deepcopy(model).to(memory_format=torch.channels_last)
-        image_last = self.image.contiguous(memory_format=torch.channels_last)
-        sides = [
-            Call("PyTorch, eager", partial(work, model, self.image)),
-            Call("PyTorch, channels-last", partial(work, last, image_last)),
-        ]
-        compiled = self.race.bench.compiled
+        eager = Call("PyTorch, eager", partial(work, model, self.image))
+        return [eager, *self.channels_last(work, copy.deepcopy(model))]
+
+    def in_bfloat16(self) -> list[Call]:
+        """Under autocast, which is as fast as converting the whole model and works for all of them."""
+        model = copy.deepcopy(self.fused)
+        # Autocast would convert frozen weights again in every pass.
+        for layer in model.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):
+                layer.bfloat16()
+        return self.channels_last(bfloat16_gradient, model, ", bfloat16")
+
+    def channels_last(self, work: Callable[[Model, Tensor], Tensor], model: Reference, suffix: str = "") -> list[Call]:
+        last = model.to(memory_format=torch.channels_last)
+        image = self.image.contiguous(memory_format=torch.channels_last)
+        sides = [Call(f"PyTorch, channels-last{suffix}", partial(work, last, image))]
+        compiled, name = self.race.bench.compiled, f"torch.compile{suffix}"
         if compiled is not None and re.search(compiled, self.case.name):
             self.race.resources.callback(torch.compiler.reset)
             # Freezing lets the compiler pack the weights once. It applies only where no gradient is taken.
-            with self.race.bench.attempt(f"{self.case.name} in torch.compile"), inductor.patch(freezing=work is scores):
-                sides.append(Call("torch.compile", partial(work, torch.compile(last), image_last)))
+            with self.race.bench.attempt(f"{self.case.name} in {name}"), inductor.patch(freezing=work is scores):
+                sides.append(Call(name, partial(work, torch.compile(last), image)))
         return sides

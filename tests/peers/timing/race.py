@@ -33,6 +33,8 @@ class Bench:
     views: int
     compiled: str | None
     """A regular expression for the detectors that also go through torch.compile."""
+    bfloat16: bool
+    """Whether PyTorch may train in bfloat16, where the processor has it."""
     every_detector: bool
     listing: bool
     results: list[Result] = field(default_factory=list)
