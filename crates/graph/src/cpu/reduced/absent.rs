@@ -1,11 +1,11 @@
-//! Stands in for the kernels on architectures that have none. No value of it exists.
+//! Stands in for the kernels on architectures that have none. None is ever made.
 
 use super::panels::Panel;
 use super::sparse::Nonzero;
 use super::{Rows, Streams};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Kernels {}
+pub(crate) struct Kernels(());
 
 impl Kernels {
     pub fn detect() -> Option<Self> {

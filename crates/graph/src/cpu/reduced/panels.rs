@@ -13,7 +13,7 @@ pub(in crate::cpu) enum Format {
     /// Each entry keeps 8 significant bits.
     Bfloat,
     /// Each row on the left and column on the right is [scaled](Kernels::quantize) to whole numbers. That keeps
-    /// 11 to 13 bits of a typical entry, which Winograd's transforms need, as they amplify rounding.
+    /// 3 to 5 more bits of a typical entry, which makes up for the way that Winograd's transforms amplify rounding.
     Integer,
 }
 

@@ -104,8 +104,8 @@ unsafe fn tile<const ROWS: usize, const VECTORS: usize, const INTEGER: bool>(
     for (row, left) in lefts.iter_mut().enumerate() {
         *left = left.wrapping_add(rows.starts[first + row.min(count - 1)]);
     }
-    let (mut sums, mut weights) =
-        ([[_mm512_setzero_ps(); VECTORS]; ROWS], panel.values.as_ptr().cast::<[__m512i; VECTORS]>());
+    let mut sums = [[_mm512_setzero_ps(); VECTORS]; ROWS];
+    let mut weights = panel.values.as_ptr().cast::<[__m512i; VECTORS]>();
     let mut streams = *upcoming;
     for segment in 0..panel.segments {
         for pair in 0..panel.pairs {
@@ -131,18 +131,17 @@ unsafe fn tile<const ROWS: usize, const VECTORS: usize, const INTEGER: bool>(
     for (vector, units) in column_units.iter_mut().enumerate().filter(|_| INTEGER) {
         *units = load(&panel.units[..VECTORS * LANES], vector * LANES);
     }
-    for row in 0..ROWS {
+    // A fixed number of turns lets the sums stay in registers.
+    for (row, sums) in sums.into_iter().enumerate() {
         if row >= count {
             break;
         }
         let row_unit = _mm512_set1_ps(if INTEGER { rows.units[(first + row) * rows.unit_stride] } else { 1.0 });
         for vector in 0..VECTORS {
-            let mut sum = sums[row][vector];
+            let mut sum = sums[vector];
             if INTEGER {
-                sum = _mm512_mul_ps(
-                    _mm512_mul_ps(_mm512_cvtepi32_ps(_mm512_castps_si512(sum)), column_units[vector]),
-                    row_unit,
-                );
+                let whole = _mm512_cvtepi32_ps(_mm512_castps_si512(sum));
+                sum = _mm512_mul_ps(_mm512_mul_ps(whole, column_units[vector]), row_unit);
             }
             // SAFETY: the product has each row's columns, and lanes past them are masked.
             unsafe {

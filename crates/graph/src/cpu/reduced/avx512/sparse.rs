@@ -68,6 +68,7 @@ fn multiply_nonzero(
     let [_, mut others @ ..] = paced(streams, left.pairs.iter().map(|&pairs| usize::from(pairs)).sum());
     for (span, (weights, pairs)) in spans.iter().zip(left.pairs.chunks_exact(count)).enumerate() {
         // The places pick rows of weights in an order that no hardware prefetcher follows.
+        // They are fetched in eight parts, a line of each for each of the first rows.
         let mut next_weights: [_; 8] =
             std::array::from_fn(|part| Ahead { bytes: 64, ..Ahead::of(weights).next().share(part, 8) });
         for (row, (&pairs, sums)) in pairs.iter().zip(&mut *sums).enumerate() {
@@ -80,11 +81,8 @@ fn multiply_nonzero(
             (own_places, places) = places.split_at(pairs.into());
             for (&pair, &[first, second]) in own_entries.iter().zip(own_places) {
                 fetch(&mut others);
-                let (pair, first, second) = (
-                    _mm512_set1_epi32(pair),
-                    &weights[usize::from(first) % SPAN],
-                    &weights[usize::from(second) % SPAN],
-                );
+                let pair = _mm512_set1_epi32(pair);
+                let (first, second) = (&weights[usize::from(first) % SPAN], &weights[usize::from(second) % SPAN]);
                 for (sums, (&first, &second)) in vectors.as_chunks_mut::<2>().0.iter_mut().zip(first.iter().zip(second))
                 {
                     sums[0] = add_products::<false>(sums[0], pair, _mm512_unpacklo_epi16(first, second));
