@@ -36,6 +36,7 @@ pub struct Trainer<'a> {
     /// What a checkpoint must have been trained with.
     pub(crate) settings: BTreeMap<String, String>,
     descent: Descent,
+    hard: Vec<(usize, f64)>,
     average: Average,
     /// The last step's parameters, once the pattern holds their average instead.
     last: Option<Tensor>,
@@ -76,6 +77,7 @@ impl<'a> Trainer<'a> {
             descent: Descent::new(&*recipe.pattern, schedule.weight_decay)?,
             average: Average::default(),
             last: None,
+            hard: Vec::new(),
             recipe,
             schedule,
             settings: schedule.settings(),
@@ -136,6 +138,13 @@ impl<'a> Trainer<'a> {
         for (number, views) in self.gradient_views.iter_mut().enumerate() {
             *views += given.iter().skip(number).step_by(self.detectors.len()).filter(|&&is_given| is_given).count();
         }
+        let fresh = Vec::from_iter(
+            (first..)
+                .zip(&batch)
+                .filter(|(index, _)| self.source(*index) == *index)
+                .map(|(index, view)| (index, view.weight.powi(3))),
+        );
+        self.hard.extend(fresh);
         let loss = batch.iter().map(|view| view.loss).sum::<f32>() / batch.len() as f32;
         self.losses.push(LossPoint { views: first + count, loss });
         Ok(self.losses.last().copied())
@@ -204,8 +213,26 @@ impl<'a> Trainer<'a> {
         ViewId { seed: self.schedule.seed, split: Split::Train, index }
     }
 
+    fn source(&self, index: usize) -> usize {
+        use rand::Rng;
+        let mut rng = self.id(index).rng();
+        rng.set_stream(9);
+        let pool = &self.hard[self.hard.len().saturating_sub(200)
+            ..self.hard.len().saturating_sub(8).max(self.hard.len().saturating_sub(200))];
+        if pool.len() < 60 || !rng.random_bool(super::crop::knob("REPLAY", 0.0)) {
+            return index;
+        }
+        let mut at = rng.random::<f64>() * pool.iter().map(|it| it.1).sum::<f64>();
+        pool.iter()
+            .find(|it| {
+                at -= it.1;
+                at <= 0.0
+            })
+            .map_or(index, |it| it.0)
+    }
+
     fn render(&self, index: usize) -> Result<View> {
-        Ok(self.scene.view(self.id(index), self.schedule.samples_per_axis)?)
+        Ok(self.scene.view(self.id(self.source(index)), self.schedule.samples_per_axis)?)
     }
 
     /// A view that fails is left to its own step, which reports the error.

@@ -81,7 +81,7 @@ pub(super) fn load(
     let weights = Weights::new(source.path(), arrays);
     let (family, framing, parameters) = (conventions.family.clone(), conventions.framing.clone(), weights.parameters());
     let detector = Rcnn { design, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
-    detector.stages(framing.frame.into())?;
+    detector.stages(framing.frame.into(), false)?;
     detector.networks.check_all_used()?;
     Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
 }
@@ -106,13 +106,15 @@ fn best_boxes(log_odds: &Tensor, class_boxes: &Tensor) -> Result<Tensor> {
 }
 
 impl Rcnn {
-    fn stages(&self, source: Shape) -> Result<Arc<Stages>> {
-        self.networks.get(source, |layers| Stages::build(layers, &self.design, &self.conventions.framing, source))
+    fn stages(&self, source: Shape, reduced_precision: bool) -> Result<Arc<Stages>> {
+        self.networks.get(source, reduced_precision, |layers| {
+            Stages::build(layers, &self.design, &self.conventions.framing, source)
+        })
     }
 
     /// The [`OUTPUTS`] of each image, tracked if any image is. The images share the first stage's pass.
     fn run(&self, batch: &Batch) -> Result<Vec<Tensor>> {
-        let stages = self.stages(batch.kind.shape)?;
+        let stages = self.stages(batch.kind.shape, batch.kind.reduced_precision)?;
         let classify = |of_trunk: Vec<Tensor>| {
             let of_image = |outputs: &[Tensor]| {
                 let proposed = Proposed::new(&self.design, stages.clone(), outputs, self.classes().len())?;
