@@ -11,7 +11,7 @@ const DEEPEST_SHADE: f32 = 0.3;
 /// Cloth that is this much brighter than its surroundings shows the pattern at full brightness.
 const FULL_LIGHT: f32 = 1.1;
 /// Folds are few, so cloth whose brightness strays by this share on average is as likely to be printed.
-const PRINT_CONTRAST: f32 = 0.22;
+const PRINT_CONTRAST: f32 = 0.28;
 
 /// Each pixel's brightness over that of the clothes around it, so that their own colour cancels.
 ///

@@ -35,7 +35,7 @@ pub struct PeopleOptions {
     pub garments: Vec<String>,
     /// By default on the garments if they are labelled, and otherwise as a patch.
     pub placement: Option<Placement>,
-    /// The side of a tile on a garment, for a person who is 1.7 m tall.
+    /// The side of a tile on a garment. On photos and for flat cloth, a person is taken to be 1.7 m tall.
     pub tile_m: f32,
     /// How the pattern lies on a garment. A patch is always flat.
     pub cloth: Fit,
