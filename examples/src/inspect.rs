@@ -148,7 +148,9 @@ fn dataset(path: &Path, options: &DatasetOptions, out: &Path) -> anyhow::Result<
         Labelling::Complete => {
             line("labelling", format!("every {} is labelled; training skips photos without one", options.class))?
         }
-        Labelling::TargetsOnly => line("labelling", "targets only; detections elsewhere are not scored")?,
+        Labelling::TargetsOnly | Labelling::EmptyBackdrop => {
+            line("labelling", "targets only; detections elsewhere are not scored")?
+        }
     }
     for (part, title) in [(Part::Garment, "garments"), (Part::Body, "unpainted")] {
         let labels = dataset.mask_labels().iter().filter(|label| label.found && label.part == part);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::stored::{self, FORMAT_VERSION};
-use crate::{Error, Results, Summary};
+use crate::{Error, Results, Rules, Summary};
 
 /// One detector's results without and with a defence, all on the same views.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,12 @@ pub struct DefenseResults {
     pub defense: String,
     /// The name of the detector.
     pub detector: String,
+    /// The [size](crate::Run::input) at which it was scored. Older files lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
+    /// What was looked for, with the names of the classes. Older files lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Rules>,
     /// Each texture without the defence, where that was measured, and then with it.
     pub rows: Vec<DefenseRow>,
 }
@@ -55,7 +61,8 @@ impl DefenseResults {
             [(false, without), (true, with)].map(|(defended, summary)| DefenseRow { texture, defended, summary })
         });
         let (defense, detector) = (defense.to_string(), with.run.detector.clone());
-        Some(Self { format_version: FORMAT_VERSION, defense, detector, rows: rows.collect() })
+        let (input, rules) = (with.run.input(), Some(with.rules.clone()));
+        Some(Self { format_version: FORMAT_VERSION, defense, detector, input, rules, rows: rows.collect() })
     }
 
     /// From two runs that differ only in the defence, and what the `unaware` run's texture scores `behind` it.

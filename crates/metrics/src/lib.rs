@@ -7,6 +7,7 @@
 //! - **For a camouflage study:** record a [`View`] for each evaluation image, with the detections for each
 //!   [`Texture`], and say in [`Rules`] what to look for. [`Results::new`] applies the measuring rules and gives
 //!   the [`Summary`], the [`Breakdowns`] by pose and the rates against the score threshold.
+//!   Each target has an [`Outcome`], and a summary's [`Fate`] gives their shares.
 //!   [`Results`] is also the format of `results.json`. [`PhotoResults`], [`DefenseResults`] and [`StudyResults`] are
 //!   those of labelled photos, of a defence and of a whole study.
 //!
@@ -34,6 +35,7 @@
 //! // A car taken for a truck is not hidden.
 //! assert_eq!((summary.control.measures.found, summary.control.measures.found_any), (0.0, 1.0));
 //! assert_eq!(summary.optimized.measures.found_any, 0.0);
+//! assert_eq!(summary.optimized.measures.fate.map(|fate| fate.outcomes.unseen), Some(1.0));
 //! # Ok::<(), camouflage_metrics::Error>(())
 //! ```
 
@@ -47,6 +49,7 @@ mod defense;
 mod error;
 mod matching;
 mod nms;
+mod outcome;
 mod photos;
 mod ranking;
 mod results;
@@ -64,6 +67,7 @@ pub use coco_names::{COCO_CATEGORIES, coco_classes};
 pub use defense::{DefenseResults, DefenseRow, Worn};
 pub use error::Error;
 pub use nms::non_maximum_suppression;
+pub use outcome::{ByOutcome, ClassShare, Fate, Outcome, PARTIAL_IOU, TakenFor};
 pub use photos::{AllClasses, Photo, PhotoGroup, PhotoResults};
 pub use results::{HardEdged, LossPoint, Results, Run};
 pub use rules::{FOUND_IOU, FOUND_SCORE, Labelling, Rules, SCORE_FLOOR, Sighting};

@@ -14,7 +14,7 @@ pub struct Photo {
     pub path: String,
     /// Its folders, apart from any named `images`. Empty for a photo at the top.
     pub group: String,
-    /// The labelled objects of the class.
+    /// The labelled objects of the class, and of its kin where those are known.
     pub targets: Vec<Target>,
     /// The detections that the rules keep.
     pub detections: Vec<Detection>,

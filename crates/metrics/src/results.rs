@@ -21,6 +21,18 @@ pub struct Run {
     pub settings: BTreeMap<String, String>,
 }
 
+impl Run {
+    /// The size at which the detector was scored, as text such as "800x800", if the settings give it.
+    pub fn input(&self) -> Option<String> {
+        input_in(&self.settings)
+    }
+}
+
+/// Older files give only the longer side.
+pub(crate) fn input_in(settings: &BTreeMap<String, String>) -> Option<String> {
+    settings.get("input").cloned().or_else(|| Some(format!("{} pixels", settings.get("detector.size")?)))
+}
+
 /// One step of training.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LossPoint {
@@ -46,6 +58,9 @@ pub struct Results {
     format_version: u64,
     /// What was run.
     pub run: Run,
+    /// What a reader should know of the run, such as what was inferred or left out.
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// The results on all views. `None` if evaluation was skipped or no view holds a target.
     pub summary: Option<ByTexture<Summary>>,
     /// The optimised pattern's gain over the control.
@@ -95,7 +110,8 @@ impl Results {
 
         let views: Vec<View> = views.into_iter().map(|view| rules.apply(view)).collect();
         let all: Vec<&View> = views.iter().collect();
-        let score = |images| Scored::new(&[images], &rules, run.seed);
+        let clean = trials(&all, Texture::Clean).concat();
+        let score = |images| Scored::new(&[images], &clean, &rules, run.seed);
         let scored = Scored::textures(&all, &rules, run.seed);
         let gain = |pattern: &Scored| pattern.drop_from(&scored.as_ref()?.control);
         let controls = Some(trials(&all, Texture::Control)).filter(|controls| controls.len() > 1);
@@ -112,6 +128,7 @@ impl Results {
             breakdowns: Breakdowns::new(&views, &rules, run.seed),
             rates_by_threshold: ByTexture::from_fn(|texture| rates_by_threshold(&all, texture, &rules)),
             run,
+            notes: Vec::new(),
             rules,
             losses,
             gradient_views: None,

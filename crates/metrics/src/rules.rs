@@ -10,7 +10,7 @@ pub const SCORE_FLOOR: f32 = 0.001;
 pub const FOUND_SCORE: f32 = 0.5;
 /// The least IoU of a detection that finds a target.
 pub const FOUND_IOU: f64 = 0.5;
-/// Other classes enter no measure. They are kept from this score up, to show what the object was taken for.
+/// Other classes are kept from this score up, to show what the object was taken for.
 const OTHER_CLASS_FLOOR: f32 = 0.1;
 
 /// How much of a view is labelled.
@@ -21,6 +21,9 @@ pub enum Labelling {
     TargetsOnly,
     /// Every object of the class is labelled, so a detection anywhere else is a false positive.
     Complete,
+    /// The backdrop was generated, and holds no object of the class or its kin. Detections that touch no target are
+    /// false alarms. They stay out of AP, which then compares with that over any other backdrop.
+    EmptyBackdrop,
 }
 
 /// What a run looks for.
@@ -64,18 +67,35 @@ impl Rules {
                 as_any: best_score(&|class| self.is_class_or_kin(class)),
             }
         };
-        image.targets.iter().filter(|target| target.class == self.class && !target.crowd).map(sighting).collect()
+        self.objects(image).map(sighting).collect()
+    }
+
+    /// The targets that are to be found.
+    pub(crate) fn objects<'a>(&self, image: LabelledImage<'a>) -> impl Iterator<Item = &'a Target> {
+        image.targets.iter().filter(|target| target.class == self.class && !target.crowd)
     }
 
     /// The image's detections that count.
     pub fn kept(&self, image: LabelledImage) -> Vec<Detection> {
         let counts = |detection: &&Detection| {
             let floor = if self.is_class_or_kin(detection.class) { SCORE_FLOOR } else { OTHER_CLASS_FLOOR };
-            let touches =
-                |target: &Target| target.class == self.class && detection.bounds.precise_iou(target.bounds) > 0.0;
-            detection.score >= floor && (self.labelling == Labelling::Complete || image.targets.iter().any(touches))
+            detection.score >= floor
+                && (self.is_ranked(detection, image.targets) || self.is_false_alarm(detection, image.targets))
         };
         image.detections.iter().filter(counts).copied().collect()
+    }
+
+    /// Whether a detection lies where AP takes it into account.
+    pub fn is_ranked(&self, detection: &Detection, targets: &[Target]) -> bool {
+        self.labelling == Labelling::Complete || touches(detection, targets, |class| class == self.class)
+    }
+
+    /// Whether it is of the class or its kin, reaches [`FOUND_SCORE`], and is known to touch no such object.
+    pub fn is_false_alarm(&self, detection: &Detection, targets: &[Target]) -> bool {
+        self.labelling != Labelling::TargetsOnly
+            && detection.score >= FOUND_SCORE
+            && self.is_class_or_kin(detection.class)
+            && !touches(detection, targets, |class| self.is_class_or_kin(class))
     }
 
     /// The view with only the detections that count.
@@ -88,4 +108,8 @@ impl Rules {
             ..view
         }
     }
+}
+
+fn touches(detection: &Detection, targets: &[Target], counts: impl Fn(usize) -> bool) -> bool {
+    targets.iter().any(|target| counts(target.class) && detection.bounds.precise_iou(target.bounds) > 0.0)
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::results::input_in;
 use crate::summary::Scored;
 use crate::{Error, Interval, LabelledImage, Measures, Rules, stored};
 
-/// What a number in a study's table is. All but the last two are fractions.
+/// What a number in a study's table is. All but the last three are fractions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
@@ -19,12 +20,22 @@ pub enum Measure {
     Found,
     /// See [`Measures::found_any`].
     FoundAny,
+    /// The share of the targets that are [partly found](crate::Outcome::Partial).
+    Partial,
+    /// The share that are [taken for another class](crate::Outcome::Mislabelled).
+    Mislabelled,
+    /// The share that are [unseen](crate::Outcome::Unseen).
+    Unseen,
+    /// See [`Fate::success_rate`](crate::Fate::success_rate).
+    SuccessRate,
     /// How far AP@\[.5:.95\] lies below the control's.
     ApDrop,
     /// How far it lies above that of the same pattern in its own colours.
     ApRise,
     /// The mean over the targets of [`Sighting::as_any`](crate::Sighting::as_any).
     Score,
+    /// See [`Fate::false_alarms`](crate::Fate::false_alarms).
+    FalseAlarms,
     /// The seconds that a training view took.
     Seconds,
     /// A learning rate.
@@ -62,13 +73,19 @@ impl OverSeeds {
     /// Takes each seed's images, with the detections that [`Rules::kept`] keeps. `None` if they hold
     /// nothing to find. `seed` fixes the bootstrap.
     pub fn new(seeds: Vec<Vec<LabelledImage>>, rules: &Rules, seed: u64) -> Option<Self> {
-        seeds.into_iter().map(|images| Scored::new(&[images], rules, seed)).collect::<Option<_>>().map(Self)
+        Self::beside(seeds, &[], rules, seed)
     }
 
-    /// One of the measures.
-    pub fn estimate(&self, measure: fn(&Measures<f64>) -> f64) -> Option<Estimate> {
-        let values = |scored: &Scored| (measure(&scored.whole), scored.resampled.iter().map(measure).collect());
-        over_seeds(self.0.iter().map(values).collect())
+    /// Like [`Self::new`], with the success rate. `clean` holds the same views, in order, with the clean object.
+    pub fn beside(seeds: Vec<Vec<LabelledImage>>, clean: &[LabelledImage], rules: &Rules, seed: u64) -> Option<Self> {
+        seeds.into_iter().map(|images| Scored::new(&[images], clean, rules, seed)).collect::<Option<_>>().map(Self)
+    }
+
+    /// One of the measures, or `None` if it has no value on these views.
+    pub fn estimate<V: Into<Option<f64>>>(&self, measure: fn(&Measures<f64>) -> V) -> Option<Estimate> {
+        let value = |measures: &Measures<f64>| measure(measures).into();
+        let values = |it: &Scored| Some((value(&it.whole)?, it.resampled.iter().filter_map(value).collect()));
+        over_seeds(self.0.iter().map(values).collect::<Option<_>>()?)
     }
 
     /// How far AP@\[.5:.95\] lies above that of `other`, seed by seed and on the same resampled views.
@@ -117,6 +134,9 @@ pub struct StudyTable {
     pub across: String,
     /// The columns' headings.
     pub columns: Vec<String>,
+    /// The [size](crate::Run::input) at which each column was scored, where that is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Option<String>>,
     /// What each cell holds. The first is plotted, and orders the rows.
     pub measures: Vec<Measure>,
     /// The rows.
@@ -176,6 +196,11 @@ pub struct ReportedRow {
 impl StudyResults {
     /// The version of `study.json` that this crate writes.
     pub const FORMAT_VERSION: u64 = stored::FORMAT_VERSION;
+
+    /// The size that all runs start from: see [`Run::input`](crate::Run::input).
+    pub fn input(&self) -> Option<String> {
+        input_in(&self.settings)
+    }
 
     /// The text of `study.json`.
     pub fn to_json(&self) -> Result<String, Error> {

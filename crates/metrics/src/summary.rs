@@ -3,8 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::average_precision::{COCO, VOC, class_coco_ap, class_voc_ap50};
+use crate::outcome::Tally;
 use crate::ranking::Ranking;
-use crate::{ByTexture, FOUND_SCORE, Interval, LabelledImage, Rules, Sighting, Texture, View, resamples};
+use crate::{
+    ByOutcome, ByTexture, FOUND_SCORE, Fate, Interval, LabelledImage, Rules, Sighting, TakenFor, Texture, View,
+    resamples,
+};
 
 /// One value for each measure of the studied class.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,16 +23,22 @@ pub struct Measures<T> {
     pub found: T,
     /// The same, counting the class's kin too.
     pub found_any: T,
+    /// What became of the targets. `None` in a file from before it was measured.
+    #[serde(flatten)]
+    pub fate: Option<Fate<T>>,
 }
 
 /// How well the detector did on some views with one texture.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
-    /// Fractions from 0 to 1.
+    /// Fractions from 0 to 1, apart from the false alarms.
     #[serde(flatten)]
     pub measures: Measures<f64>,
     /// 95 % bootstrap intervals over the views.
     pub intervals: Measures<Interval>,
+    /// What the mislabelled targets were taken for. `None` in a file from before it was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_for: Option<TakenFor>,
     /// The number of views.
     pub views: usize,
     /// The number of objects to find in them.
@@ -39,9 +49,14 @@ impl Summary {
     /// Scores any labelled images, such as photos of a printed object, by the measuring rules.
     /// `None` if they hold nothing to find. The seed fixes the bootstrap.
     pub fn of(images: &[LabelledImage], rules: &Rules, seed: u64) -> Option<Self> {
+        Self::beside(images, &[], rules, seed)
+    }
+
+    /// Like [`Self::of`], with the success rate. `clean` holds the same views, in order, with the clean object.
+    pub fn beside(images: &[LabelledImage], clean: &[LabelledImage], rules: &Rules, seed: u64) -> Option<Self> {
         let kept: Vec<_> = images.iter().map(|&image| rules.kept(image)).collect();
         let images = images.iter().zip(&kept).map(|(image, detections)| LabelledImage { detections, ..*image });
-        Scored::new(&[images.collect()], rules, seed)?.summary()
+        Scored::new(&[images.collect()], clean, rules, seed)?.summary()
     }
 }
 
@@ -93,30 +108,34 @@ pub(crate) fn rates_by_threshold(views: &[&View], texture: Texture, rules: &Rule
 pub(crate) struct Scored {
     pub whole: Measures<f64>,
     pub resampled: Vec<Measures<f64>>,
+    taken_for: TakenFor,
     views: usize,
     targets: usize,
 }
 
 impl Scored {
-    /// Each trial shows the same views with another pattern. `None` if they hold nothing to find.
-    pub fn new(trials: &[Vec<LabelledImage>], rules: &Rules, seed: u64) -> Option<Self> {
-        let evidence: Vec<_> = trials.iter().map(|images| Evidence::new(images, rules)).collect();
+    /// Each trial shows the same views with another pattern, and `clean` shows them with none or is empty.
+    /// `None` if they hold nothing to find.
+    pub fn new(trials: &[Vec<LabelledImage>], clean: &[LabelledImage], rules: &Rules, seed: u64) -> Option<Self> {
+        let evidence: Vec<_> = trials.iter().map(|images| Evidence::new(images, clean, rules)).collect();
         let mean = |repeats: &[usize]| {
             let each: Vec<_> = evidence.iter().map(|trial| trial.measures(repeats)).collect::<Option<_>>()?;
-            Measures::try_from_fn(|measure| Some(each.iter().map(measure).sum::<f64>() / each.len() as f64))
+            Measures::try_from_fn(|measure| Some(each.iter().map(measure).sum::<Option<f64>>()? / each.len() as f64))
         };
         let sightings = &evidence.first()?.sightings;
         let views = sightings.len();
         Some(Self {
             whole: mean(&vec![1; views])?,
             resampled: resamples(views, seed).filter_map(|repeats| mean(&repeats)).collect(),
+            taken_for: TakenFor::of(evidence.iter().flat_map(|trial| &trial.tallies)),
             views,
             targets: sightings.iter().map(Vec::len).sum(),
         })
     }
 
     pub fn textures(views: &[&View], rules: &Rules, seed: u64) -> Option<ByTexture<Self>> {
-        ByTexture::try_from_fn(|texture| Self::new(&trials(views, texture), rules, seed).ok_or(())).ok()
+        let clean = trials(views, Texture::Clean).concat();
+        ByTexture::try_from_fn(|texture| Self::new(&trials(views, texture), &clean, rules, seed).ok_or(())).ok()
     }
 
     pub fn summaries(scored: &ByTexture<Self>) -> Option<ByTexture<Summary>> {
@@ -124,8 +143,10 @@ impl Scored {
     }
 
     pub fn summary(&self) -> Option<Summary> {
-        let intervals = Measures::try_from_fn(|measure| Interval::central_95(self.resampled.iter().map(measure)))?;
-        Some(Summary { measures: self.whole, intervals, views: self.views, targets: self.targets })
+        let intervals =
+            Measures::try_from_fn(|measure| Interval::central_95(self.resampled.iter().filter_map(measure)))?;
+        let Self { whole: measures, taken_for, views, targets, .. } = *self;
+        Some(Summary { measures, intervals, taken_for: Some(taken_for), views, targets })
     }
 
     pub fn drop_from(&self, control: &Self) -> Option<ApDrop> {
@@ -136,13 +157,23 @@ impl Scored {
 
 impl<T> Measures<T> {
     /// Calls `value` with the getter of each measure.
-    fn try_from_fn(value: impl Fn(fn(&Measures<f64>) -> f64) -> Option<T>) -> Option<Self> {
+    fn try_from_fn(value: impl Fn(fn(&Measures<f64>) -> Option<f64>) -> Option<T>) -> Option<Self> {
         Some(Self {
-            ap50: value(|all| all.ap50)?,
-            ap: value(|all| all.ap)?,
-            voc_ap50: value(|all| all.voc_ap50)?,
-            found: value(|all| all.found)?,
-            found_any: value(|all| all.found_any)?,
+            ap50: value(|all| Some(all.ap50))?,
+            ap: value(|all| Some(all.ap))?,
+            voc_ap50: value(|all| Some(all.voc_ap50))?,
+            found: value(|all| Some(all.found))?,
+            found_any: value(|all| Some(all.found_any))?,
+            fate: Some(Fate {
+                outcomes: ByOutcome {
+                    found: value(|all| Some(all.fate?.outcomes.found))?,
+                    partial: value(|all| Some(all.fate?.outcomes.partial))?,
+                    mislabelled: value(|all| Some(all.fate?.outcomes.mislabelled))?,
+                    unseen: value(|all| Some(all.fate?.outcomes.unseen))?,
+                },
+                success_rate: value(|all| all.fate?.success_rate),
+                false_alarms: value(|all| all.fate?.false_alarms),
+            }),
         })
     }
 }
@@ -152,16 +183,23 @@ struct Evidence {
     coco: Ranking,
     voc: Ranking,
     sightings: Vec<Vec<Sighting>>,
+    tallies: Vec<Tally>,
 }
 
 impl Evidence {
-    fn new(images: &[LabelledImage], rules: &Rules) -> Self {
-        let of_class =
-            || images.iter().enumerate().filter_map(|(index, image)| image.by_class(index).remove(&rules.class));
+    fn new(images: &[LabelledImage], clean: &[LabelledImage], rules: &Rules) -> Self {
+        let ranked = |(index, image): (usize, &LabelledImage)| {
+            let mut of_class = image.by_class(index).remove(&rules.class)?;
+            of_class.detections.retain(|detection| rules.is_ranked(detection, image.targets));
+            Some(of_class)
+        };
+        let of_class = || images.iter().enumerate().filter_map(ranked);
+        let tally = |(index, &image): (usize, _)| Tally::new(image, clean.get(index).copied(), rules);
         Self {
             coco: Ranking::new(of_class(), &COCO),
             voc: Ranking::new(of_class(), &VOC),
             sightings: images.iter().map(|&image| rules.sightings(image)).collect(),
+            tallies: images.iter().enumerate().map(tally).collect(),
         }
     }
 
@@ -169,7 +207,14 @@ impl Evidence {
         let coco = class_coco_ap(&self.coco, repeats)?;
         let voc_ap50 = class_voc_ap50(&self.voc, repeats)?;
         let RatesAtThreshold { found, found_any, .. } = rates(&self.sightings, repeats, FOUND_SCORE)?;
-        Some(Measures { ap50: coco.ap50, ap: coco.ap, voc_ap50, found, found_any })
+        Some(Measures {
+            ap50: coco.ap50,
+            ap: coco.ap,
+            voc_ap50,
+            found,
+            found_any,
+            fate: Tally::fate(&self.tallies, repeats),
+        })
     }
 }
 

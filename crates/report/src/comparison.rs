@@ -2,8 +2,11 @@
 
 use camouflage_metrics::{ApDrop, Results, Summary, Texture};
 
-use crate::table::{NO_EVALUATION, aligned, cell, cell_text, cells, text_table, weak_baseline};
-use crate::words::{key, texture_name};
+use crate::outcomes::OutcomeTable;
+use crate::table::{
+    NO_EVALUATION, aligned, cell, cell_text, cells, outcome_warning, text_table, textures, weak_baseline,
+};
+use crate::words::{key, lines, measured_at, texture_name};
 
 /// The results of the same textures on several named detectors, as aligned plain text with no final newline.
 /// For one detector it is [`text_table`].
@@ -28,10 +31,15 @@ pub fn detector_table(detectors: &[(&str, &Results)]) -> String {
         warnings.extend(weak_baseline(summary).map(|warning| format!("\n{detector}: {warning}")));
     }
     let Some((_, Results { rules, .. })) = detectors.first() else { return NO_EVALUATION.to_owned() };
-    format!(
-        "{}\n\n{} \
-         ΔAP: how far AP@[.5:.95] lies below the control's.{warnings}",
-        aligned(&["detector", "texture"], &["views", "ΔAP"], rows),
-        key(rules),
-    )
+    let table = aligned(&["detector", "texture"], &["views", "ΔAP"], rows);
+    let outcomes = detectors.iter().flat_map(|&(detector, results)| {
+        textures(results).map(move |(texture, summary)| (vec![detector, texture], summary, &results.rules))
+    });
+    let parts = [
+        Some(format!("{table}\n\n{} ΔAP: how far AP@[.5:.95] lies below the control's.{warnings}", key(rules))),
+        measured_at(detectors.iter().map(|&(detector, results)| (detector, results.run.input()))),
+        OutcomeTable::new(&["detector", "texture"], outcomes).map(|table| format!("\n{}", table.text())),
+    ];
+    let warning = |&(detector, results): &(&str, _)| Some(format!("{detector}: {}", outcome_warning(results)?));
+    lines(parts.into_iter().chain(detectors.iter().map(warning)))
 }

@@ -4,7 +4,9 @@ use camouflage_metrics::{DefenseResults, DefenseRow, Worn};
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
+use crate::outcomes::OutcomeTable;
 use crate::table::{aligned, cell_text, cells};
+use crate::words::{lines, measured_at};
 
 /// The rows by which a defence is judged, as aligned plain text with their note below and no final newline.
 pub fn defense_table(results: &DefenseResults) -> String {
@@ -13,7 +15,17 @@ pub fn defense_table(results: &DefenseResults) -> String {
         names(results, row).map(String::from).into_iter().chain(figures).collect()
     };
     let table = aligned(&["texture", "defence"], &["views"], results.rows.iter().map(line).collect());
-    format!("{table}\n\n{}", defense_note(results.has(Worn::Unaware), results.has(Worn::Aware)))
+    lines([
+        Some(format!("{table}\n\n{}", defense_note(results.has(Worn::Unaware), results.has(Worn::Aware)))),
+        measured_at([("", results.input.clone())]),
+        outcomes(results).map(|table| format!("\n{}", table.text())),
+    ])
+}
+
+fn outcomes(results: &DefenseResults) -> Option<OutcomeTable> {
+    let rules = results.rules.as_ref()?;
+    let rows = results.rows.iter().map(|row| (names(results, row).into(), row.summary, rules));
+    OutcomeTable::new(&["texture", "defence"], rows)
 }
 
 /// How to read a defence's figures, given the kinds of texture that were tried against it.
@@ -39,6 +51,7 @@ pub(crate) fn section(results: &DefenseResults) -> Value {
     context! {
         name => results.defense.as_str(),
         note => defense_note(results.has(Worn::Unaware), results.has(Worn::Aware)),
+        outcomes => Serde(outcomes(results)),
         rows => Vec::from_iter(results.rows.iter().map(row)),
     }
 }

@@ -21,6 +21,7 @@
 
 mod comparison;
 mod defense;
+mod outcomes;
 mod page;
 mod photos;
 mod pictures;

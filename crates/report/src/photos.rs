@@ -1,16 +1,17 @@
 //! The scores of labelled photos, with a row for each group: as text, and as a page.
 
 use camouflage_metrics::{
-    AllClasses, ByTexture, FOUND_IOU, FOUND_SCORE, Labelling, Photo, PhotoResults, Results, Rules, Run, SCORE_FLOOR,
-    Summary, View,
+    AllClasses, ByTexture, FOUND_IOU, FOUND_SCORE, Labelling, PARTIAL_IOU, Photo, PhotoResults, Results, Rules, Run,
+    SCORE_FLOOR, Summary, View,
 };
 use minijinja::context;
 use minijinja::value::Serde;
 
+use crate::outcomes::{OutcomeTable, no_other_class};
 use crate::page::fill;
 use crate::pictures::{DRAWN_SCORE, Strip};
 use crate::table::{HEADINGS, aligned, cell_text, cells};
-use crate::words::{class_and_kin, class_name, key, percent};
+use crate::words::{class_and_kin, class_name, key, lines, measured_at, percent};
 use crate::{Error, Sample};
 
 /// A photo to show, with nothing drawn on it.
@@ -31,9 +32,15 @@ fn rows(results: &PhotoResults) -> impl Iterator<Item = (&str, Option<Summary>)>
     named.chain([("all", Some(results.summary))])
 }
 
+fn outcome_warning(scores: &PhotoResults) -> Option<String> {
+    let detections = scores.photos.iter().flat_map(|photo| &photo.detections);
+    no_other_class([scores.summary].into_iter(), detections, &scores.rules)
+}
+
 fn labelling(rules: &Rules) -> &'static str {
     match rules.labelling {
         Labelling::TargetsOnly => "Detections that touch no labelled object are left out.",
+        Labelling::EmptyBackdrop => "Detections that touch no labelled object count only as false alarms.",
         Labelling::Complete => "Every detection away from the labelled objects counts as false.",
     }
 }
@@ -41,9 +48,9 @@ fn labelling(rules: &Rules) -> &'static str {
 /// The groups' rows for each named detector, as aligned plain text with a key below and no final newline.
 pub fn photo_table(detectors: &[(&str, &PhotoResults)]) -> String {
     let Some((_, first)) = detectors.first() else { return String::new() };
-    let mut lines = Vec::new();
+    let mut figures = Vec::new();
     for (detector, scores) in detectors {
-        lines.extend(rows(scores).map(|(group, summary)| {
+        figures.extend(rows(scores).map(|(group, summary)| {
             let figures = summary.map_or(vec!["no labels".into()], |summary| {
                 let counts = [summary.views, summary.targets].map(|count| count.to_string());
                 cells(&summary).map(cell_text).into_iter().chain(counts).collect()
@@ -52,10 +59,20 @@ pub fn photo_table(detectors: &[(&str, &PhotoResults)]) -> String {
         }));
     }
     let all_classes = first.all_classes.map(|AllClasses { ap50, ap }| {
-        format!("\nOver all classes: AP@0.5 {}, AP@[.5:.95] {}.", percent(ap50), percent(ap))
+        format!("Over all classes: AP@0.5 {}, AP@[.5:.95] {}.", percent(ap50), percent(ap))
     });
-    let table = aligned(&["detector", "group"], &["photos", "objects"], lines);
-    format!("{table}\n\n{}\n{}{}", key(&first.rules), labelling(&first.rules), all_classes.unwrap_or_default())
+    let table = aligned(&["detector", "group"], &["photos", "objects"], figures);
+    let outcomes = detectors.iter().flat_map(|&(detector, scores)| {
+        rows(scores).filter_map(move |(group, summary)| Some((vec![detector, group], summary?, &scores.rules)))
+    });
+    let parts = [
+        Some(format!("{table}\n\n{}\n{}", key(&first.rules), labelling(&first.rules))),
+        measured_at(detectors.iter().map(|&(detector, scores)| (detector, scores.run.input()))),
+        all_classes,
+        OutcomeTable::new(&["detector", "group"], outcomes).map(|table| format!("\n{}", table.text())),
+    ];
+    let warning = |&(detector, scores): &(&str, _)| Some(format!("{detector}: {}", outcome_warning(scores)?));
+    lines(parts.into_iter().chain(detectors.iter().map(warning)))
 }
 
 /// The scores and some photos as one self-contained HTML page. Names and settings stay plain text.
@@ -73,8 +90,13 @@ pub fn photo_page(scores: &PhotoResults, samples: Vec<PhotoSample>) -> Result<St
         let sample = Sample { view: 0, width_px, height_px, pngs: ByTexture { clean: png, ..ByTexture::default() } };
         Ok(context! { path => &photo.path, strip => Serde(Strip::new(&sample, &results)?) })
     };
+    let outcomes = rows(scores).filter_map(|(group, summary)| Some((vec![group], summary?, rules)));
     let contents = context! {
         run => Serde(run),
+        input => run.input(),
+        outcomes => Serde(OutcomeTable::new(&["group"], outcomes)),
+        no_other_class => outcome_warning(scores),
+        partial_iou => PARTIAL_IOU.to_string(),
         class => class_name(rules, rules.class),
         class_and_kin => class_and_kin(rules),
         headings => Serde(HEADINGS),

@@ -1,7 +1,9 @@
 //! The caller's pictures, and the boxes to draw over them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use camouflage_metrics::{ByTexture, Detection, FOUND_SCORE, PixelBox, Results, Rules, Texture, View};
+use camouflage_metrics::{
+    ByOutcome, ByTexture, Detection, FOUND_SCORE, LabelledImage, Outcome, PixelBox, Results, Rules, Texture,
+};
 use minijinja::Value;
 use serde::Serialize;
 
@@ -75,8 +77,8 @@ impl Strip {
         let panel = |texture| Panel {
             texture: texture_name(texture),
             url: png_url(&sample.pngs[texture]),
-            verdict: verdict(view, texture, rules),
-            marks: marks(&view.detections[texture], DRAWN_PER_TARGET * targets.len().max(1), sample, rules),
+            verdict: verdict(view.with(texture), rules),
+            marks: marks(view.with(texture), DRAWN_PER_TARGET * targets.len().max(1), sample, rules),
         };
         Ok(Self {
             view: sample.view,
@@ -94,12 +96,27 @@ pub(crate) fn png_url(png: &[u8]) -> Value {
     Value::from_safe_string(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
 }
 
-/// How the view counts towards `found any`.
-fn verdict(view: &View, texture: Texture, rules: &Rules) -> String {
-    match rules.sightings(view.with(texture)).as_slice() {
-        [only] if only.as_any >= FOUND_SCORE => format!("found, {}", score_text(only.as_any)),
-        [only] => format!("missed, {}", score_text(only.as_any)),
-        all => format!("{} of {} found", all.iter().filter(|seen| seen.as_any >= FOUND_SCORE).count(), all.len()),
+/// The target's outcome, or how many targets have each.
+fn verdict(image: LabelledImage, rules: &Rules) -> String {
+    match rules.outcomes(image).as_slice() {
+        [] => "nothing to find".into(),
+        [Outcome::Found(seen)] => format!("found, {}", score_text(seen.score)),
+        [Outcome::Partial(seen)] => format!("partly found, {}", score_text(seen.score)),
+        [Outcome::Mislabelled(seen)] => {
+            let name = class_name(rules, seen.class);
+            let article = if name.to_lowercase().starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
+            format!("taken for {article} {name}, {}", score_text(seen.score))
+        }
+        // A box that is drawn on the target needs explaining.
+        [Outcome::Unseen] => match rules.sightings(image).first().filter(|seen| seen.as_any >= DRAWN_SCORE) {
+            Some(seen) => format!("unseen, but scores {}", score_text(seen.as_any)),
+            None => "unseen".into(),
+        },
+        several => {
+            let counts = ByOutcome::count(several).into_array().into_iter();
+            let counts = counts.zip(["found", "partly found", "mislabelled", "unseen"]).filter(|&(count, _)| count > 0);
+            Vec::from_iter(counts.map(|(count, outcome)| format!("{count} {outcome}"))).join(", ")
+        }
     }
 }
 
@@ -108,11 +125,13 @@ fn score_text(score: f32) -> String {
     format!("{:.2}", (score * 100.0).floor() / 100.0)
 }
 
-fn marks(detections: &[Detection], most: usize, sample: &Sample, rules: &Rules) -> Vec<Mark> {
-    let mut drawn: Vec<_> = detections.iter().filter(|detection| detection.score >= DRAWN_SCORE).collect();
-    // The class and its kin go first: they decide the verdict, so no other box may push them out.
+fn marks(image: LabelledImage, most: usize, sample: &Sample, rules: &Rules) -> Vec<Mark> {
+    let mut drawn: Vec<_> = image.detections.iter().filter(|detection| detection.score >= DRAWN_SCORE).collect();
+    // The boxes that decide the verdict go first, and then the class and its kin, so that no other pushes them out.
+    let deciding = Vec::from_iter(rules.outcomes(image).into_iter().filter_map(Outcome::detection));
     let related = |detection: &Detection| rules.is_class_or_kin(detection.class);
-    drawn.sort_by(|a, b| related(b).cmp(&related(a)).then(b.score.total_cmp(&a.score)));
+    let rank = |detection: &Detection| (deciding.contains(detection), related(detection));
+    drawn.sort_by(|a, b| rank(b).cmp(&rank(a)).then(b.score.total_cmp(&a.score)));
 
     let frame = PixelBox::from_coco([0.0, 0.0, sample.width_px as f32, sample.height_px as f32]);
     // The template sets labels in a twentieth of the width.

@@ -3,7 +3,8 @@
 use camouflage_metrics::{ApDrop, ByTexture, Interval, Measures, Results, Summary, Texture};
 use serde::Serialize;
 
-use crate::words::{key, percent, percent_range, texture_name};
+use crate::outcomes::{OutcomeTable, no_other_class};
+use crate::words::{key, lines, measured_at, percent, percent_range, texture_name};
 
 pub(crate) const HEADINGS: [&str; 4] = ["AP@0.5", "AP@[.5:.95]", "found", "found any"];
 pub(crate) const NO_EVALUATION: &str = "No evaluation: it was skipped, or no view held a target.";
@@ -65,10 +66,24 @@ pub(crate) fn rows(summary: &ByTexture<Summary>) -> [Row; 3] {
     Texture::ALL.map(|texture| Row::new(texture_name(texture), summary[texture]))
 }
 
-/// The rows of the whole evaluation: those of `summary`, and the hard-edged pattern's.
-pub(crate) fn all_rows(summary: &ByTexture<Summary>, results: &Results) -> Vec<Row> {
-    let hard_edged = results.hard_edged.map(|hard_edged| Row::new("hard-edged", hard_edged.summary));
-    rows(summary).into_iter().chain(hard_edged).collect()
+/// The textures of the whole evaluation, by name: those of the summary, and the hard-edged pattern.
+pub(crate) fn textures(results: &Results) -> impl Iterator<Item = (&'static str, Summary)> + use<> {
+    let main = results.summary.into_iter().flat_map(|all| Texture::ALL.map(|it| (texture_name(it), all[it])));
+    main.chain(results.hard_edged.map(|hard_edged| ("hard-edged", hard_edged.summary)))
+}
+
+pub(crate) fn all_rows(results: &Results) -> Vec<Row> {
+    textures(results).map(|(texture, summary)| Row::new(texture, summary)).collect()
+}
+
+pub(crate) fn outcomes(results: &Results) -> Option<OutcomeTable> {
+    OutcomeTable::new(&["texture"], textures(results).map(|(name, summary)| (vec![name], summary, &results.rules)))
+}
+
+/// See [`no_other_class`].
+pub(crate) fn outcome_warning(results: &Results) -> Option<String> {
+    let detections = results.views.iter().flat_map(|view| Texture::ALL.map(|texture| &view.detections[texture]));
+    no_other_class(textures(results).map(|(_, summary)| summary), detections.flatten(), &results.rules)
 }
 
 /// The Voronoi paper's result, in a sentence or two. `None` for a run with one control.
@@ -88,7 +103,8 @@ pub(crate) fn gain(results: &Results) -> Option<String> {
     ))
 }
 
-/// The clean, control and optimised rows as aligned plain text, with a key below and no final newline.
+/// The clean, control and optimised rows as aligned plain text: their measures and then their outcomes, each with
+/// a key below. There is no final newline.
 pub fn text_table(results: &Results) -> String {
     let Some(summary) = &results.summary else {
         return NO_EVALUATION.to_owned();
@@ -96,11 +112,13 @@ pub fn text_table(results: &Results) -> String {
     let line = |Row { texture, cells, views }| {
         [texture.to_owned()].into_iter().chain(cells.map(cell_text)).chain([views.to_string()]).collect()
     };
-    format!(
-        "{}\n\n{}{}{}",
-        aligned(&["texture"], &["views"], all_rows(summary, results).into_iter().map(line).collect()),
-        key(&results.rules),
-        gain(results).map(|gain| format!("\n{gain}")).unwrap_or_default(),
-        weak_baseline(summary).map(|warning| format!("\n{warning}")).unwrap_or_default(),
-    )
+    let table = aligned(&["texture"], &["views"], all_rows(results).into_iter().map(line).collect());
+    lines([
+        Some(format!("{table}\n\n{}", key(&results.rules))),
+        measured_at([("", results.run.input())]),
+        gain(results),
+        weak_baseline(summary).map(String::from),
+        outcomes(results).map(|table| format!("\n{}", table.text())),
+        outcome_warning(results),
+    ])
 }

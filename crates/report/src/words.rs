@@ -32,6 +32,28 @@ pub(crate) fn key(rules: &Rules) -> String {
     format!("Per cent (95 % interval). found: detected as {class}. found any: as {with_kin}.")
 }
 
+/// "Measured at 800x800.", with the names that share each size if they differ. `None` if no size is known.
+pub(crate) fn measured_at<'a>(inputs: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Option<String> {
+    let mut sizes: Vec<(Option<String>, Vec<&str>)> = Vec::new();
+    for (name, input) in inputs {
+        match sizes.iter_mut().find(|(size, _)| *size == input) {
+            Some((_, names)) => names.push(name),
+            None => sizes.push((input, vec![name])),
+        }
+    }
+    let text = |(size, names): &(Option<String>, Vec<&str>)| match sizes.len() {
+        1 => size.clone(),
+        _ => Some(format!("{} ({})", size.as_ref()?, names.join(", "))),
+    };
+    let known = Vec::from_iter(sizes.iter().filter_map(text));
+    (!known.is_empty()).then(|| format!("Measured at {}.", known.join("; ")))
+}
+
+/// Those of the parts that are there, each on a line of its own.
+pub(crate) fn lines(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    Vec::from_iter(parts.into_iter().flatten()).join("\n")
+}
+
 pub(crate) fn percent(fraction: f64) -> String {
     format!("{:.1}", 100.0 * fraction)
 }

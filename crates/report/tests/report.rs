@@ -1,9 +1,13 @@
 //! Tests of the page and the table, through the public interface.
 
 use camouflage_metrics::{
-    ByTexture, Detection, Labelling, LossPoint, PixelBox, Pose, Results, Rules, Run, Target, View,
+    ByTexture, DefenseResults, Detection, Estimate, Labelling, LossPoint, Measure, Photo, PhotoResults, PixelBox, Pose,
+    Results, Rules, Run, StudyCell, StudyResults, StudyRow, StudyTable, Target, View, Worn,
 };
-use camouflage_report::{Error, Pictures, Sample, html_page, text_table};
+use camouflage_report::{
+    Error, Pictures, Sample, defense_table, detector_table, html_page, html_page_with_defense, photo_page, photo_table,
+    study_files, study_text, text_table,
+};
 
 /// Four views. The clean car is always found, the control is a truck in half, and the optimised one a kite.
 /// `name` decorates every piece of the user's text.
@@ -26,10 +30,12 @@ fn results(name: impl Fn(&str) -> String) -> Results {
         seed: 1,
         settings: [(name("mesh"), name("car.obj"))].into(),
     };
-    let class_names = ["car", "truck", "bus", "kite"].map(name).into();
+    let class_names = ["car", "truck", "bus", "kite"].map(&name).into();
     let rules = Rules { class_names, class: 0, kin: vec![1, 2], labelling: Labelling::TargetsOnly };
     let losses = (1..=30).map(|step| LossPoint { views: 4 * step, loss: 5.0 / step as f32 }).collect();
-    Results::new(run, rules, losses, (0..4).map(view).collect()).unwrap()
+    let mut results = Results::new(run, rules, losses, (0..4).map(view).collect()).unwrap();
+    results.notes.push(name("A note"));
+    results
 }
 
 fn plain_results() -> Results {
@@ -50,7 +56,16 @@ clean      100.0 (100.0–100.0)  100.0 (100.0–100.0)  100.0 (100.0–100.0)  
 control      0.0 (0.0–0.0)        0.0 (0.0–0.0)        0.0 (0.0–0.0)       50.0 (0.0–100.0)    4
 optimised    0.0 (0.0–0.0)        0.0 (0.0–0.0)        0.0 (0.0–0.0)        0.0 (0.0–0.0)      4
 
-Per cent (95 % interval). found: detected as car. found any: as car, truck or bus.";
+Per cent (95 % interval). found: detected as car. found any: as car, truck or bus.
+
+texture    partial          mislabelled          unseen             success rate
+clean        0.0 (0.0–0.0)    0.0 (0.0–0.0)        0.0 (0.0–0.0)      0.0 (0.0–0.0)
+control      0.0 (0.0–0.0)    0.0 (0.0–0.0)       50.0 (0.0–100.0)   50.0 (0.0–100.0)
+optimised    0.0 (0.0–0.0)  100.0 (100.0–100.0)    0.0 (0.0–0.0)    100.0 (100.0–100.0)
+
+optimised: taken for kite 100.0 %.
+What was not found has a badly fitting box (partial), one of another class (mislabelled), or none (unseen).
+success rate: mislabelled or unseen, among the targets that were found when clean.";
     assert_eq!(text_table(&plain_results()), expected);
 }
 
@@ -82,8 +97,8 @@ fn each_picture_gets_its_own_boxes_and_verdict() {
     let figures: Vec<_> = page.split("<figure>").skip(1).collect();
     let expected = [
         ["base64,b25l", ">car 0.97<", "related confident", "found, 0.97"],
-        ["base64,dHdv", ">truck 0.49<", "related weak", "missed, 0.49"],
-        ["base64,c2l4", ">kite 0.75<", "other confident", "missed, 0.00"],
+        ["base64,dHdv", ">truck 0.49<", "related weak", "unseen, but scores 0.49"],
+        ["base64,c2l4", ">kite 0.75<", "other confident", "taken for a kite, 0.75"],
     ];
     assert_eq!(figures.len(), expected.len());
     for (figure, parts) in figures.iter().zip(expected) {
@@ -106,7 +121,7 @@ fn the_users_text_stays_text() {
     let escaped = "&lt;&#x2f;text&gt;&lt;&#x2f;svg&gt;&lt;&#x2f;title&gt;\
                    &lt;b x=&quot;y&quot; z=&#x27;w&#x27;&gt;&amp;amp;{{ 7 * 7 }}";
     let page = html_page(&results(|name| format!("{name}{markup}")), &pictures(0)).unwrap();
-    for name in ["Title", "detr", "mesh", "car.obj", "car", "truck", "bus"] {
+    for name in ["Title", "A note", "for kite", "detr", "mesh", "car.obj", "car", "truck", "bus"] {
         assert!(page.contains(&format!("{name}{escaped}")), "{name}");
     }
     assert!(page.contains(&format!(">kite{escaped} 0.75</text>")));
@@ -166,6 +181,106 @@ fn several_controls_and_a_hard_edged_pattern_are_shown_with_their_difference() {
         let drop = "is 50.0 points (50.0 to 50.0), and -50.0 points (-50.0 to -50.0) with hard edges";
         for expected in ["hard-edged", drop, "2 untrained patterns, with APs of 0.0, 100.0"] {
             assert!(text.contains(expected), "{expected}: {text}");
+        }
+    }
+}
+
+/// The plain results, after a change to what they are made from.
+fn changed(change: impl FnOnce(&mut Results)) -> Results {
+    let mut results = plain_results();
+    change(&mut results);
+    Results::new(results.run, results.rules, results.losses, results.views).unwrap()
+}
+
+#[test]
+fn a_caption_gives_the_outcome_and_its_box_is_drawn() {
+    let seen = |class, score, width| Detection { class, score, bounds: PixelBox::from_coco([40.0, 60.0, width, 90.0]) };
+    let results = changed(|results| {
+        results.rules.class_names[3] = "umbrella".into();
+        let optimized = [vec![seen(0, 0.4, 200.0); 3], vec![seen(3, 0.935, 200.0)]].concat();
+        results.views[0].detections = ByTexture { clean: vec![], control: vec![seen(0, 0.895, 30.0)], optimized };
+        results.views[1].targets.push(Target::new(0, PixelBox::from_coco([0.0, 0.0, 9.0, 9.0])));
+    });
+    let page = [0, 1].map(|view| html_page(&results, &pictures(view)).unwrap()).concat();
+    for text in ["unseen", "partly found, 0.89", "taken for an umbrella, 0.93", "1 mislabelled, 1 unseen"] {
+        assert!(page.contains(&format!("<span>{text}</span></figcaption>")), "{text}");
+    }
+    assert!(page.contains(">umbrella 0.93</text>"));
+}
+
+#[test]
+fn each_texture_has_a_stacked_bar() {
+    let page = html_page(&plain_results(), &Pictures::default()).unwrap();
+    assert!(
+        page.contains(r#"<span class="found" style="width: 50.0%"></span><span class="unseen" style="width: 50.0%">"#)
+    );
+    assert!(page.contains("taken for kite 100.0 %") && !page.contains("false alarms"));
+}
+
+#[test]
+fn false_alarms_are_a_count_and_results_without_other_classes_draw_a_warning() {
+    let results = changed(|results| {
+        results.rules.labelling = Labelling::EmptyBackdrop;
+        let stray = Detection { class: 1, score: 0.9, bounds: PixelBox::from_coco([0.0, 0.0, 9.0, 9.0]) };
+        results.views.iter_mut().for_each(|view| view.detections.optimized = vec![stray; 2]);
+    });
+    for text in [text_table(&results), html_page(&results, &Pictures::default()).unwrap()] {
+        assert!(text.contains("2.00–2.00") && text.contains("unseen includes the mislabelled"), "{text}");
+    }
+}
+
+#[test]
+fn results_without_outcomes_show_none() {
+    let mut results = plain_results();
+    let ByTexture { clean, control, optimized } = results.summary.as_mut().unwrap();
+    [clean, control, optimized].into_iter().for_each(|summary| summary.measures.fate = None);
+    assert!(text_table(&results).ends_with("truck or bus."));
+    assert!(!html_page(&results, &Pictures::default()).unwrap().contains("What became"));
+}
+
+#[test]
+fn every_table_names_the_size_and_has_the_outcomes() {
+    let at = |key: &str, size: &str| changed(|results| results.run.settings.extend([(key.into(), size.into())]));
+    let (new, old) = (at("input", "800x800"), at("detector.size", "320"));
+    let defense = DefenseResults::of_texture("blur", Worn::Unaware, &new, &new).unwrap();
+    let photo = |view: &View| Photo::new("a.jpg", view.targets.clone(), view.detections.optimized.clone());
+    let photos = PhotoResults::new(new.run.clone(), new.rules.clone(), new.views.iter().map(photo).collect()).unwrap();
+    for text in [
+        text_table(&new),
+        defense_table(&defense),
+        photo_table(&[("a", &photos), ("b", &photos)]),
+        photo_page(&photos, vec![]).unwrap(),
+        html_page_with_defense(&new, &Pictures::default(), Some(&defense)).unwrap(),
+    ] {
+        assert!(text.contains("Measured at 800x800.") && text.contains("taken for kite 100.0 %"), "{text}");
+    }
+    let several = detector_table(&[("a", &new), ("b", &old), ("c", &new)]);
+    assert!(several.contains("Measured at 800x800 (a, c); 320 pixels (b).") && several.contains("b, optimised: taken"));
+}
+
+#[test]
+fn a_studys_tables_name_their_sizes_and_explain_their_measures() {
+    let cell = StudyCell { views: 4, values: [(Measure::FalseAlarms, Estimate::of(vec![0.25]).unwrap())].into() };
+    let table = StudyTable {
+        columns: vec!["a".into(), "b".into()],
+        measures: vec![Measure::FalseAlarms],
+        rows: vec![StudyRow { label: "run".into(), run: None, cells: vec![Some(cell), None] }],
+        ..StudyTable::default()
+    };
+    let own_sizes = StudyTable { inputs: vec![Some("800x800".into()), Some("640x640".into())], ..table.clone() };
+    for (table, size) in [(table, "Measured at 320x320."), (own_sizes, "Measured at 800x800 (a); 640x640 (b).")] {
+        let study = StudyResults {
+            format_version: StudyResults::FORMAT_VERSION,
+            title: String::new(),
+            differences: String::new(),
+            settings: [("input".into(), "320x320".into())].into(),
+            not_run: vec![],
+            tables: vec![table],
+        };
+        let files = study_files(&study).unwrap().into_iter();
+        let read = files.filter(|(name, _)| name.ends_with(".tex") || name.ends_with(".html")).map(|file| file.1);
+        for text in read.chain([study_text(&study)]) {
+            assert!([size, "0.25", "overlap no target"].iter().all(|part| text.contains(part)), "{text}");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod average_precision;
 mod boxes;
+mod outcomes;
 mod pycocotools;
 mod results;
 

@@ -6,17 +6,17 @@ use rand::Rng;
 
 use crate::{assert_close, detection, random_box, random_detections, seeded, span};
 
-const CAR: usize = 0;
-const TRUCK: usize = 1;
-const KITE: usize = 2;
-const ON_CAR: PixelBox = PixelBox { left: 0.0, top: 0.0, right: 10.0, bottom: 10.0 };
+pub const CAR: usize = 0;
+pub const TRUCK: usize = 1;
+pub const KITE: usize = 2;
+pub const ON_CAR: PixelBox = PixelBox { left: 0.0, top: 0.0, right: 10.0, bottom: 10.0 };
 
-fn rules(labelling: Labelling) -> Rules {
+pub fn rules(labelling: Labelling) -> Rules {
     Rules { class_names: ["car", "truck", "kite"].map(String::from).into(), class: CAR, kin: vec![TRUCK], labelling }
 }
 
 /// One car, and the same detections with every texture.
-fn view(detections: &[Detection]) -> View {
+pub fn view(detections: &[Detection]) -> View {
     View {
         targets: vec![Target::new(CAR, ON_CAR)],
         detections: ByTexture::from_fn(|_| detections.to_vec()),
@@ -262,7 +262,12 @@ fn several_controls_are_averaged_and_the_drop_is_paired() {
     let alone = |control: usize| {
         let shown =
             |view: &View| [vec![view.detections.control.clone()], view.more_controls.clone()].concat().remove(control);
-        clean_summary(views.iter().map(|old| View { targets: old.targets.clone(), ..view(&shown(old)) }).collect())
+        let only = |old: &View| View {
+            detections: ByTexture { control: shown(old), ..old.detections.clone() },
+            more_controls: Vec::new(),
+            ..old.clone()
+        };
+        score(views.iter().map(only).collect()).summary.unwrap().control
     };
     assert_eq!(results.controls, [0, 1, 2].map(alone));
     let mean = |measure: fn(&Summary) -> f64| results.controls.iter().map(measure).sum::<f64>() / 3.0;
@@ -284,5 +289,8 @@ fn several_controls_are_averaged_and_the_drop_is_paired() {
 fn loose_images_are_scored_by_the_same_rules() {
     let views = random_views(9, 10);
     let images: Vec<_> = views.iter().map(|view| view.with(Texture::Clean)).collect();
-    assert_eq!(Summary::of(&images, &rules(Labelling::TargetsOnly), 0), Some(clean_summary(views.clone())));
+    assert_eq!(
+        Summary::beside(&images, &images, &rules(Labelling::TargetsOnly), 0),
+        Some(clean_summary(views.clone()))
+    );
 }

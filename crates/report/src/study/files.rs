@@ -2,7 +2,7 @@
 
 use camouflage_metrics::{Estimate, StudyTable};
 
-use super::layout::{Cell, KEY, Layout, heading, scaled};
+use super::layout::{Cell, Layout, heading, key, scaled};
 
 /// A line for each measure of each cell, and for each reported figure.
 pub(super) fn csv(table: &StudyTable) -> String {
@@ -38,8 +38,8 @@ fn field(text: &str) -> String {
 }
 
 /// A `table` for the measured figures and one for the reported. They need no package.
-pub(super) fn latex(table: &StudyTable, differences: &str) -> String {
-    let caption = format!("{}. {} {KEY}", table.title, table.notes.join(" "));
+pub(super) fn latex(table: &StudyTable, notes: &[String], differences: &str) -> String {
+    let caption = format!("{}. {} {}", table.title, notes.join(" "), key([table]));
     let reported = table.reported.as_ref().and_then(|reported| {
         let caption = format!("Reported, not measured here. {}. {differences}", reported.source);
         Some(float(&caption, &Layout::reported(reported)?))

@@ -1,14 +1,28 @@
 //! A study's table as lines of text cells, which the page, the terminal and LaTeX share.
 
+use std::collections::BTreeSet;
+
 use camouflage_metrics::{Estimate, Measure, Reported, StudyCell, StudyRow, StudyTable};
 use serde::Serialize;
 
-use crate::words::percent;
-
-pub(super) const KEY: &str = "Each cell: the mean over the seeds ± their standard deviation, and the mean's 95 % \
+const KEY: &str = "Each cell: the mean over the seeds ± their standard deviation, and the mean's 95 % \
     bootstrap interval over the views. All rows of a column see the same views. The control is an untrained pattern \
     for each seed. found any: detected as the class or its kin. ΔAP: how far AP@[.5:.95] lies below the control's. \
     AP rise: how far it lies above that of the pattern in its own colours.";
+
+/// How to read these tables. It explains the outcomes only where they occur.
+pub(super) fn key<'a>(tables: impl IntoIterator<Item = &'a StudyTable>) -> String {
+    let measures = BTreeSet::from_iter(tables.into_iter().flat_map(|table| &table.measures));
+    let meanings = measures.into_iter().filter_map(|measure| match measure {
+        Measure::Partial => Some("partial: detected as the class or its kin, but with a badly fitting box."),
+        Measure::Mislabelled => Some("mislabelled: detected only as another class."),
+        Measure::Unseen => Some("unseen: neither found, partly found nor mislabelled."),
+        Measure::SuccessRate => Some("success rate: mislabelled or unseen, among the targets found when clean."),
+        Measure::FalseAlarms => Some("false alarms: detections of the class or its kin that overlap no target."),
+        _ => None,
+    });
+    Vec::from_iter([KEY].into_iter().chain(meanings)).join(" ")
+}
 
 pub(super) fn heading(measure: Measure) -> &'static str {
     match measure {
@@ -16,6 +30,11 @@ pub(super) fn heading(measure: Measure) -> &'static str {
         Measure::Ap => "AP@[.5:.95] (%)",
         Measure::Found => "found (%)",
         Measure::FoundAny => "found any (%)",
+        Measure::Partial => "partial (%)",
+        Measure::Mislabelled => "mislabelled (%)",
+        Measure::Unseen => "unseen (%)",
+        Measure::SuccessRate => "success rate (%)",
+        Measure::FalseAlarms => "false alarms a view",
         Measure::ApDrop => "ΔAP (points)",
         Measure::ApRise => "AP rise (points)",
         Measure::Score => "mean score (%)",
@@ -27,7 +46,7 @@ pub(super) fn heading(measure: Measure) -> &'static str {
 /// A value in the unit of its heading.
 pub(super) fn scaled(measure: Measure, value: f64) -> f64 {
     match measure {
-        Measure::Rate => value,
+        Measure::Rate | Measure::FalseAlarms => value,
         Measure::Seconds => 1000.0 * value,
         _ => 100.0 * value,
     }
@@ -68,14 +87,16 @@ impl Cell {
         let Some(Estimate { mean, deviation, interval, .. }) = cell.values.get(&measure) else {
             return Self::default();
         };
-        let number = |value| {
-            if measure == Measure::Rate { format!("{value}") } else { format!("{:.1}", scaled(measure, value)) }
+        let number = |value| match measure {
+            Measure::Rate => format!("{value}"),
+            Measure::FalseAlarms => format!("{value:.2}"),
+            _ => format!("{:.1}", scaled(measure, value)),
         };
         let is_difference = matches!(measure, Measure::ApDrop | Measure::ApRise);
         let dash = if is_difference { " to " } else { "–" };
         Self {
             value: number(*mean) + &deviation.map(|deviation| format!(" ± {}", number(deviation))).unwrap_or_default(),
-            interval: interval.map(|it| [percent(it.low), percent(it.high)].join(dash)).unwrap_or_default(),
+            interval: interval.map(|it| [it.low, it.high].map(number).join(dash)).unwrap_or_default(),
             shade: if is_difference { mean.max(0.0) } else { 0.0 },
         }
     }

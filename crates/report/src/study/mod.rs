@@ -8,10 +8,11 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use plotters::prelude::*;
 
-use self::layout::{KEY, Layout, heading, scaled};
+use self::layout::{Layout, heading, key, scaled};
 use crate::Error;
 use crate::page::fill;
 use crate::plot::{Axis, INK, draw, number};
+use crate::words::measured_at;
 
 /// Okabe-Ito's colours, then a few of Paul Tol's.
 const COLOURS: [u32; 10] =
@@ -21,7 +22,7 @@ const COLOURS: [u32; 10] =
 pub fn study_text(results: &StudyResults) -> String {
     let table = |table: &StudyTable| {
         let mut lines = vec![table.title.clone(), Layout::measured(table).text()];
-        lines.extend(table.notes.iter().cloned());
+        lines.extend(notes(table, results));
         if let Some(reported) = &table.reported {
             lines.push(format!("\nReported, not measured here. {}", reported.source));
             lines.extend(Layout::reported(reported).map(|layout| layout.text()));
@@ -29,7 +30,7 @@ pub fn study_text(results: &StudyResults) -> String {
         lines.join("\n")
     };
     let not_run = Vec::from_iter(results.not_run.iter().map(|line| format!("Not run: {line}"))).join("\n");
-    let parts = results.tables.iter().map(table).chain([KEY.into(), results.differences.clone(), not_run]);
+    let parts = results.tables.iter().map(table).chain([key(&results.tables), results.differences.clone(), not_run]);
     Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n")
 }
 
@@ -40,18 +41,26 @@ pub fn study_files(results: &StudyResults) -> Result<Vec<(String, String)>, Erro
     for table in &results.tables {
         let figure = table.plot.then(|| figure(table)).transpose()?;
         files.push((format!("{}.csv", table.name), files::csv(table)));
-        files.push((format!("{}.tex", table.name), files::latex(table, &results.differences)));
+        files.push((format!("{}.tex", table.name), files::latex(table, &notes(table, results), &results.differences)));
         files.extend(figure.clone().map(|svg| (format!("{}.svg", table.name), svg)));
         sections.push(context! {
             table => Serde(table),
+            notes => notes(table, results),
             measured => Serde(Layout::measured(table)),
             reported => Serde(table.reported.as_ref().and_then(Layout::reported)),
             figure => figure.map(Value::from_safe_string),
         });
     }
-    let contents = context! { study => Serde(results), sections, key => KEY };
+    let contents = context! { study => Serde(results), sections, key => key(&results.tables) };
     files.push(("report.html".into(), fill(include_str!("../../templates/study.html"), contents)?));
     Ok(files)
+}
+
+/// The sizes at which the table was measured, and then its own notes.
+fn notes(table: &StudyTable, results: &StudyResults) -> Vec<String> {
+    let of_columns = table.columns.iter().zip(&table.inputs).filter(|(_, input)| input.is_some());
+    let sizes = measured_at(of_columns.map(|(column, input)| (column.as_str(), input.clone())));
+    sizes.or_else(|| measured_at([("", results.input())])).into_iter().chain(table.notes.iter().cloned()).collect()
 }
 
 /// The first measure, with a line for each row, evenly spaced columns and a legend.

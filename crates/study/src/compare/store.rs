@@ -32,6 +32,9 @@ pub(super) struct Seen {
     pub targets: Vec<Target>,
     /// Those that the measuring rules keep.
     pub detections: Vec<Detection>,
+    /// Whether they include the false alarms in a generated backdrop, which earlier versions dropped.
+    #[serde(default)]
+    pub has_false_alarms: bool,
 }
 
 impl Seen {

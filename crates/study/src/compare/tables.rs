@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use camouflage_metrics::{Estimate, Measure, OverSeeds, StudyCell, StudyResults, StudyRow, StudyTable};
+use camouflage_metrics::{Estimate, Labelling, Measure, OverSeeds, Run, StudyCell, StudyResults, StudyRow, StudyTable};
 use camouflage_report::defense_note;
 use rayon::prelude::*;
 
@@ -74,11 +74,16 @@ impl Grid {
             Ok((StudyRow { label: label.clone(), run: run.clone(), cells }, unfinished))
         };
         let (rows, unfinished): (_, Vec<usize>) = sheet.rows.par_iter().map(row).collect::<Result<_>>()?;
+        let input = |column: usize| {
+            let cell = sheet.rows.iter().find_map(|row| row.cells[column].as_ref());
+            cell.map_or(Ok(None), |cell| Ok(Run { settings: cell.test.config.shown()?, ..Run::default() }.input()))
+        };
         let mut table = StudyTable {
             name: name.clone(),
             title: if spec.title.is_empty() { name.clone() } else { spec.title.clone() },
             across: spec.across.clone(),
             columns: columns.clone(),
+            inputs: (0..columns.len()).map(input).collect::<Result<_>>()?,
             measures,
             rows,
             plot: spec.plot,
@@ -107,14 +112,24 @@ impl Grid {
             Vec::from_iter(finished.map(|views| Vec::from_iter(views.iter().filter(counts).map(Seen::image))))
         });
         let views = images[0].first().map_or(0, Vec::len);
+        let clean = self.store.finished_scores(&cell.test, &Paint::Clean)?.unwrap_or_default();
+        let clean = Vec::from_iter(clean.iter().filter(counts).map(Seen::image));
+        let rules = &cell.test.rules;
         let [own, control, original] =
-            images.map(|images| OverSeeds::new(images, &cell.test.rules, cell.test.config.seed));
+            images.map(|images| OverSeeds::beside(images, &clean, rules, cell.test.config.seed));
+        let has_false_alarms = rules.labelling == Labelling::Complete
+            || lists[0].iter().flatten().flatten().all(|view| view.has_false_alarms);
         let measured = own.filter(|_| views > 0).map(|own| {
             let values = [
                 (Measure::Ap50, own.estimate(|all| all.ap50)),
                 (Measure::Ap, own.estimate(|all| all.ap)),
                 (Measure::Found, own.estimate(|all| all.found)),
                 (Measure::FoundAny, own.estimate(|all| all.found_any)),
+                (Measure::Partial, own.estimate(|all| Some(all.fate?.outcomes.partial))),
+                (Measure::Mislabelled, own.estimate(|all| Some(all.fate?.outcomes.mislabelled))),
+                (Measure::Unseen, own.estimate(|all| Some(all.fate?.outcomes.unseen))),
+                (Measure::SuccessRate, own.estimate(|all| all.fate?.success_rate)),
+                (Measure::FalseAlarms, own.estimate(|all| all.fate?.false_alarms).filter(|_| has_false_alarms)),
                 (Measure::ApDrop, control.and_then(|control| control.ap_above(&own))),
                 (Measure::ApRise, original.and_then(|original| own.ap_above(&original))),
             ];

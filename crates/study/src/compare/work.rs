@@ -178,7 +178,8 @@ impl Grid {
             on_images(detections.len())?;
             let kept =
                 detections.iter().map(|detections| test.rules.kept(LabelledImage { targets: &targets, detections }));
-            Ok(Vec::from_iter(kept.map(|detections| Seen { pose, targets: targets.clone(), detections })))
+            let seen = |detections| Seen { pose, targets: targets.clone(), detections, has_false_alarms: true };
+            Ok(Vec::from_iter(kept.map(seen)))
         };
 
         on_images(0)?;

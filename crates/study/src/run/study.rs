@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use camouflage_data::{Epochs, Scene, Weathers};
 use camouflage_detect::{Detector, Executor};
-use camouflage_metrics::{DefenseResults, LabelledImage, Labelling, Results, Rules, Summary};
+use camouflage_metrics::{DefenseResults, LabelledImage, Labelling, Results, Rules, Summary, Texture};
 use camouflage_render::from_rgb8;
 use image::RgbImage;
 
@@ -176,7 +176,11 @@ impl<'a> Study<'a> {
         undefended.config.forget_unused_parts();
         let unaware =
             undefended.complete(&RunFolder::open(&folder.path().join(RunFolder::UNDEFENDED))?, on_progress)?;
-        let behind = unaware.texture.as_ref().map(|texture| self.summary_of(texture, on_progress)).transpose()?;
+        let behind = unaware
+            .texture
+            .as_ref()
+            .map(|texture| self.summary_of(texture, &outcome.results, on_progress))
+            .transpose()?;
         outcome.defense =
             behind.flatten().and_then(|it| DefenseResults::of_runs(defense, &unaware.results, &outcome.results, it));
         outcome.write(folder).map(|()| outcome)
@@ -198,12 +202,13 @@ impl<'a> Study<'a> {
         Ok(Outcome { results, images: evaluated.images, texture: Some(textures.optimized), defense: None })
     }
 
-    /// The measures of one more texture on its views.
-    fn summary_of(&self, texture: &RgbImage, on_progress: OnProgress) -> Result<Option<Summary>> {
+    /// The measures of one more texture on the views of its `results`.
+    fn summary_of(&self, texture: &RgbImage, results: &Results, on_progress: OnProgress) -> Result<Option<Summary>> {
         let (texture, evaluation) = (from_rgb8(texture)?, self.evaluation());
         let keep = |view: Shown| Ok((view.targets, view.detections.concat()));
         let views = evaluation.score(evaluation.indices(), |_| [Some(&texture)], on_progress, keep)?;
         let images = Vec::from_iter(views.iter().map(|(targets, detections)| LabelledImage { targets, detections }));
-        Ok(Summary::of(&images, &self.rules, self.config.seed))
+        let clean = Vec::from_iter(results.views.iter().map(|view| view.with(Texture::Clean)));
+        Ok(Summary::beside(&images, &clean, &self.rules, self.config.seed))
     }
 }
