@@ -125,7 +125,10 @@ impl Scene for PeopleScene {
     }
 
     fn labelling(&self) -> Labelling {
-        self.dataset.as_ref().filter(|_| self.backgrounds.is_none()).map_or(Labelling::TargetsOnly, Dataset::labelling)
+        match self.backgrounds {
+            Some(_) => Labelling::TargetsOnly,
+            None => self.dataset.as_ref().map_or(Labelling::EmptyBackdrop, Dataset::labelling),
+        }
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {

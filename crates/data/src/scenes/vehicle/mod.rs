@@ -6,7 +6,7 @@ mod weather;
 
 use std::sync::Arc;
 
-use camouflage_metrics::PixelBox;
+use camouflage_metrics::{Labelling, PixelBox};
 use camouflage_render::{Camera, Degrees, Mask, Model, Size, Weather, Weathers};
 
 use self::carla::Carla;
@@ -136,6 +136,13 @@ impl Scene for VehicleScene {
 
     fn repeats(&self, id: ViewId) -> Option<usize> {
         repeated_photo(id, self.distinct_views(id.split)?).filter(|_| self.options.weather.is_none())
+    }
+
+    fn labelling(&self) -> Labelling {
+        match *self.surroundings {
+            Surroundings::Streets(None) => Labelling::EmptyBackdrop,
+            Surroundings::Streets(Some(_)) | Surroundings::Carla(_) => Labelling::TargetsOnly,
+        }
     }
 
     fn paint_mask(&self, texture: Size) -> Result<Mask> {

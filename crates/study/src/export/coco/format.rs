@@ -40,6 +40,17 @@ pub(super) struct Found {
     pub category_id: Id,
     pub bbox: Bbox,
     pub score: f64,
+    /// The true box and score of a false alarm that our AP leaves out. The entry itself is then empty, so that
+    /// other programs leave it out too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub false_alarm: Option<(Bbox, f64)>,
+}
+
+impl Found {
+    /// An entry that changes no measure: a box without area, and a score of 0.
+    pub fn empty(image_id: Id, category_id: Id) -> Self {
+        Self { image_id, category_id, bbox: Bbox::default(), score: 0.0, false_alarm: None }
+    }
 }
 
 /// An image that was written, and what it shows.

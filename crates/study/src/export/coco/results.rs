@@ -22,25 +22,22 @@ pub(crate) fn write_results(results: &Results, folder: &RunFolder) -> Result<()>
     for (texture, name) in Textures::names(first.more_controls.len(), first.hard_edged.is_some()).iter().enumerate() {
         let mut found = Vec::new();
         for (index, view) in views.iter().enumerate() {
-            // A class without a category is neither the object's nor its kin, and enters no measure.
+            // A class without a category is neither the object's nor its kin, and has no part in AP.
             found.extend(Textures::detections(view).nth(texture).into_iter().flatten().filter_map(|detection| {
-                Some(Found {
-                    image_id: Id::of(image_id(texture, index, views.len())),
-                    category_id: ids.get(detection.class)?.clone()?,
-                    bbox: Bbox::of(detection.bounds),
-                    score: detection.score.into(),
+                let empty =
+                    Found::empty(Id::of(image_id(texture, index, views.len())), ids.get(detection.class)?.clone()?);
+                let (bbox, score) = (Bbox::of(detection.bounds), detection.score.into());
+                Some(if rules.is_ranked(detection, &view.targets) {
+                    Found { bbox, score, ..empty }
+                } else {
+                    Found { false_alarm: Some((bbox, score)), ..empty }
                 })
             }));
         }
-        // pycocotools fails on an empty list. A box without area changes no measure.
+        // pycocotools fails on an empty list.
         if found.is_empty() {
-            let (image_id, category_id) = (Id::of(image_id(texture, 0, views.len())), ids[rules.class].clone());
-            found.extend(category_id.map(|category_id| Found {
-                image_id,
-                category_id,
-                bbox: Bbox::default(),
-                score: 0.0,
-            }));
+            let image_id = Id::of(image_id(texture, 0, views.len()));
+            found.extend(ids[rules.class].clone().map(|category_id| Found::empty(image_id, category_id)));
         }
         write_json(&folder.path().join(format!("{name}.json")), &found)?;
     }

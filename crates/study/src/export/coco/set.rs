@@ -102,15 +102,16 @@ impl CocoSet {
             let what = "a COCO results file, which is a list of {image_id, category_id, bbox, score}";
             let found: Vec<Found> = coco_json::read(file, what)?;
             let places = self.places(file, found.iter().map(|it| (&it.image_id, &it.category_id)))?;
-            for (Found { image_id, bbox, score, .. }, (image, class)) in found.iter().zip(places) {
-                if !(0.0..=1.0).contains(score) {
+            for (Found { image_id, bbox, score, false_alarm, .. }, (image, class)) in found.iter().zip(places) {
+                let (bbox, score) = false_alarm.unwrap_or((*bbox, *score));
+                if !(0.0..=1.0).contains(&score) {
                     return Err(Error::input(file, format!("scores must be from 0 to 1, but one is {score}")));
                 }
                 if *sources[image].get_or_insert(number) != number {
                     let problem = format!("an earlier file covers image {image_id} too; score one detector at a time");
                     return Err(Error::input(file, problem));
                 }
-                detections[image].push(Detection { class, score: *score as f32, bounds: bbox.bounds(image_id, file)? });
+                detections[image].push(Detection { class, score: score as f32, bounds: bbox.bounds(image_id, file)? });
             }
         }
         if !detections.iter().flatten().any(|detection| detection.class == rules.class) {
@@ -133,7 +134,9 @@ impl CocoSet {
         let labelled: Vec<_> = labelled.map(|(targets, detections)| LabelledImage { targets, detections }).collect();
         let all_classes = coco_ap(&labelled).filter(|_| rules.labelling == Labelling::Complete);
         let photo = |(image, labelled): (&Image, &LabelledImage)| {
-            let targets = labelled.targets.iter().filter(|target| target.class == rules.class).copied().collect();
+            // A truck that is found where a truck is labelled is no false alarm.
+            let targets =
+                labelled.targets.iter().filter(|target| rules.is_class_or_kin(target.class)).copied().collect();
             Photo::new(&image.file_name, targets, rules.kept(*labelled))
         };
         let photos = self.images.iter().zip(&labelled).map(photo).collect();
