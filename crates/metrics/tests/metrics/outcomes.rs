@@ -44,7 +44,8 @@ fn scattered_views(seed: u64) -> Vec<View> {
 #[test]
 fn a_target_has_the_first_outcome_that_fits() {
     let (kite, half) = (detection(KITE, 0.9, ON_CAR), span(9.5, 10.5));
-    let cases: [(_, fn(Detection) -> Outcome); 9] = [
+    type Expected = fn(Detection) -> Outcome;
+    let cases: [(_, Expected); 9] = [
         (detection(TRUCK, 0.5, span(0.0, 5.0)), Outcome::Found),
         (detection(CAR, 0.5, span(0.0, 4.99)), Outcome::Partial),
         (detection(TRUCK, 0.6, span(0.0, 100.0)), Outcome::Partial),
