@@ -15,13 +15,14 @@ use crate::{Device, files, wrong_call};
 
 const EXAMPLES: &str = "Examples:
   camouflage evaluate runs/vehicle-001 --detector yolov8n.pt --detector detr-resnet-50
+  camouflage evaluate runs/vehicle-001 --conditions --eval-views 40
   camouflage evaluate --mesh car.obj --texture theirs.png
   camouflage evaluate --photos prints --class person
   camouflage evaluate runs/voronoi-001 --export-coco --out views
   camouflage evaluate --results found.json --data views";
 
 /// The arguments that only a scene has.
-const OF_SCENES: [&str; 5] = ["run", "texture", "pattern", "palette", "export_coco"];
+const OF_SCENES: [&str; 6] = ["run", "texture", "pattern", "palette", "export_coco", "conditions"];
 const FLAGS: [&[Flag]; 10] = [SEED, EVALUATION_VIEWS, SPLIT, DEFENSE, SIZE, CLASS, KIN, SCENE, CAR, PEOPLE];
 
 /// Score an existing texture, pattern or folder of photos on one or more detectors
@@ -54,6 +55,9 @@ pub struct Arguments {
     /// Also write the views as a COCO data set, and the detections as COCO results. Only a --detector that is named runs
     #[arg(long, conflicts_with = "detector.defense")]
     export_coco: bool,
+    /// Also score at half and double the size, with JPEG, blur, noise, other exposures and white balances, in each weather, and from twice the distance
+    #[arg(long, conflicts_with = "export_coco")]
+    conditions: bool,
     /// A new or empty folder, which gets one for each detector [default: runs/evaluate-001, or the next number]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -116,5 +120,6 @@ fn prepare(arguments: &Arguments, mut changes: Changes, loader: &mut Loader) -> 
     settings = texture.iter().chain(pattern).cloned().map(PaintFiles::of).fold(settings, Settings::with_paint);
     settings = arguments.palette.iter().cloned().fold(settings, Settings::with_palette).change(changes);
     let exhibit = loader.exhibit(&settings, (!export_coco || !detector.is_empty()).then_some(detector))?;
+    let exhibit = if arguments.conditions { loader.under_conditions(exhibit)? } else { exhibit };
     Ok((settings.kind(), Box::new(move |out, on_progress| exhibit.write(out, export_coco, on_progress))))
 }

@@ -20,7 +20,7 @@ pub struct Arguments {
     /// vehicle or voronoi
     #[arg(value_parser = choice::<Kind>)]
     paper: Kind,
-    /// smoke (seconds), laptop (about an hour), paper (the paper's sizes), or for vehicles curves
+    /// smoke (seconds), laptop (a few hours), paper (the paper's sizes), or for vehicles curves
     #[arg(long, value_name = "NAME", default_value = "laptop", conflicts_with = "config")]
     preset: String,
     /// A study of your own

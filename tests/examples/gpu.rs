@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use camouflage_data::VehicleScene;
 use camouflage_detect::{Detector, Options, Predictions, Request, load};
-use camouflage_study::{Config, Method, VehicleStudy};
+use camouflage_study::{Config, Method, TrainingConfig, VehicleStudy};
 use candle_core::{Tensor, Var};
 use serde_json::{Value, json};
 
@@ -92,8 +92,9 @@ fn time(detector: &dyn Detector, size: usize, picture: &Tensor) -> Result<Value>
     let mut config = Config::default();
     (config.detector.size, config.detector.kin) = (size, Vec::new());
     let training = &mut config.training;
+    *training = TrainingConfig { whole_frames: true, ..TrainingConfig::on_car(Method::Paper) };
     // With random weights no box need lie on the car, and then no backward pass would run.
-    (training.method, training.min_iou) = (Method::Paper, 0.0);
+    training.min_iou = 0.0;
     // The last timed step renders ahead too.
     (training.batch, training.views) = (TRAINING_BATCH, TRAINING_BATCH * (ROUNDS + 2));
     let scene = VehicleScene::new(&config.scene, size)?;

@@ -8,8 +8,6 @@ use crate::{Detection, FOUND_IOU, FOUND_SCORE, LabelledImage, Labelling, Rules, 
 
 /// The least IoU of a partial box, unless it lies inside the target.
 pub const PARTIAL_IOU: f64 = 0.1;
-/// The least share of a smaller box that must lie inside the target.
-const PARTIAL_INSIDE: f64 = 0.5;
 /// The most classes that [`TakenFor`] lists.
 const LISTED: usize = 8;
 
@@ -51,8 +49,7 @@ impl Rules {
                 among.iter().filter(|seen| counts(seen, target)).max_by(|a, b| a.score.total_cmp(&b.score)).copied()
             };
             let is_part = |seen: &Detection, target: &Target| {
-                seen.bounds.precise_iou(target.bounds) >= PARTIAL_IOU
-                    || seen.bounds.share_inside(target.bounds) >= PARTIAL_INSIDE
+                seen.bounds.precise_iou(target.bounds) >= PARTIAL_IOU || seen.bounds.is_mostly_inside(target.bounds)
             };
             (best(&related, &fits).map(Outcome::Found))
                 .or_else(|| best(&loose, &is_part).map(Outcome::Partial))

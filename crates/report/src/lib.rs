@@ -20,6 +20,7 @@
 //! ```
 
 mod comparison;
+mod conditions;
 mod defense;
 mod outcomes;
 mod page;
@@ -32,6 +33,7 @@ mod words;
 
 pub use camouflage_metrics;
 pub use comparison::detector_table;
+pub use conditions::condition_table;
 pub use defense::{defense_note, defense_table};
 pub use page::{html_page, html_page_with_defense};
 pub use photos::{PhotoSample, photo_page, photo_table};

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, ensure};
 use camouflage_data::View;
-use camouflage_study::{Calibration, Colouring, Config, Method, Recipe, VehicleStudy, ViewGradient};
+use camouflage_study::{Calibration, Colouring, Config, Method, Recipe, TrainingConfig, VehicleStudy, ViewGradient};
 use candle_core::Tensor;
 use serde::Deserialize;
 
@@ -34,8 +34,10 @@ impl Train {
     pub fn run(self, watch: &Stopwatch) -> Result<()> {
         let mut config = Config::default();
         config.detector.size = self.size;
+        config.training = TrainingConfig::on_car(self.method.unwrap_or(config.training.method));
+        // The peer sees whole frames, so crops would flatter us.
+        (config.training.whole_frames, config.training.revisit) = (true, 0.0);
         config.training.views = u32::MAX as usize;
-        config.training.method = self.method.unwrap_or(config.training.method);
         config.training.texture_size = self.texture_size.unwrap_or(config.training.texture_size);
         config.training.epoch_views = NonZeroUsize::new(self.views).filter(|_| self.repeated);
         ensure!(self.views.is_multiple_of(config.training.batch), "a lap must be a whole number of batches");

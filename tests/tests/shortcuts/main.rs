@@ -40,7 +40,9 @@ fn config() -> Config {
     let mut config = Config::default();
     (config.detector.size, config.detector.kin) = (SIZE, Vec::new());
     let training = &mut config.training;
-    (training.method, training.texture_size, training.learning_rate) = (Method::Paper, 32, 0.01);
+    *training =
+        TrainingConfig { whole_frames: true, precision: Precision::Full, ..TrainingConfig::on_car(Method::PaperPlus) };
+    (training.texture_size, training.learning_rate) = (32, 0.01);
     (training.views, training.batch, config.evaluation.views) = (12, 5, 7);
     config
 }

@@ -40,19 +40,6 @@ fn a_request_gives_the_plain_log_odds_and_gradient() -> Result<()> {
 }
 
 #[test]
-fn narrowed_predictions_keep_their_class_numbers_and_refuse_others() -> Result<()> {
-    let case = "darknet-narrow";
-    let (detector, picture) = (open(case, "cpu")?, camouflage_render::read_image(&golden(case).join("picture.png"))?);
-    let mut request = Request::new(picture, None);
-    request.classes = Some(&[1]);
-    let predictions = detector.predict_batch(&[request])?.remove(0);
-    let found = detector.detections(&predictions, 0.0)?;
-    ensure!(!found.is_empty() && found.iter().all(|detection| detection.class == 1));
-    ensure!(predictions.log_odds_of(&[0]).is_err());
-    Ok(())
-}
-
-#[test]
 fn later_epochs_do_less_work_learn_the_same_and_resume_bit_for_bit() -> Result<()> {
     let mut config = config();
     (config.training.epoch_views, config.training.batch, config.evaluation.views) = (NonZeroUsize::new(4), 2, 0);

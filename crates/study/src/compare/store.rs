@@ -99,6 +99,16 @@ impl Store {
         Some((version.clone(), results))
     }
 
+    /// The folders of the shards whose reports another version wrote.
+    pub fn earlier_shards(&self) -> Vec<String> {
+        let names =
+            fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok());
+        let mut names =
+            Vec::from_iter(names.filter(|it| it.starts_with("shard-") && Self(self.0.join(it)).earlier().is_some()));
+        names.sort();
+        names
+    }
+
     /// Copies that report to `version-N`, before anything replaces it.
     pub fn keep_earlier(&self) -> Result<()> {
         let Some((version, results)) = self.earlier() else { return Ok(()) };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use camouflage_metrics::{Estimate, Labelling, Measure, OverSeeds, Run, StudyCell, StudyResults, StudyRow, StudyTable};
+use camouflage_metrics::{Estimate, Labelling, Measure, OverSeeds, StudyCell, StudyResults, StudyRow, StudyTable};
 use camouflage_report::defense_note;
 use rayon::prelude::*;
 
@@ -35,8 +35,17 @@ impl Grid {
             let titles = earlier.tables.iter_mut().map(|table| &mut table.title).chain([&mut earlier.title]);
             titles.filter(|title| !title.ends_with(&mark)).for_each(|title| *title += &mark);
             earlier.settings.values_mut().for_each(|value| *value = without_folders(value));
+            let line = format!(
+                "this call's settings. The figures are those of version {version}, under the settings of its own report"
+            );
+            earlier.not_run.retain(|it| *it != line);
+            earlier.not_run.push(line);
             return Ok(earlier);
         }
+        let shards = self.store.earlier_shards().into_iter().filter(|_| is_empty);
+        not_run.extend(
+            shards.map(|name| format!("another version measured `{name}`, whose own report.html has its figures")),
+        );
 
         let mut settings = BTreeMap::from_iter(
             self.plan.base.iter().map(|(key, value)| (key.clone(), without_folders(&as_text(value)))),
@@ -76,14 +85,14 @@ impl Grid {
         let (rows, unfinished): (_, Vec<usize>) = sheet.rows.par_iter().map(row).collect::<Result<_>>()?;
         let input = |column: usize| {
             let cell = sheet.rows.iter().find_map(|row| row.cells[column].as_ref());
-            cell.map_or(Ok(None), |cell| Ok(Run { settings: cell.test.config.shown()?, ..Run::default() }.input()))
+            cell.map(|cell| cell.test.config.input(&cell.test.detectors[0]))
         };
         let mut table = StudyTable {
             name: name.clone(),
             title: if spec.title.is_empty() { name.clone() } else { spec.title.clone() },
             across: spec.across.clone(),
             columns: columns.clone(),
-            inputs: (0..columns.len()).map(input).collect::<Result<_>>()?,
+            inputs: (0..columns.len()).map(input).collect(),
             measures,
             rows,
             plot: spec.plot,

@@ -72,6 +72,7 @@ impl Grid {
                     on_progress(stage, Progress { done, total, loss: None, ..progress })
                 })?;
                 done += views;
+                self.record_cells(&needs)?;
             }
 
             // Only now is it known which textures the stored scores are about.

@@ -68,9 +68,11 @@ impl Choice<'_> {
             (Kind::Voronoi, _) | (_, Method::Voronoi) => {
                 self.of_cells(Diagram::random(*seeds, palette.clone(), *temperature, *edges, seed)?)?
             }
-            (_, Method::Layered) => {
-                Box::new(texels(Filter::Area, start)?.in_layers(Layer::on_car(&*self.model()?, self.size)?))
-            }
+            (_, Method::Layered) => Box::new(texels(Filter::Area, start)?.in_layers(Layer::of_tiles(
+                &*self.model()?,
+                self.size,
+                &self.training.layers,
+            )?)),
             _ if method.is_baseline() => self.baseline_pattern()?,
             _ => Box::new(texels(filter, start)?),
         })

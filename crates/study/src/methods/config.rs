@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::within;
 use crate::methods::{Kind, Method};
-use crate::parts::{Loss, Start};
+use crate::parts::{LayerTile, Loss, Start};
 use crate::train::{Precision, Schedule};
 use crate::{Error, Result};
 
@@ -21,6 +21,8 @@ pub struct TrainingConfig {
     pub method: Method,
     /// Training views in all. 0 skips training.
     pub views: usize,
+    /// In place of `views`, so many passes over a data set's training split. A run records the views that this makes.
+    pub epochs: Option<u32>,
     /// If given, training makes passes over this many views, which is faster than seeing new ones.
     pub epoch_views: Option<NonZeroUsize>,
     /// [`Schedule::kept_bytes`] in MiB, if not the default.
@@ -51,12 +53,16 @@ pub struct TrainingConfig {
     pub min_iou: f32,
     /// How training views read the texture. The paper reads the nearest texel. [`Method::Layered`] always takes the area.
     pub filter: Filter,
-    /// Samples along each side of a training view's pixel. With 1, a texture learns to rely on aliasing.
+    /// Samples along each side of a training view's pixel. With 1 and no area filter, a texture learns to rely on aliasing.
     pub samples_per_axis: usize,
     /// See [`Schedule::whole_frames`].
     pub whole_frames: bool,
     /// See [`Schedule::average`].
     pub average: f64,
+    /// See [`Schedule::revisit`].
+    pub revisit: f64,
+    /// The tiles of [`Method::Layered`].
+    pub layers: Vec<LayerTile>,
     /// See [`Schedule::precision`].
     pub precision: Precision,
     /// The colours of [`Method::Voronoi`], if not the default palette's.
@@ -90,10 +96,11 @@ impl Default for TrainingConfig {
     fn default() -> Self {
         Self {
             method: Method::Layered,
-            views: 1200,
+            views: 3200,
+            epochs: None,
             epoch_views: None,
             kept_mib: None,
-            batch: 4,
+            batch: 2,
             learning_rate: 0.1,
             halving_views: 1200,
             tenth_views: 0,
@@ -106,9 +113,11 @@ impl Default for TrainingConfig {
             margin: 2.0,
             min_iou: 0.1,
             filter: Filter::Nearest,
-            samples_per_axis: 2,
+            samples_per_axis: 1,
             whole_frames: false,
             average: 0.1,
+            revisit: 0.3,
+            layers: LayerTile::USUAL.into(),
             precision: Precision::Reduced,
             palette: None,
         }
@@ -135,15 +144,8 @@ impl PatternConfig {
 impl TrainingConfig {
     /// The defaults of a method for a car. Those of the paper's methods are the paper's.
     pub fn on_car(method: Method) -> Self {
-        let ours = Self { method, ..Self::default() };
-        let plain = Self {
-            loss: Loss::All,
-            min_iou: 0.3,
-            average: 0.0,
-            halving_views: 1200,
-            samples_per_axis: 2,
-            ..ours.clone()
-        };
+        let ours = Self { method, samples_per_axis: if method == Method::Layered { 1 } else { 2 }, ..Self::default() };
+        let plain = Self { batch: 4, loss: Loss::All, min_iou: 0.3, average: 0.0, revisit: 0.0, ..ours.clone() };
         match method {
             _ if method.is_published() => Self { normalize: false, halving_views: 0, samples_per_axis: 1, ..plain },
             _ if method.is_baseline() || method == Method::PaperPlus => plain,
@@ -170,8 +172,8 @@ impl TrainingConfig {
             weight_decay,
             normalize: method == Method::Recolour,
             samples_per_axis: 1,
-            average: if method == Method::Recolour { Self::default().average } else { 0.0 },
-            ..Self::default()
+            revisit: 0.0,
+            ..if method == Method::Recolour { Self::default() } else { Self::on_car(Method::Paper) }
         }
     }
 
@@ -191,6 +193,7 @@ impl TrainingConfig {
             samples_per_axis,
             whole_frames: self.whole_frames,
             average: self.average,
+            revisit: self.revisit,
             precision: self.precision,
             kept_bytes,
         }
@@ -206,6 +209,13 @@ impl TrainingConfig {
         }
         within("training.batch", self.batch, 1..=256)?;
         within("training.weight_decay", self.weight_decay, 0.0..=1.0)?;
+        within("training.revisit", self.revisit, 0.0..=0.9)?;
+        within("training.layers", self.layers.len(), 0..=8)?;
+        for tile in &self.layers {
+            within("training.layers.side_m", tile.side_m, 0.01..=100.0)?;
+            within("training.layers.texels", tile.texels, 1..=1024)?;
+            within("training.layers.share", tile.share, 0.0..=10.0)?;
+        }
         within("training.average", self.average, 0.0..=1.0)?;
         within("training.texture_size", self.texture_size, 1..=MAX_SIDE)?;
         within("training.radius", self.radius, 0.0..=MAX_SIDE as f32)?;

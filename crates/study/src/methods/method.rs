@@ -112,6 +112,7 @@ impl Method {
             "training.normalize" => !self.is_baseline(),
             "training.weight_decay" => self != Self::Layered,
             "training.whole_frames" | "training.precision" => self != Self::Das,
+            "training.layers" => self == Self::Layered,
             "training.palette" => self == Self::Voronoi,
             "pattern.texture_size" => !on_car,
             _ if key.starts_with("pattern.") => !on_car && self != Self::Pixels,

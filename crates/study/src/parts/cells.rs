@@ -66,7 +66,7 @@ impl VoronoiCells {
         let places = (seeds(&self.start)? + parameters.narrow(1, 0, 2)? / (count as f64).sqrt())?;
         let preferences = parameters.narrow(1, 2, colours)?.contiguous()?;
         let chosen = one_hot(preferences.detach().argmax(1)?, colours, 1f32, 0f32)?;
-        let soft = softmax(&(preferences * crate::train::crop::knob("SHARP", SHARPNESS))?, 1)?;
+        let soft = softmax(&(preferences * SHARPNESS)?, 1)?;
         Ok((places, (chosen + (&soft - soft.detach())?)?))
     }
 

@@ -2,16 +2,30 @@
 
 use camouflage_render::{Filter, Model, PaintedSample, Sampling, Size, Tiling, Uv};
 use candle_core::{DType, Device, Tensor, Var};
+use serde::{Deserialize, Serialize};
 
-use crate::train::crop::knob as k;
 use crate::{Error, Result};
 
-/// The side of the repeating tile, and its texels along that side.
-const TILE: (f32, usize) = (0.6, 24);
-/// The same for the coarse picture, which is as long as a car.
-const COARSE: (f32, usize) = (5.0, 48);
-/// The shares of a step that the tile, the coarse picture and the detail take.
-const SHARES: [f64; 3] = [0.5, 0.4, 0.5];
+/// The share of a step that the detail takes.
+const DETAIL_SHARE: f64 = 0.5;
+
+/// A square picture that repeats over a car, once each for its sides, its ends and its top.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LayerTile {
+    /// Its side on the car.
+    pub side_m: f32,
+    /// Its texels along that side.
+    pub texels: usize,
+    /// The share of a step that it takes.
+    pub share: f64,
+}
+
+impl LayerTile {
+    /// A small tile, and a coarse picture that is as long as a car.
+    pub const USUAL: [Self; 2] =
+        [Self { side_m: 1.2, texels: 64, share: 0.5 }, Self { side_m: 5.0, texels: 96, share: 0.4 }];
+}
 
 /// A small picture whose change is added to some texels of a texture.
 pub struct Layer {
@@ -30,24 +44,26 @@ impl Layer {
     /// repeats, and a coarse picture from a patch on both sides of the car, so each learns from fewer views. There is
     /// one of each for the sides, the ends and the top. The last layer is the atlas at half the size, for the detail.
     pub fn on_car(model: &Model, texture: Size) -> Result<Vec<Self>> {
+        Self::of_tiles(model, texture, &LayerTile::USUAL)
+    }
+
+    /// The same with these tiles in front of the detail.
+    pub fn of_tiles(model: &Model, texture: Size, tiles: &[LayerTile]) -> Result<Vec<Self>> {
         let surface = model.texel_samples(texture)?;
         let mut layers = Vec::new();
-        for ((side_m, side), share) in [(k("TM", 0.6) as f32, k("TN", 24.) as usize), (5.0, k("CN", 48.) as usize)]
-            .into_iter()
-            .zip([k("S0", 0.5), k("S1", 0.4)])
-        {
+        for &LayerTile { side_m, texels, share } in tiles {
             for axis in 0..3 {
                 let facing = surface.iter().filter(|texel| texel.normal.iamax() == axis);
                 let uv =
                     |texel: &PaintedSample| Tiling::triplanar(texel.normal, side_m, Uv::zeros()).uv(texel.position);
                 let samples: Vec<_> = facing.map(|texel| PaintedSample { uv: uv(texel), ..*texel }).collect();
                 if !samples.is_empty() {
-                    layers.push(Self::new(&samples, Size::square(side), share)?);
+                    layers.push(Self::new(&samples, Size::square(texels), share)?);
                 }
             }
         }
         let half = Size { width: texture.width.div_ceil(2), height: texture.height.div_ceil(2) };
-        layers.push(Self::new(&surface, if k("FULL", 0.) > 0. { texture } else { half }, k("S2", 0.5))?);
+        layers.push(Self::new(&surface, half, DETAIL_SHARE)?);
         Ok(layers)
     }
 
@@ -114,7 +130,13 @@ mod tests {
         }
         let mask = scene.model().paint_mask(size).unwrap();
         for (texel, &painted) in covered.to_vec2::<f32>().unwrap().iter().zip(mask.cells()) {
-            assert!((f64::from(texel[0]) - f64::from(painted) * SHARES.iter().sum::<f64>()).abs() < 1e-5);
+            assert!(
+                (f64::from(texel[0])
+                    - f64::from(painted)
+                        * (LayerTile::USUAL.iter().map(|tile| tile.share).sum::<f64>() + DETAIL_SHARE))
+                    .abs()
+                    < 1e-5
+            );
         }
     }
 }

@@ -16,7 +16,7 @@ pub use cells::VoronoiCells;
 pub use defense::{BuiltInDefense, Defended, Defense};
 pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Normalized, Uncalibrated, ViewGradient};
 pub(crate) use gradients::{is_nonzero, with_length};
-pub use layers::Layer;
+pub use layers::{Layer, LayerTile};
 pub use logits::{PrintablePatch, TopLogit};
 pub use objective::{Hide, Loss, Objective, Observation};
 pub use pattern::{Colouring, Pattern};

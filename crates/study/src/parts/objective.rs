@@ -126,15 +126,7 @@ impl Objective for Hide {
         };
         observation.mean_over_matches(is_on, |rows, _| {
             let loss = self.pooled_softplus(&Self::odds(&log_odds.index_select(rows, 0)?, exclusive)?)?;
-            Ok(
-                if observation.skips_won
-                    && loss.to_scalar::<f32>()? < crate::train::crop::knob("WON", WON.into()) as f32
-                {
-                    loss.detach()
-                } else {
-                    loss
-                },
-            )
+            Ok(if observation.skips_won && loss.to_scalar::<f32>()? < WON { loss.detach() } else { loss })
         })
     }
 

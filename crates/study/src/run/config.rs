@@ -116,8 +116,8 @@ impl Config {
             Kind::Vehicle => Self::default(),
             Kind::Voronoi => Self {
                 detector: DetectorConfig { class: "person".into(), kin: Vec::new(), ..DetectorConfig::default() },
-                people: Some(PeopleOptions { cloth: Fit::Draped, ..PeopleOptions::default() }),
-                training: TrainingConfig::on_people(Method::Recolour, Placement::Garment, 800),
+                people: Some(PeopleOptions { cloth: Fit::Draped, tile_m: 0.11, ..PeopleOptions::default() }),
+                training: TrainingConfig::on_people(Method::Recolour, Placement::Garment, 1200),
                 ..Self::default()
             },
         }

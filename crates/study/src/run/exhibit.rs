@@ -6,9 +6,11 @@ use camouflage_data::Scene;
 use camouflage_detect::Detector;
 use camouflage_metrics::{DefenseResults, Results, Rules, Worn};
 use camouflage_render::from_rgb8;
+use camouflage_report::condition_table;
 use candle_core::Tensor;
 use image::RgbImage;
 
+use super::conditions::{Condition, Conditions, USUAL};
 use super::inputs::Inputs;
 use super::judge::Judge;
 use super::paths::anchored;
@@ -17,7 +19,7 @@ use crate::methods::Kind;
 use crate::parts::Pattern;
 use crate::progress::OnProgress;
 use crate::run::{Config, DetectorConfig, Loader, Scores, Settings};
-use crate::score::Evaluated;
+use crate::score::{Evaluated, Textures};
 use crate::{Error, Result};
 
 /// A finished paint in a scene, beside its controls, and the detectors that are to judge it.
@@ -33,6 +35,8 @@ pub struct Exhibit {
     /// The defence that the paint was trained against.
     aware_of: Option<String>,
     judges: Vec<Judge>,
+    /// For each judge, if they were asked for.
+    conditions: Vec<Conditions>,
 }
 
 impl Loader<'_> {
@@ -72,7 +76,15 @@ impl Loader<'_> {
             controls,
             aware_of,
             judges,
+            conditions: Vec::new(),
         })
+    }
+
+    /// Has `exhibit` also scored at half and double the size, through other cameras, in each weather, and from twice
+    /// the distance.
+    pub fn under_conditions(&mut self, exhibit: Exhibit) -> Result<Exhibit> {
+        let conditions = exhibit.judges.iter().map(|judge| self.conditions(&exhibit.scene, judge));
+        Ok(Exhibit { conditions: conditions.collect::<Result<_>>()?, ..exhibit })
     }
 }
 
@@ -111,12 +123,11 @@ impl Exhibit {
             let (views, DetectorConfig { class, kin, .. }) = (config.views(&self.scene, None, 0), &config.detector);
             coco::write_views(views, class, kin, &textures, config.table_in(&folder)?, &folder, on_progress)?;
         }
-        let mut scored: Vec<(String, Outcome)> = Vec::new();
-        for Judge { config, detector } in &self.judges {
-            let (config, rules) = (with_paint(config), config.detector.rules(detector, self.scene.labelling())?);
+        let (mut scored, mut tables) = (Vec::<(String, Outcome)>::new(), Vec::new());
+        for (number, Judge { config, detector }) in self.judges.iter().enumerate() {
+            let config = with_paint(config);
             let (name, folder) = config.detector_folder(out)?;
-            let evaluated = config.views(&self.scene, Some(detector), rules.class).compare(&textures, on_progress)?;
-            let mut outcome = config.outcome(Some(detector), rules, evaluated, Some(self.texture.clone()))?;
+            let mut outcome = config.score(&self.scene, detector, &textures, on_progress)?;
             outcome.defense =
                 config.detector.defense.as_ref().zip(scored.last()).and_then(|(defense, (_, without))| {
                     let worn = if self.aware_of.as_ref() == Some(defense) { Worn::Aware } else { Worn::Unaware };
@@ -127,13 +138,41 @@ impl Exhibit {
             }
             config.record(&inputs, &folder)?;
             outcome.write(&folder)?;
+            if let Some(Conditions { possible, not_run }) = self.conditions.get(number) {
+                let (mut all, inner) = (vec![(USUAL, outcome.results.clone())], folder.subfolder("conditions")?);
+                for Condition { name, scene, judge } in possible {
+                    let mut outcome =
+                        with_paint(&judge.config).score(scene, &judge.detector, &textures, on_progress)?;
+                    outcome.results.run.title += &format!(": {name}");
+                    outcome.results.run.settings.insert("condition".into(), name.clone());
+                    outcome.write(&inner.subfolder(name)?)?;
+                    all.push((name, outcome.results));
+                }
+                let table = condition_table(&Vec::from_iter(all.iter().map(|(name, it)| (*name, it))), not_run);
+                folder.write("conditions.txt", format!("{table}\n"))?;
+                tables.push((name.clone(), table));
+            }
             scored.push((name, outcome));
         }
-        Ok(Scores::Views(scored))
+        Ok(if tables.is_empty() { Scores::Views(scored) } else { Scores::Conditions(tables) })
     }
 }
 
 impl Config {
+    fn score(
+        &self,
+        scene: &dyn Scene,
+        detector: &dyn Detector,
+        textures: &Textures,
+        on_progress: OnProgress,
+    ) -> Result<Outcome> {
+        let rules = self.detector.rules(detector, scene.labelling())?;
+        let evaluated = self.views(scene, Some(detector), rules.class).compare(textures, on_progress)?;
+        let mut outcome = self.outcome(Some(detector), rules, evaluated, Some(textures.optimized.clone()))?;
+        outcome.results.notes = scene.notes();
+        Ok(outcome)
+    }
+
     /// The results of a paint that was only scored.
     pub(super) fn outcome(
         &self,

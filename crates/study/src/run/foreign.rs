@@ -80,6 +80,7 @@ impl ForeignResults {
         match &self.scores {
             Scores::Views(all) => all[0].1.write(&folder),
             Scores::Photos(all) => write_photo_results(&all[0].1, &<_>::default(), &folder),
+            Scores::Conditions(_) => Ok(()),
         }?;
         Ok(self.scores)
     }

@@ -13,6 +13,7 @@ use crate::export::{Outcome, RunFolder};
 use crate::run::{Config, Loader, Settings};
 
 /// A detector, and the settings that name it.
+#[derive(Clone)]
 pub(super) struct Judge {
     pub config: Config,
     pub detector: Arc<dyn Detector>,
@@ -57,6 +58,8 @@ pub enum Scores {
     Views(Vec<(String, Outcome)>),
     /// Of labelled photos.
     Photos(Vec<(String, PhotoResults)>),
+    /// Of a paint under many conditions, as each detector's table.
+    Conditions(Vec<(String, String)>),
 }
 
 impl Scores {
@@ -65,6 +68,7 @@ impl Scores {
         match self {
             Self::Views(all) => all.iter().map(|(name, _)| name.as_str()).collect(),
             Self::Photos(all) => all.iter().map(|(name, _)| name.as_str()).collect(),
+            Self::Conditions(all) => all.iter().map(|(name, _)| name.as_str()).collect(),
         }
     }
 
@@ -73,6 +77,7 @@ impl Scores {
         match self {
             Self::Views(all) => all.last()?.1.defense.as_ref().map(|it| (it.defense.as_str(), it.has(Worn::Aware))),
             Self::Photos(all) => Some((all.last()?.1.run.settings.get("detector.defense")?, false)),
+            Self::Conditions(_) => None,
         }
     }
 }
@@ -84,6 +89,9 @@ impl fmt::Display for Scores {
                 detector_table(&Vec::from_iter(all.iter().map(|(name, it)| (name.as_str(), &it.results))))
             }
             Self::Photos(all) => photo_table(&Vec::from_iter(all.iter().map(|(name, it)| (name.as_str(), it)))),
+            Self::Conditions(all) => {
+                Vec::from_iter(all.iter().map(|(name, table)| format!("{name}\n{table}"))).join("\n\n")
+            }
         })?;
         self.defense().map_or(Ok(()), |(_, is_aware)| write!(formatter, "\n{}", defense_note(!is_aware, is_aware)))
     }

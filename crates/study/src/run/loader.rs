@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use camouflage_data::{PeopleScene, Scene, SceneOptions, VehicleScene};
+use camouflage_data::{PeopleScene, Scene, SceneOptions, Split, VehicleScene};
 use camouflage_detect::{Classifier, Detector, Download, Executor, Options, load};
 use camouflage_metrics::Labelling;
 use toml::{Table, Value};
@@ -39,6 +39,7 @@ impl<'a> Loader<'a> {
         if let Some(variant) = &study.config.variant {
             return Err(missing("variant", &variant.name));
         }
+        self.note(study.training_notes()?);
         if study.config.training.method == Method::Das {
             // The recipe would download it in silence.
             Classifier::resnet_50(&self.executor, self.on_download)?;
@@ -82,10 +83,18 @@ impl<'a> Loader<'a> {
             Some(name) => self.parts.scenes.get(name).cloned().ok_or_else(|| missing("scene", name))?,
             None => self.built_in_scene(&config).map_err(|error| settings.missing_file(&config).unwrap_or(error))?,
         };
+        let mut decided = Table::new();
         if let (None, Some(SceneOptions::People(people))) = (&config.own_scene, scene.origin().map(|it| it.options)) {
-            let placement = Value::try_from(people.placement).map(|it| ("scene.placement".to_owned(), it));
-            config = self.config(&settings.clone().share(Table::from_iter(placement)))?;
+            decided.extend(Value::try_from(people.placement).map(|it| ("scene.placement".to_owned(), it)));
         }
+        if let Some(epochs) = config.training.epochs {
+            let pass = config.training.epoch_views.map(usize::from).or(scene.distinct_views(Split::Train));
+            let endless =
+                || Error::setting("training.epochs", "left out, since this scene's views are endless", epochs);
+            let views = pass.ok_or_else(endless)?.saturating_mul(epochs as usize).min(i64::MAX as usize);
+            decided.insert("training.views".into(), (views as i64).into());
+        }
+        config = self.config(&settings.clone().share(decided))?;
         let inputs = Inputs::of(scene.sources(), &config.splits(&*scene)?, &mut self.hashes)?;
 
         let version = std::mem::replace(&mut config.program_version, PROGRAM_VERSION.into());
@@ -98,7 +107,7 @@ impl<'a> Loader<'a> {
         Ok((config, scene, inputs))
     }
 
-    fn built_in_scene(&mut self, config: &Config) -> Result<Arc<dyn Scene>> {
+    pub(super) fn built_in_scene(&mut self, config: &Config) -> Result<Arc<dyn Scene>> {
         let (class, size) = (&config.detector.class, config.picture());
         let key = format!("{:?}", (&config.scene, &config.people, class, size));
         if !self.scenes.contains_key(&key) {

@@ -1,5 +1,6 @@
 //! One run: from its settings and parts to a filled folder, and the evaluations of what exists already.
 
+mod conditions;
 mod config;
 mod detectors;
 mod exhibit;
@@ -7,6 +8,7 @@ mod foreign;
 mod inputs;
 mod judge;
 mod loader;
+mod notes;
 mod own;
 mod paths;
 mod photos;

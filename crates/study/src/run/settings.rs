@@ -114,6 +114,7 @@ impl Settings {
         for (key, value) in &changes {
             let outdated: &[&str] = match key.as_str() {
                 "detector.size" => &["camera"],
+                "training.views" => &["training.epochs"],
                 "detector.name" => &["detector.sha256", "detector.companions_sha256", "detector.also"],
                 // What a run took from its own data set does not carry over to another.
                 "scene.data" if self.paint.is_some() && is(&self.given, "patch") => &["scene.garments"],
@@ -133,6 +134,7 @@ impl Settings {
     /// Like [`Self::change`], for settings that several methods share. Each takes those that it has.
     pub(crate) fn share(mut self, changes: Table) -> Self {
         self.chosen.retain(|key| !changes.contains_key(key));
+        self.given.retain(|key, _| key != "training.epochs" || !changes.contains_key("training.views"));
         self.given.extend(changes);
         self
     }

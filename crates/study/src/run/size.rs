@@ -55,7 +55,7 @@ impl Config {
     }
 
     /// Whether its pictures have shapes of their own.
-    fn shows_photos(&self) -> bool {
+    pub(super) fn shows_photos(&self) -> bool {
         self.photos.is_some() || self.own_scene.is_some() || self.people.as_ref().is_some_and(|it| it.data.is_some())
     }
 

@@ -89,7 +89,14 @@ impl Stored {
 /// What version 0.1.0 always did, where it has since become a setting or another default.
 pub(super) fn defaults_of_0_1(kind: Kind) -> Table {
     let mut defaults = flattened(toml::toml! {
-        training = { whole_frames = true, average = 0.0, precision = "full", loss = "all", margin = 2.0, min_iou = 0.3 }
+        [training]
+        whole_frames = true
+        average = 0.0
+        revisit = 0.0
+        precision = "full"
+        loss = "all"
+        min_iou = 0.3
+        layers = [{ side_m = 0.6, texels = 24, share = 0.5 }, { side_m = 5.0, texels = 48, share = 0.4 }]
     });
     defaults.extend((kind == Kind::Voronoi).then(|| ("scene.cloth".into(), "flat".into())));
     defaults
@@ -126,7 +133,8 @@ impl Config {
     pub(super) fn described(&self, title: &str, detector: Option<&dyn Detector>) -> Result<Run> {
         let mut settings = self.shown()?;
         settings.retain(|key, _| !["seed", "format_version"].contains(&key.as_str()));
-        settings.extend(detector.map(|detector| ("input".into(), self.input(detector))));
+        let input = detector.map_or("a size that the results do not tell".into(), |detector| self.input(detector));
+        settings.insert("input".into(), input);
         let detector = settings.remove("detector.name").unwrap_or_default();
         Ok(Run { title: title.into(), detector, seed: self.seed, settings })
     }

@@ -27,7 +27,7 @@ pub struct Study<'a> {
     pub(crate) config: Config,
     pub(crate) scene: Arc<dyn Scene + 'a>,
     /// Each behind the defence. Only the first is evaluated.
-    detectors: Vec<Arc<dyn Detector + 'a>>,
+    pub(crate) detectors: Vec<Arc<dyn Detector + 'a>>,
     /// The same without the defence, unless they were handed over behind it.
     bare: Vec<Arc<dyn Detector + 'a>>,
     pub(crate) rules: Rules,
@@ -198,6 +198,7 @@ impl<'a> Study<'a> {
         let title = if self.config.kind() == Kind::Vehicle { "Vehicle camouflage" } else { "Voronoi camouflage" };
         let run = self.config.described(title, Some(&self.detectors[0]))?;
         let mut results = Results::new(run, self.rules.clone(), trainer.losses().to_vec(), evaluated.views)?;
+        results.notes = [self.scene.notes(), self.training_notes()?].concat();
         results.gradient_views = trainer.gradient_views().filter(|_| trainer.views_done() > 0);
         Ok(Outcome { results, images: evaluated.images, texture: Some(textures.optimized), defense: None })
     }

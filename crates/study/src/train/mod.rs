@@ -4,11 +4,12 @@ mod adam;
 mod average;
 mod backprop;
 mod checkpoint;
-pub(crate) mod crop;
+mod crop;
 mod descent;
 pub(crate) mod finite;
 mod renumbered;
 mod reuse;
+mod revisit;
 mod schedule;
 mod trainer;
 

@@ -38,6 +38,8 @@ pub struct Schedule {
     pub whole_frames: bool,
     /// The trained pattern is a mean over roughly this last share of the steps. With 0 it is the last step's.
     pub average: f64,
+    /// The share of the views that are recent ones again, chosen by the loss that they had.
+    pub revisit: f64,
     /// How exactly the detectors' gradients are computed.
     pub precision: Precision,
     /// The memory in which the detectors keep what the paint does not reach in views that the scene
@@ -59,6 +61,7 @@ impl Default for Schedule {
             samples_per_axis: 1,
             whole_frames: true,
             average: 0.0,
+            revisit: 0.0,
             precision: Precision::Full,
             kept_bytes: 2 << 30,
         }
@@ -89,6 +92,7 @@ impl Schedule {
         let optional = [
             (!self.whole_frames).then(|| ("whole_frames", "false".into())),
             (self.average != 0.0).then(|| ("average", self.average.to_string())),
+            (self.revisit != 0.0).then(|| ("revisit", self.revisit.to_string())),
             (self.precision == Precision::Reduced).then(|| ("precision", "reduced".into())),
         ];
         let all =

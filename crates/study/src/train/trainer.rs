@@ -16,6 +16,7 @@ use super::crop::Crop;
 use super::descent::Descent;
 use super::renumbered::Renumbered;
 use super::reuse::{Reuse, changing_region, painted_region};
+use super::revisit::Revisits;
 use crate::parallel::{map_all, map_groups};
 use crate::parts::{Colouring, Observation, Pattern, Recipe, ViewGradient, is_nonzero, with_length};
 use crate::train::{Precision, Schedule, finite};
@@ -36,7 +37,7 @@ pub struct Trainer<'a> {
     /// What a checkpoint must have been trained with.
     pub(crate) settings: BTreeMap<String, String>,
     descent: Descent,
-    hard: Vec<(usize, f64)>,
+    revisits: Revisits,
     average: Average,
     /// The last step's parameters, once the pattern holds their average instead.
     last: Option<Tensor>,
@@ -51,7 +52,10 @@ pub struct Trainer<'a> {
 
 /// A training view, in the pattern's present colours.
 struct Painted {
+    /// Its turn.
     index: usize,
+    /// Its name in the scene, which is an earlier turn's if it comes back.
+    id: ViewId,
     view: View,
     crop: Option<Crop>,
     /// What the detectors see of the view.
@@ -77,7 +81,7 @@ impl<'a> Trainer<'a> {
             descent: Descent::new(&*recipe.pattern, schedule.weight_decay)?,
             average: Average::default(),
             last: None,
-            hard: Vec::new(),
+            revisits: Revisits::default(),
             recipe,
             schedule,
             settings: schedule.settings(),
@@ -138,13 +142,14 @@ impl<'a> Trainer<'a> {
         for (number, views) in self.gradient_views.iter_mut().enumerate() {
             *views += given.iter().skip(number).step_by(self.detectors.len()).filter(|&&is_given| is_given).count();
         }
-        let fresh = Vec::from_iter(
-            (first..)
-                .zip(&batch)
-                .filter(|(index, _)| self.source(*index) == *index)
-                .map(|(index, view)| (index, view.weight.powi(3))),
-        );
-        self.hard.extend(fresh);
+        if self.schedule.revisit > 0.0 {
+            let is_new = |index| !Revisits::goes_back(self.id(index), self.schedule.revisit);
+            let weight = |(index, own): (usize, &[ViewGradient])| {
+                own.iter().filter(|_| is_new(index)).map(|view| view.weight as f32).fold(0.0, f32::max)
+            };
+            let weights = Vec::from_iter((first..).zip(batch.chunks(self.detectors.len())).map(weight));
+            self.revisits.weights.extend(weights);
+        }
         let loss = batch.iter().map(|view| view.loss).sum::<f32>() / batch.len() as f32;
         self.losses.push(LossPoint { views: first + count, loss });
         Ok(self.losses.last().copied())
@@ -193,7 +198,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// The first detector's rule, if views are cropped. That takes detectors which all follow a crop's scale.
-    pub(crate) fn cropping(&self) -> Option<Resizing> {
+    fn cropping(&self) -> Option<Resizing> {
         let are_flexible = self.detectors().all(|it| it.resizing().is_some_and(|rule| rule.is_flexible()));
         let crops = !self.schedule.whole_frames && self.recipe.objective.reads_predictions() && are_flexible;
         self.detectors[0].resizing().filter(|_| crops)
@@ -213,43 +218,27 @@ impl<'a> Trainer<'a> {
         ViewId { seed: self.schedule.seed, split: Split::Train, index }
     }
 
-    fn source(&self, index: usize) -> usize {
-        use rand::Rng;
-        let mut rng = self.id(index).rng();
-        rng.set_stream(9);
-        let pool = &self.hard[self.hard.len().saturating_sub(200)
-            ..self.hard.len().saturating_sub(8).max(self.hard.len().saturating_sub(200))];
-        if pool.len() < 60 || !rng.random_bool(super::crop::knob("REPLAY", 0.0)) {
-            return index;
-        }
-        let mut at = rng.random::<f64>() * pool.iter().map(|it| it.1).sum::<f64>();
-        pool.iter()
-            .find(|it| {
-                at -= it.1;
-                at <= 0.0
-            })
-            .map_or(index, |it| it.0)
-    }
-
-    fn render(&self, index: usize) -> Result<View> {
-        Ok(self.scene.view(self.id(self.source(index)), self.schedule.samples_per_axis)?)
+    fn render(&self, id: ViewId) -> Result<View> {
+        Ok(self.scene.view(id, self.schedule.samples_per_axis)?)
     }
 
     /// A view that fails is left to its own step, which reports the error.
     fn render_ahead(&self, indices: Range<usize>) {
         let indices = (indices.start..indices.end.min(self.schedule.views)).into_par_iter();
-        let views: Vec<_> = indices.filter_map(|index| Some((index, self.render(index).ok()?))).collect();
+        let new = indices.filter(|&index| !Revisits::goes_back(self.id(index), self.schedule.revisit));
+        let views: Vec<_> = new.filter_map(|index| Some((index, self.render(self.id(index)).ok()?))).collect();
         self.ahead.lock().unwrap_or_else(PoisonError::into_inner).extend(views);
     }
 
     fn paint(&self, index: usize) -> Result<Painted> {
         let ready = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(&index);
-        let view = ready.map_or_else(|| self.render(index), Ok)?;
+        let id = self.revisits.view(self.id(index), self.schedule.revisit);
+        let view = ready.map_or_else(|| self.render(id), Ok)?;
         let colouring = self.recipe.pattern.colour_view(&view, self.id(index))?;
         let crop = self.cropping().map(|resizing| Crop::draw(&view, self.id(index), &resizing));
         let shown = crop.map_or_else(|| Ok(view.clone()), |crop| crop.of(&view))?;
         let image = shown.frame.composite(colouring.colours())?;
-        Ok(Painted { index, view, crop, shown, colouring, image })
+        Ok(Painted { index, id, view, crop, shown, colouring, image })
     }
 
     /// The [gradients](Self::gradients) of `count` views from the `first`.
@@ -294,8 +283,8 @@ impl<'a> Trainer<'a> {
         // A loss may have a gradient of its own, such as a penalty's, which would hide that the detector gives none.
         let probes = Vec::from_iter(views.iter().map(|_| Probe::default()));
         let differentiated = if objective.reads_predictions() {
-            let requests = views.iter().zip(&probes).map(|(Painted { index, crop, shown, image, .. }, probe)| {
-                let kept = self.reuse.get(number).and_then(|reuse| reuse.surroundings(&self.scene, self.id(*index)));
+            let requests = views.iter().zip(&probes).map(|(Painted { id, crop, shown, image, .. }, probe)| {
+                let kept = self.reuse.get(number).and_then(|reuse| reuse.surroundings(&self.scene, *id));
                 let painted = if kept.is_some() { changing_region(shown) } else { painted_region(&shown.frame) };
                 let mut request = Request::new(probe.on(image)?, Some(painted));
                 (request.classes, request.surroundings) = (objective.classes(), kept);
@@ -327,6 +316,9 @@ impl<'a> Trainer<'a> {
         state.insert("views".into(), Tensor::from_iter(views, &Device::Cpu)?);
         state.insert("losses".into(), Tensor::from_iter(losses, &Device::Cpu)?);
         let counts = self.gradient_views.iter().map(|&views| views as i64);
+        if self.schedule.revisit > 0.0 {
+            state.insert("weights".into(), Tensor::new(&self.revisits.weights[..], &Device::Cpu)?);
+        }
         state.insert("gradient_views".into(), Tensor::from_iter(counts, &Device::Cpu)?);
         Ok(state)
     }
@@ -342,6 +334,7 @@ impl<'a> Trainer<'a> {
             None if is_nonzero(state.get("0.second_moment").context("it has no `0.second_moment`")?)? => Vec::new(),
             None => vec![0; self.detectors.len()],
         };
+        self.revisits.weights = state.get("weights").map_or(Ok(Vec::new()), Tensor::to_vec1)?;
         (self.average.mean, self.last) = (state.get("average").cloned(), None);
         self.descent.restore(&*self.recipe.pattern, state)
     }

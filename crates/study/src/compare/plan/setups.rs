@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use toml::Table;
+use toml::{Table, Value};
 
 use super::{Planner, setting};
 use crate::compare::file::RunSpec;
@@ -83,6 +83,10 @@ impl Planner<'_> {
         }
         let mut base = Settings::new(self.file.command).share(self.file.base.clone());
         base.folder = self.file.folder()?;
+        // A row is trained on the cloth that it is tested on, whatever its method would take by itself.
+        if let Some(people) = base.config().ok().and_then(|config| config.people) {
+            base = base.share(Table::from_iter(Value::try_from(people.cloth).map(|it| ("scene.cloth".into(), it))));
+        }
         let own = layers.iter().fold(base, |settings, &layer| settings.change(layer.clone()));
         Ok(Some(own.share(shared).share(folders)))
     }

@@ -28,7 +28,7 @@ pub(super) struct Distraction {
 
 impl Distraction {
     pub fn new(classifier: Classifier, content: &[Rgb], edges: &[bool]) -> Result<Self> {
-        let scale = crate::train::crop::knob("CONTENT", 1e-4) as f32 * ORIGINAL_CELLS / content.len() as f32;
+        let scale = CONTENT_WEIGHT * ORIGINAL_CELLS / content.len() as f32;
         let weights = edges.iter().map(|&is_edge| Rgb::repeat(scale * if is_edge { EDGE_WEIGHT } else { FLAT_WEIGHT }));
         Ok(Self { classifier, content: row(content.iter().copied())?, weights: row(weights)? })
     }
@@ -39,17 +39,6 @@ impl Objective for Distraction {
         let class = CAR_CLASSES[observation.index % CAR_CLASSES.len()];
         let attention = self.classifier.grad_cam(observation.image, class, observation.frame.map(painted_region))?;
         let change = ((squash(observation.parameters)? - &self.content)?.sqr()? * &self.weights)?.sum_all()?;
-        if crate::train::crop::knob("SHOW", 0.0) > 0.0 {
-            let rough = crate::parts::penalties::roughness(observation.image, observation.frame.unwrap())?;
-            let pixels = observation.frame.unwrap().samples().len();
-            eprintln!(
-                "A {} {} {} {} {pixels}",
-                observation.index,
-                concentration(&attention.tanh()?)?.to_scalar::<f32>()?,
-                change.to_scalar::<f32>()?,
-                1e-4 * rough.to_scalar::<f32>()?
-            );
-        }
         Ok((concentration(&attention.tanh()?)? + change)?)
     }
 

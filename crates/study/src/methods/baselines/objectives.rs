@@ -28,7 +28,7 @@ impl<Inner: Objective> Objective for Smooth<Inner> {
     fn loss(&self, observation: &Observation) -> Result<Tensor> {
         let loss = self.0.loss(observation)?;
         let Some(frame) = observation.frame else { return Ok(loss) };
-        Ok((loss + roughness(observation.image, frame)? * crate::train::crop::knob("ROUGH", ROUGHNESS_WEIGHT))?)
+        Ok((loss + roughness(observation.image, frame)? * ROUGHNESS_WEIGHT)?)
     }
 
     fn reads_predictions(&self) -> bool {
