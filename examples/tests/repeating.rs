@@ -27,7 +27,9 @@ fn assert_repeats(folder: &Folder, call: &str) {
 #[test]
 fn every_method_on_a_car_is_scored_again_beside_its_own_control() {
     let folder = Folder::new();
-    for method in ["layered", "voronoi", "surface", "paper", "adam", "ngc", "lpgd", "fca", "rauca", "active", "dta"] {
+    for method in
+        ["layered", "voronoi", "surface", "paper", "paper-plus", "adam", "ngc", "lpgd", "fca", "rauca", "active", "dta"]
+    {
         folder.write("any.toml", if method == "rauca" { "" } else { "training.min_iou = 0.0" });
         assert_repeats(&folder, &format!("vehicle --config any.toml --method {method}"));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use camouflage_detect::camouflage_metrics::Detection;
 use camouflage_detect::{
-    Detector, Executor, Loaded, Options, Origin, Predictions, Region, Request, Result, load, saliency,
+    Detector, Executor, Loaded, Options, Origin, Part, Predictions, Region, Request, Result, load, saliency,
 };
 use candle_core::{Device, Tensor, Var};
 use rand::{Rng, SeedableRng};
@@ -133,5 +133,26 @@ fn a_saliency_can_be_saved_and_shown() -> Result<()> {
     std::fs::write(&file, saliency.to_npy()?).unwrap();
     assert_eq!(Tensor::read_npy(&file)?.to_vec3::<f32>()?, saliency.gradient.to_vec3::<f32>()?);
     assert_eq!(saliency.picture(&picture())?.max_all()?.to_scalar::<f32>()?, 1.0);
+    Ok(())
+}
+
+#[test]
+fn a_part_is_seen_at_its_own_size_and_place() -> Result<()> {
+    let boxes = |detector: &dyn Detector, part: Option<Part>| {
+        let mut request = Request::new(picture(), None);
+        request.part = part;
+        Ok::<_, camouflage_detect::Error>(detector.predict_batch(&[request])?.remove(0).boxes.to_vec2::<f32>()?)
+    };
+    let alone = |size| Some(Part { size, before: [0; 2], whole: size });
+    for name in ["transformers-detr/model.safetensors", "ultralytics-v8-v9/model.pt", "mmdet-narrow-rcnn/model.pth"] {
+        let [small, large] = [64, 128].map(|size| open(&format!("../../tests/golden/{name}"), size).detector);
+        assert!(small.resizing().is_some_and(|rule| rule.is_flexible() && rule.scaled([48, 64]) == [48, 64]));
+        assert_eq!(boxes(&small, alone([96, 128]))?, boxes(&large, None)?, "{name}");
+        assert!(boxes(&small, alone([0, 128])).is_err());
+
+        let within = boxes(&small, Some(Part { size: [96, 128], before: [64, 32], whole: [256, 256] }))?;
+        assert_eq!(within == boxes(&large, None)?, !name.contains("detr"), "{name}");
+    }
+    assert!(open(&format!("../../examples/{TINY}"), 96).detector.resizing().is_some_and(|rule| !rule.is_flexible()));
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use camouflage_detect::{Detector, Executor, Options, load};
-use camouflage_study::{Config, Method};
+use camouflage_study::{Config, Method, Precision, TrainingConfig};
 use candle_core::Tensor;
 
 const SIZE: usize = 96;

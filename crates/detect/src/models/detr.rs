@@ -214,3 +214,16 @@ fn sine_positions(cells: [usize; 2], part: Part, channels: usize) -> Vec<f32> {
     let cells = row_codes.iter().flat_map(|row| column_codes.iter().flat_map(move |column| row.iter().chain(column)));
     cells.copied().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_has_the_codes_of_its_cells_in_the_whole_picture() {
+        let whole = Part { size: [160, 224], before: [0; 2], whole: [160, 224] };
+        let (all, part) = (sine_positions([5, 7], whole, 8), Part { size: [64, 96], before: [32, 128], ..whole });
+        let expected = [11, 12, 13, 18, 19, 20].map(|cell| &all[8 * cell..][..8]).concat();
+        assert_eq!(sine_positions([2, 3], part, 8), expected);
+    }
+}

@@ -196,8 +196,15 @@ mod tests {
     }
 
     #[test]
+    fn parts_count_from_inside_the_target() {
+        let expected = [-1f32, -3.0, -2.0, 0.5, 9.0, 9.0].iter().map(|z| (z + 2.0).exp()).sum::<f32>().ln_1p();
+        assert!((hide(Loss::Parts, LOG_ODDS, &[TARGET]).0 - expected).abs() < 1e-5);
+        assert_eq!(hide(Loss::Parts, LOG_ODDS, &[PixelBox { left: 9.0, right: 30.0, ..TARGET }]).0, 0.0);
+    }
+
+    #[test]
     fn the_gradient_matches_finite_differences() {
-        for loss in [Loss::Top, Loss::All] {
+        for loss in [Loss::Top, Loss::All, Loss::Parts] {
             for (entry, gradient) in hide(loss, LOG_ODDS, &[TARGET]).1.into_iter().enumerate() {
                 let moved = |step| {
                     let mut log_odds = LOG_ODDS;

@@ -20,3 +20,19 @@ impl Average {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_lags_by_about_its_share_of_the_steps() {
+        for (share, expected) in [(1.0, 500.5), (0.1, 909.2)] {
+            let mut average = Average::default();
+            for step in 1..=1000 {
+                average.add(&Tensor::new(step as f64, &candle_core::Device::Cpu).unwrap(), step, share).unwrap();
+            }
+            assert!((average.mean.unwrap().to_scalar::<f64>().unwrap() - expected).abs() < 0.1);
+        }
+    }
+}
