@@ -19,7 +19,7 @@ fn a_device_that_is_not_built_in_is_refused_before_any_work() {
 #[test]
 fn a_run_resumes_on_another_device() {
     let folder = Folder::new();
-    let settings = format!("{DETECTOR} --texture-size 32 --batch 4 --eval-views 3");
+    let settings = format!("{DETECTOR} --texture-size 32 --batch 4 --eval-views 3 --precision full");
     folder.run(&format!("vehicle {settings} --views 8 --out whole"), 0);
     folder.run(&format!("vehicle {settings} --views 4 --out parts"), 0);
     folder.run("vehicle --resume parts --views 8 --device candle-cpu", 0);

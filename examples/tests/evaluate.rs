@@ -111,7 +111,8 @@ fn exported_views_are_those_that_were_scored_and_their_results_come_back() {
         }
     }
     folder.write("found.json", format!("\u{feff}{:#}", json!(found)).replace('\n', "\r\n"));
-    assert_eq!(folder.run("evaluate --results found.json --data views --out theirs", 0), table);
+    let unknown_size = table.replace("Measured at 64x64.", "Measured at a size that the results do not tell.");
+    assert_eq!(folder.run("evaluate --results found.json --data views --out theirs", 0), unknown_size);
     let theirs = folder.results("theirs/found");
     let scores = |results: &Results| {
         let kept = results.views.iter().flat_map(|view| view.more_controls[1].iter().chain(&view.detections.optimized));

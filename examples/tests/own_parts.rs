@@ -58,10 +58,14 @@ fn a_run_records_the_parts_that_it_was_handed() {
     folder.run("evaluate known --out again", 0);
     assert!(folder.results("again/darknet+bits-3").views == outcome.results.views);
 
+    let outcome = run("resized", &street, &tiny(&folder, 96));
+    folder.run("evaluate resized --out larger", 0);
+    let larger = folder.results("larger/darknet");
+    assert!(larger.views == outcome.results.views && larger.run.settings["input"] == "96x96");
+
     run("wrapped", &street, &Darker(tiny(&folder, 64)));
-    run("resized", &street, &tiny(&folder, 96));
     run("defended", &street, &Defended::with(tiny(&folder, 64), std::sync::Arc::new(Inverted)));
-    for name in ["wrapped", "resized", "defended"] {
+    for name in ["wrapped", "defended"] {
         folder.refuses(&format!("evaluate {name}"), 2, "only the program that has the detector");
         folder.refuses(&format!("vehicle --resume {name}"), 2, "only the program that has the detector");
         folder.run(&format!("evaluate {name} --detector darknet.toml --out {name}-bare"), 0);

@@ -127,7 +127,7 @@ fn a_run_that_is_being_resumed_is_neither_scored_nor_written_by_another_process(
 #[test]
 fn a_texture_that_got_no_gradient_is_no_result() {
     let folder = Folder::new();
-    folder.write("exact.toml", "training.min_iou = 1.0");
+    folder.write("exact.toml", "training = { min_iou = 1.0, loss = 'all' }");
     let message = folder.run(&format!("vehicle {SMALL} --config exact.toml --out run"), 1);
     assert!(message.contains("none of 4 training views gave a gradient"), "{message}");
     folder.run("vehicle --resume run", 1);

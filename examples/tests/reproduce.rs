@@ -111,10 +111,12 @@ fn the_smoke_presets_fill_every_table() {
     let not_run = [
         "experiment-3-1: the input `backgrounds` was not given",
         "experiment-3-2: no weights were given for YOLOv10, YOLO11, YOLO12",
+        "experiment-5-2: the input `backgrounds` was not given",
     ];
     assert_eq!(results.not_run, not_run);
     let swap = table(&results, "experiment-4-1");
-    assert_eq!(Vec::from_iter(swap.rows.iter().map(|row| &row.label)), ["clean", "control", "bracken", "dune"]);
+    let labels = ["clean", "control", "bracken, paper's method", "dune, paper's method"];
+    assert_eq!(Vec::from_iter(swap.rows.iter().map(|row| &row.label)), labels);
     assert_eq!(swap.rows[3].cells[1].as_ref().unwrap().values[&Measure::ApRise].seeds, [0.0; 2]);
     assert_eq!(table(&results, "experiment-4-2-hue").rows.len(), 2 + 5);
 }

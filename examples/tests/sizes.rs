@@ -85,9 +85,9 @@ fn a_papers_method_is_its_recipe_and_names_each_departure() {
     };
     assert!([recipe("a", "paper"), recipe("b", "adam")] == [["false", "0", "1", "0.0", "0.0"]; 2]);
     assert_eq!(recipe("c", "paper-plus"), ["true", "1200", "2", "0.0", "0.0"]);
-    assert!(run("d", "vehicle --method paper --whole-frames").notes.is_empty());
+    assert!(!run("d", "vehicle --method paper --whole-frames").notes.concat().contains("departs"));
     let notes = run("e", "vehicle --method paper --learning-rate 0.2").notes;
-    assert!(notes[0].ends_with("training.learning_rate = 0.2, crops in place of whole frames."), "{notes:?}");
+    assert!(notes.concat().ends_with("training.learning_rate = 0.2, crops in place of whole frames."), "{notes:?}");
 
     let settings = [run("f", "voronoi"), run("g", "voronoi --method paper")].map(|results| results.run.settings);
     let worn = settings.map(|all| ["scene.cloth", "pattern.edges"].map(|key| all[key].clone()));

@@ -65,9 +65,12 @@ fn project() -> Folder {
 /// The same detections with each texture, but for another processor's rounding.
 fn assert_close(ours: &Results, stored: &Results) {
     let best = |results: &Results| {
-        let View { detections, more_controls, hard_edged, .. } = &results.views[0];
+        let View { detections, more_controls, hard_edged, targets, .. } = &results.views[0];
         let all = [&detections.clean, &detections.control, &detections.optimized].into_iter().chain(more_controls);
-        Vec::from_iter(all.chain(hard_edged).map(|found| found.iter().take(5).map(|it| it.score).sum::<f32>()))
+        // Version 0.1.0 kept no false alarms.
+        let ranked =
+            |found: &Vec<_>| Vec::from_iter(found.iter().filter(|it| results.rules.is_ranked(it, targets)).copied());
+        Vec::from_iter(all.chain(hard_edged).map(|found| ranked(found).iter().take(5).map(|it| it.score).sum::<f32>()))
     };
     let (ours, stored) = (best(ours), best(stored));
     assert!(stored[1] != stored[2] && ours.len() == stored.len());

@@ -55,7 +55,9 @@ fn bad_input_is_named_and_leaves_nothing_behind() {
         ("--backgrounds empty", 1, "cannot take backgrounds"),
     ] {
         // With no such detector, a mistake that slips through starts no download.
-        let (stdout, stderr) = vehicle(folder.path(), &format!("{arguments} --detector none"), 1, code);
+        // Without a size, the scene would have to wait for the detector's own.
+        let size = if arguments.contains("--size") { "" } else { "--size 64" };
+        let (stdout, stderr) = vehicle(folder.path(), &format!("{arguments} {size} --detector none"), 1, code);
         assert!(stdout.is_empty() && stderr.contains(expected), "{arguments}: {stderr}");
     }
     assert!(vehicle(folder.path(), "--resume earlier", 1, 2).1.contains("config.toml"));

@@ -40,6 +40,10 @@ impl Footprint {
         Self { first: fixed(first), across: fixed(across), down: fixed(down), columns, rows }
     }
 
+    pub fn probes(&self) -> usize {
+        (self.columns * self.rows) as usize
+    }
+
     /// Calls `visit(left, top, weights)` for each probe's square of texels, which is not yet wrapped into the texture.
     #[inline(always)]
     pub fn for_each_probe(&self, mut visit: impl FnMut(i32, i32, [f32; 4])) {

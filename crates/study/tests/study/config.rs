@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use camouflage_study::{Config, Kind, Method, Result, Settings, VehicleStudy};
+use camouflage_study::{Config, Kind, Method, Result, Settings, TrainingConfig, VehicleStudy};
 use tempfile::tempdir;
 
 use crate::fixture::{SCENE, Tiny};
@@ -16,7 +16,7 @@ fn read(text: &str) -> Result<Config> {
 #[test]
 fn missing_keys_take_their_defaults() {
     let mut expected = Config::default();
-    expected.training.method = Method::Lpgd;
+    (expected.training, expected.detector.own_size) = (TrainingConfig::on_car(Method::Lpgd), true);
     assert_eq!(read("[training]\nmethod = 'lpgd'").unwrap(), expected);
     assert_eq!(read(&expected.to_toml().unwrap()).unwrap(), expected);
     expected.check().unwrap();

@@ -165,7 +165,7 @@ fn a_training_without_any_gradient_is_an_error() {
         }
     }
     let mut config = config();
-    config.training.min_iou = 1.0;
+    (config.training.min_iou, config.training.loss) = (1.0, camouflage_study::Loss::All);
     assert!(matches!(train(&config, |_| ()), Err(Error::NoGradient { views: 12 })));
     config.training.views = 5000;
     assert!(matches!(train(&config, |_| ()), Err(Error::NoGradient { views: 256 })));

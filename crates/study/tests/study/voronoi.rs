@@ -23,7 +23,8 @@ fn settings(method: Method, views: i64) -> Settings {
 }
 
 fn config(method: Method, views: i64) -> Config {
-    settings(method, views).config().unwrap()
+    let alike = settings(method, views).set("training.batch", 4).set("scene.tile_m", 0.4).set("scene.cloth", "flat");
+    if method == Method::Pixels { alike } else { alike.set("pattern.edges", "seamless") }.config().unwrap()
 }
 
 fn scene(config: &Config) -> PeopleScene {

@@ -52,7 +52,8 @@ fn an_inherited_config_gives_its_own_settings() {
     assert_eq!((selection.max_iou, selection.most), (Some(0.4), 50));
 
     let (mean, plain) = ([0.8, 0.4, 0.2], Framing::new(800, Fit::Pad { multiple: Some(32), centred: false }));
-    let expected = Framing { mean, padding: mean, deviation: [1.0 / 255.0; 3], bgr: true, ..plain };
+    let expected =
+        Framing { mean, padding: mean, deviation: [1.0 / 255.0; 3], bgr: true, longest: Some(1333), ..plain };
     assert_eq!(framing(CAFFE_RCNN).unwrap(), expected);
 }
 
