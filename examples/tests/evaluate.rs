@@ -124,7 +124,7 @@ fn exported_views_are_those_that_were_scored_and_their_results_come_back() {
 
     let names = ["clean", "control", "control-2", "control-3", "optimized", "hard-edged"];
     let parts = names.map(|name| format!("--results views/darknet/coco-results/{name}.json"));
-    assert_eq!(folder.run(&format!("evaluate {} --data views/coco --out parts", parts.join(" ")), 0), table);
+    assert_eq!(folder.run(&format!("evaluate {} --data views/coco --out parts", parts.join(" ")), 0), unknown_size);
     folder.refuses(&format!("evaluate {} --data views", parts[..5].join(" ")), 1, "images/hard-edged");
     folder.refuses(&format!("evaluate {0} {0} --data views", parts[0]), 1, "one detector at a time");
     assert_eq!(folder.json("views/coco/annotations/control.json")["annotations"][0]["id"], 1);

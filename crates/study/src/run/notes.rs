@@ -4,6 +4,24 @@ use super::stored::as_text;
 use crate::Result;
 use crate::run::Study;
 
+/// The settings that follow from what a paper says. It leaves the others open.
+const STATED: [&str; 14] = [
+    "training.learning_rate",
+    "training.halving_views",
+    "training.tenth_views",
+    "training.weight_decay",
+    "training.normalize",
+    "training.samples_per_axis",
+    "training.filter",
+    "training.average",
+    "training.revisit",
+    "pattern.seeds",
+    "pattern.temperature",
+    "pattern.texture_size",
+    "pattern.edges",
+    "scene.cloth",
+];
+
 impl Study<'_> {
     /// A line on each way in which its training is not what its settings or its method's name suggest.
     pub(super) fn training_notes(&self) -> Result<Vec<String>> {
@@ -16,14 +34,11 @@ impl Study<'_> {
         );
         if training.method.is_published() {
             let implied = config.implied().keys()?;
-            let differs = |key: &str, value| {
-                let is_recipe = ["training.", "pattern.", "scene.cloth"].iter().any(|start| key.starts_with(start));
-                let is_free =
-                    ["training.method", "training.views", "training.whole_frames", "pattern.palette"].contains(&key);
-                is_recipe && !is_free && config.reads(key) && implied.get(key).is_some_and(|it| *it != value)
-            };
-            let changed = config.keys()?.into_iter().filter(|(key, value)| differs(key, value.clone()));
-            let mut changes = Vec::from_iter(changed.map(|(key, value)| format!("{key} = {}", as_text(&value))));
+            let mut changed = config.keys()?;
+            changed.retain(|key, value| {
+                STATED.contains(&key) && config.reads(key) && implied.get(key).is_some_and(|it| it != value)
+            });
+            let mut changes = Vec::from_iter(changed.iter().map(|(key, value)| format!("{key} = {}", as_text(value))));
             changes.extend((wants_crops && can_crop).then(|| "crops in place of whole frames".into()));
             let line = format!("This training departs from its paper's recipe: {}.", changes.join(", "));
             notes.extend((!changes.is_empty()).then_some(line));
