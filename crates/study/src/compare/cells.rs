@@ -12,10 +12,12 @@ use crate::run::Config;
 
 impl Grid {
     /// A run may stand in many cells. It gets the one that is most like its own settings and has the most views.
-    pub(super) fn record_cells(&self, needs: &[Need]) -> Result<()> {
+    /// With a name, `only` that run is told.
+    pub(super) fn record_cells(&self, needs: &[Need], only: Option<&str>) -> Result<()> {
         let (rates, mut runs) = (self.rates()?, BTreeMap::<_, Vec<_>>::new());
         for need in needs {
             if let (Paint::Trained(training, None), Some(test)) = (need.paint.tuned(&rates), need.test)
+                && only.is_none_or(|name| name == training.name())
                 && self.store.is_trained(&training)
             {
                 let [own, shown] =

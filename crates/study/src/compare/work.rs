@@ -72,7 +72,7 @@ impl Grid {
                     on_progress(stage, Progress { done, total, loss: None, ..progress })
                 })?;
                 done += views;
-                self.record_cells(&needs)?;
+                self.record_cells(&needs, Some(&training.name()))?;
             }
 
             // Only now is it known which textures the stored scores are about.
@@ -89,7 +89,7 @@ impl Grid {
                 }
             }
         }
-        self.record_cells(&needs)
+        self.record_cells(&needs, None)
     }
 
     /// The mean score of the targets with each candidate. Unlike a rate, it tells short trainings apart.
