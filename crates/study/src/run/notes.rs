@@ -3,6 +3,7 @@
 use super::stored::as_text;
 use crate::Result;
 use crate::run::Study;
+use crate::train::takes_crops;
 
 /// The settings that follow from what a paper says. It leaves the others open.
 const STATED: [&str; 14] = [
@@ -27,7 +28,7 @@ impl Study<'_> {
     pub(super) fn training_notes(&self) -> Result<Vec<String>> {
         let (config, training) = (&self.config, &self.config.training);
         let wants_crops = config.reads("training.whole_frames") && !training.whole_frames;
-        let can_crop = self.detectors.iter().all(|it| it.resizing().is_some_and(|rule| rule.is_flexible()));
+        let can_crop = self.detectors.iter().all(|it| takes_crops(it));
         let mut notes = Vec::from_iter(
             (wants_crops && !can_crop)
                 .then(|| "It trains on whole frames, since a detector takes no crops.".to_owned()),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use camouflage_data::{View, ViewId};
-use camouflage_detect::{Part, Resizing, SIZES};
+use camouflage_detect::{Detector, Part, Resizing, SIZES};
 use camouflage_metrics::PixelBox;
 use camouflage_render::{PixelRect, Size};
 use rand::Rng;
@@ -21,6 +21,11 @@ const ZOOMS: [f64; 2] = [0.35, 1.15];
 const STRIDE: usize = 32;
 /// Keeps a crop's random numbers apart from those of its view.
 const STREAM: u64 = 7;
+
+/// Whether `detector` follows a crop's scale.
+pub(crate) fn takes_crops(detector: &dyn Detector) -> bool {
+    detector.resizing().is_some_and(|rule| rule.is_flexible())
+}
 
 /// A part of a view, and its scale beside the usual one.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::average::Average;
 use super::backprop::{Probe, differentiate, through_detector};
-use super::crop::Crop;
+use super::crop::{Crop, takes_crops};
 use super::descent::Descent;
 use super::renumbered::Renumbered;
 use super::reuse::{Reuse, changing_region, painted_region};
@@ -199,7 +199,7 @@ impl<'a> Trainer<'a> {
 
     /// The first detector's rule, if views are cropped. That takes detectors which all follow a crop's scale.
     fn cropping(&self) -> Option<Resizing> {
-        let are_flexible = self.detectors().all(|it| it.resizing().is_some_and(|rule| rule.is_flexible()));
+        let are_flexible = self.detectors().all(takes_crops);
         let crops = !self.schedule.whole_frames && self.recipe.objective.reads_predictions() && are_flexible;
         self.detectors[0].resizing().filter(|_| crops)
     }
