@@ -41,7 +41,10 @@ mod table {
         Flag("size", "detector.size", "PIXELS", COUNT, "The longer side of the network's input, and of each picture [default: a stored run's, or else the detector's own rule]"),
         Flag("camera", "camera", "WxH", One(typed::<Camera>), "The size of each picture, apart from the network's input [default: --size, or else what the detector is made for]"),
     ];
-    pub const CLASS: &[Flag] = &[Flag("class", "detector.class", "NAME", TEXT, "The detector's name for the object")];
+    pub const CLASS: &[Flag] = &[
+        Flag("class", "detector.class", "NAME", TEXT, "The detector's name for the object"),
+        Flag("labels", "detector.labels", "NAME,...", Commas, "The data set's names for --class, such as pedestrian [default: the class's own name]"),
+    ];
     pub const KIN: &[Flag] = &[Flag("kin", "detector.kin", "NAME,...", Commas, "Other classes that count as found; none if left empty")];
     pub const DEFENSE: &[Flag] = &[Flag("defense", "detector.defense", "NAME[:STRENGTH]", TEXT, "Put the detector behind jpeg[:QUALITY], blur[:SIGMA] or bits[:N], and compare that with no defence")];
     pub const SCENE: &[Flag] = &[
@@ -53,6 +56,8 @@ mod table {
         Flag("up", "scene.up", "AXIS", One(typed::<Axis>), "The axis that points up in that file: x, y or z [default: y in glTF, else that of the car's shortest side]"),
         Flag("length", "scene.length", "METRES", NUMBER, "That car's length [default: the file's if it seems to be in metres, else 4.6]"),
         Flag("paint", "scene.paint", "MATERIAL", Repeated, "A material to paint; repeat it for several [default: the one that is clearly the body]"),
+        Flag("drop", "scene.drop", "MATERIAL", Repeated, "A material that is neither drawn nor measured, such as a floor; repeat it for several"),
+        Flag("assets", "scene.assets", "DIR", Path, "A further folder in which the mesh may name materials, textures and buffers [default: only the model's own folder]"),
         Flag("paint-mask", "scene.paint_mask", "PNG", Path, "An image in the mesh's UV space, white where those materials are painted [default: all of them]"),
         Flag("paint-faces", "scene.paint_faces", "TXT", Path, "A list of the triangles to paint: one number a line, counted from 1 [default: those of the materials]"),
         Flag("camera-scale", "scene.camera_scale", "SCALE", NUMBER, "A metre of the CARLA data set, in halves of the car's length [default: 0.41]"),
@@ -62,6 +67,8 @@ mod table {
     pub const PEOPLE: &[Flag] = &[
         Flag("garments", "scene.garments", "LABEL,...", Commas, "The labels that take the pattern, as `camouflage inspect DIR` lists them [default: those of cloth]"),
         Flag("placement", "scene.placement", "PLACEMENT", TEXT, "garment (tiled over the clothes) or patch (once, inside each box) [default: garment if there are masks]"),
+        Flag("patch-size", "scene.patch_size", "SHARE", NUMBER, "The side of a patch, as a share of the person's box [default: the paper's]"),
+        Flag("model-labelled", "scene.model_labelled", "", Switch, "For photos without labels, take the detector's boxes on the clean photos"),
         Flag("tile", "scene.tile_m", "METRES", NUMBER, "The side of a tile on the garments of a person who is 1.7 m tall"),
         Flag("cloth", "scene.cloth", "FIT", TEXT, "draped (around the body, and shaded) or flat [default: draped, or flat with --method paper]"),
         Flag("shading", "scene.shading", "", Switch, "Keep the folds and shadows of the clothes in flat cloth too"),
