@@ -1,7 +1,7 @@
 //! `pattern.json`.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,11 @@ impl Pattern {
 
     /// Reads a `pattern.json`.
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || Self::from_json(&io::read_to_string(File::open(path)?.take(MAX_BYTES as u64 + 1))?);
+        let read = || {
+            let mut bytes = Vec::new();
+            File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+            Self::from_json(&encoding_rs::UTF_8.decode(&bytes).0)
+        };
         read().map_err(|cause| Error::File { path: path.into(), cause: cause.into() })
     }
 }

@@ -20,6 +20,7 @@ const BUILT_IN: [[u32; 5]; 5] = [
 /// The sRGB colours that a pattern may use.
 ///
 /// As text, which is also its serde form, it is one of [`Palette::NAMES`] or a list such as `#14180f,#6f8443,#fff`.
+/// It also reads decimal triples, such as `20 24 15; 111 132 67`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Palette(Vec<[u8; 3]>);
@@ -77,6 +78,20 @@ fn channels(colour: u32) -> [u8; 3] {
     channels
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', ';']).flat_map(str::split_whitespace)
+}
+
+fn parse_triple(words: &[&str]) -> Result<[u8; 3]> {
+    let levels: Option<Vec<u8>> = words.iter().map(|word| word.parse().ok()).collect();
+    levels.and_then(|levels| levels.try_into().ok()).ok_or_else(|| {
+        Error::Palette(format!(
+            "{:.40} is not three numbers from 0 to 255; put a # before hex colours",
+            words.join(" ")
+        ))
+    })
+}
+
 fn parse_hex(word: &str) -> Option<[u8; 3]> {
     let digits = ["#", "0x", "0X"].iter().find_map(|prefix| word.strip_prefix(prefix)).unwrap_or(word);
     let repeat = match digits.len() {
@@ -101,7 +116,25 @@ impl FromStr for Palette {
         if let Some(index) = Self::NAMES.iter().position(|name| name.eq_ignore_ascii_case(text.trim())) {
             return Ok(Self::built_in(index));
         }
-        Self::from_hex(text.split([',', ';']).flat_map(str::split_whitespace))
+        let is_decimal = |word: &str| word.len() <= 3 && word.bytes().all(|digit| digit.is_ascii_digit());
+        if words(text).next().is_none() || !words(text).all(is_decimal) {
+            return Self::from_hex(words(text));
+        }
+        // Where two kinds of separator are used, the stronger one parts the colours.
+        let grouped = |separator| {
+            let groups = text.split(separator).map(|group| Vec::from_iter(words(group)));
+            let groups = Vec::from_iter(groups.filter(|group| !group.is_empty()));
+            (groups.len() > 1 && groups.iter().any(|group| group.len() > 1)).then_some(groups)
+        };
+        match [';', '\n', ','].into_iter().find_map(grouped) {
+            Some(groups) => Self::new(groups.iter().map(|group| parse_triple(group)).collect::<Result<_>>()?),
+            None if words(text).all(|word| word.parse::<u8>().is_ok()) => Err(Error::Palette(
+                "these numbers could be decimal or hex: put a semicolon between decimal colours, as in \
+                 120,124,115;185,173,124, or a # before hex ones"
+                    .into(),
+            )),
+            None => Self::from_hex(words(text)),
+        }
     }
 }
 

@@ -13,6 +13,18 @@ fn lists_are_read_as_people_type_them() {
 }
 
 #[test]
+fn decimal_triples_are_not_taken_for_hex() {
+    let texts =
+        ["120 124 115; 185 173 9", "120,124,115;185,173,9;", "120 124 115, 185 173 9", "120, 124, 115\r\n185, 173, 9"];
+    for text in texts {
+        assert_eq!(text.parse::<Palette>().unwrap().colours(), [[120, 124, 115], [185, 173, 9]], "{text}");
+    }
+    for text in ["#111,#333", "111, 333", "111 333"] {
+        assert_eq!(text.parse::<Palette>().unwrap().colours(), [[0x11; 3], [0x33; 3]], "{text}");
+    }
+}
+
+#[test]
 fn names_round_trip_and_run_from_dark_to_light() {
     assert_eq!(Palette::default().to_string(), Palette::NAMES[0]);
     for name in Palette::NAMES {
@@ -30,6 +42,9 @@ fn bad_lists_name_the_cause() {
         ("fff,12345", "12345 is not"),
         ("fff,+12", "+12 is not"),
         ("fff,é1", "é1 is not"),
+        ("120,124,115,185,173,124", "decimal or hex"),
+        ("120 124 315; 185 173 124", "120 124 315 is not three numbers"),
+        ("120 124 115; 185 173", "185 173 is not three numbers"),
         ("fff", "not 1"),
         ("", "not 0"),
         (&"fff,".repeat(65), "not 65"),
