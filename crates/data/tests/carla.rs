@@ -8,7 +8,7 @@ use camouflage_data::{CarlaFolder, Error, Scene, Source, Split, VehicleOptions, 
 use camouflage_render::Size;
 use candle_core::{DType, Device, Tensor};
 use image::GrayImage;
-use nalgebra::Vector3;
+use nalgebra::{Matrix3, Matrix4x3, Vector3};
 use tempfile::{TempDir, tempdir};
 
 type Triple = Vector3<f64>;
@@ -227,6 +227,54 @@ fn a_wrong_camera_is_refused_with_an_overlay_and_settings_that_work() {
 }
 
 #[test]
+fn a_frame_whose_car_is_hidden_is_skipped_and_counted_wherever_it_lies() {
+    let set = DataSet::new(0, 130);
+    let spoil = |number: usize, mask: GrayImage| mask.save(set.path(&format!("masks/data{number}.png"))).unwrap();
+    // Of these, the sample from which the heading is found holds the even ones.
+    for number in [0, 1, 4, 5] {
+        let mut behind_a_wall = mask(CAMERAS[number % 4]);
+        let car = Vec::from_iter(behind_a_wall.iter_mut().filter(|level| **level > 0));
+        let hidden = if number < 4 { car.len() } else { car.len() / 3 };
+        car.into_iter().take(hidden).for_each(|level| *level = 0);
+        spoil(number, behind_a_wall);
+    }
+    spoil(7, mask(CAMERAS[0]));
+
+    let scene = set.open();
+    let shown = (0..scene.distinct_views(Split::Test).unwrap()).map(|at| number(&view(&scene, 0, Split::Test, at)));
+    assert_eq!(HashSet::<_>::from_iter(shown), (0..130).filter(|at| ![0, 1, 4, 5, 7].contains(at)).collect());
+    let notes = scene.notes().join("\n");
+    assert!(notes.contains("in part: 4 (data0.npz, data1.npz, data4.npz, ...)"), "{notes}");
+    assert!(notes.contains("on the car: 1 (data7.npz)") && notes.contains("125 for testing"), "{notes}");
+
+    let sheet = scene.mask_overlays().unwrap().unwrap();
+    let blue = |rows: std::ops::Range<u32>| {
+        sheet.enumerate_pixels().filter(|it| rows.contains(&it.1) && it.2[2] > 180).count()
+    };
+    assert!(blue(384..768) > 5000 && blue(0..384) < 200);
+}
+
+#[test]
+fn the_matrices_of_a_views_camera_project_the_mesh_onto_its_box() {
+    let set = DataSet::new(0, 4);
+    let streets = VehicleOptions { data: None, camera_scale: None, ..set.options() };
+    for scene in [set.open(), VehicleScene::with_camera(&streets, Size { width: 96, height: 72 }).unwrap()] {
+        for index in 0..4 {
+            let camera = scene.camera(ViewId { seed: 3, split: Split::Test, index }).unwrap().unwrap();
+            let matrix =
+                Matrix3::from(camera.intrinsics()).transpose() * Matrix4x3::from(camera.extrinsics()).transpose();
+            let pixels = scene.model().mesh().vertices.iter().map(|it| matrix * it.position.to_homogeneous());
+            let pixels = Vec::from_iter(pixels.map(|it| it.xy() / it.z));
+            let (low, high) = pixels.iter().fold((pixels[0], pixels[0]), |(low, high), it| (low.inf(it), high.sup(it)));
+            let (target, size) = (view(&scene, 3, Split::Test, index).targets[0], camera.size());
+            let right = high.x.min(size.width as f32);
+            let edges = [(low.x.max(0.0), target.left), (low.y.max(0.0), target.top), (right, target.right)];
+            assert!(edges.iter().all(|(a, b)| (a - b).abs() < 1.5), "{edges:?}");
+        }
+    }
+}
+
+#[test]
 fn bad_frames_and_settings_are_named() {
     let set = DataSet::new(4, 4);
     let options = set.options();
@@ -237,8 +285,10 @@ fn bad_frames_and_settings_are_named() {
     assert_refused(&VehicleOptions { length: Some(460.0), ..set.options() }, &["1 to 9 metres"]);
     assert_refused(&VehicleOptions { data: Some(set.path("masks")), ..set.options() }, &["no frames"]);
 
-    GrayImage::new(MASK_SIDE, MASK_SIDE).save(set.path("masks/data5.png")).unwrap();
-    assert_refused(&options, &["data5.npz", "IoU is 0.000", "1 of 8"]);
+    for number in [5, 6] {
+        mask(CAMERAS[3]).save(set.path(&format!("masks/data{number}.png"))).unwrap();
+    }
+    assert_refused(&options, &[".npz", "IoU is 0.", "2 of 8"]);
     GrayImage::new(30, 20).save(set.path("masks/data5.png")).unwrap();
     assert_refused(&options, &["data5.png", "square"]);
     set.write_frame("train/data1.npz", Tensor::zeros((8, 8, 3), DType::F32, &Device::Cpu).unwrap(), CAMERAS[0]);

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use camouflage_metrics::Labelling;
-use camouflage_render::{Mask, Model, Size, Weathers};
+use camouflage_render::{Camera, Mask, Model, Size, Weathers};
 
 use super::scene::{Scene, View};
 use crate::Result;
@@ -22,10 +22,21 @@ pub struct Epochs<S> {
     pub views: NonZeroUsize,
 }
 
+impl<S> Epochs<S> {
+    /// The view's name in the inner scene.
+    fn inner(&self, id: ViewId) -> ViewId {
+        let within = photo_index(id, self.views.get()).filter(|_| id.split == Split::Train);
+        ViewId { index: within.unwrap_or(id.index), ..id }
+    }
+}
+
 impl<S: Scene> Scene for Epochs<S> {
     fn view(&self, id: ViewId, samples_per_axis: usize) -> Result<View> {
-        let within = photo_index(id, self.views.get()).filter(|_| id.split == Split::Train);
-        self.scene.view(ViewId { index: within.unwrap_or(id.index), ..id }, samples_per_axis)
+        self.scene.view(self.inner(id), samples_per_axis)
+    }
+
+    fn camera(&self, id: ViewId) -> Result<Option<Camera>> {
+        self.scene.camera(self.inner(id))
     }
 
     fn distinct_views(&self, split: Split) -> Option<usize> {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use camouflage_metrics::{Labelling, PixelBox};
-use camouflage_render::{Frame, Mask, Model, Size, Weathers};
+use camouflage_render::{Camera, Frame, Mask, Model, Size, Weathers};
 
 use super::options::Origin;
 use crate::generated::Pose;
@@ -78,6 +78,11 @@ pub trait Scene: Send + Sync {
         None
     }
 
+    /// The camera that sees [`Self::object`] in this view.
+    fn camera(&self, _id: ViewId) -> Result<Option<Camera>> {
+        Ok(None)
+    }
+
     /// The same scene in these weathers, if it has weather.
     fn in_weathers(&self, _weathers: Weathers) -> Option<Box<dyn Scene>> {
         None
@@ -133,6 +138,10 @@ macro_rules! forward_scene {
 
             fn object(&self) -> Option<Arc<Model>> {
                 (**self).object()
+            }
+
+            fn camera(&self, id: ViewId) -> Result<Option<Camera>> {
+                (**self).camera(id)
             }
 
             fn in_weathers(&self, weathers: Weathers) -> Option<Box<dyn Scene>> {

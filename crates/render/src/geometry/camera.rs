@@ -20,6 +20,9 @@ pub struct Degrees(pub f32);
 pub struct Camera {
     eye: Point,
     size: Size,
+    lens: Matrix3<f32>,
+    /// Its right, down and forward, as columns.
+    axes: Matrix3<f32>,
     /// From an offset in the world to (x · depth, y · depth, depth).
     to_image: Matrix3<f32>,
     to_world: Matrix3<f32>,
@@ -46,7 +49,7 @@ impl Camera {
         let focal = centre_x / (field_of_view.0.to_radians() / 2.0).tan();
         let lens = Matrix3::new(focal, 0.0, centre_x, 0.0, focal, centre_y, 0.0, 0.0, 1.0);
         let inverse_lens = Matrix3::new(1.0, 0.0, -centre_x, 0.0, 1.0, -centre_y, 0.0, 0.0, focal) / focal;
-        Self { eye, size, to_image: lens * axes.transpose(), to_world: axes * inverse_lens }
+        Self { eye, size, lens, axes, to_image: lens * axes.transpose(), to_world: axes * inverse_lens }
     }
 
     /// Where the camera stands.
@@ -57,6 +60,17 @@ impl Camera {
     /// The image's width and height.
     pub fn size(&self) -> Size {
         self.size
+    }
+
+    /// The rows of the matrix K, which takes a point in the camera's frame to homogeneous image coordinates.
+    pub fn intrinsics(&self) -> [[f32; 3]; 3] {
+        self.lens.transpose().into()
+    }
+
+    /// The rows of the matrix \[R | t\], which takes a point in the world to the camera's frame. There x points
+    /// right, y down and z forward, as in OpenCV.
+    pub fn extrinsics(&self) -> [[f32; 4]; 3] {
+        [0, 1, 2].map(|axis| self.axes.column(axis)).map(|axis| axis.push(-axis.dot(&self.eye.coords)).into())
     }
 
     /// A point's homogeneous image coordinates: (x · depth, y · depth, depth).

@@ -50,6 +50,10 @@ impl Evaluation<'_> {
         0..self.views.min(self.scene.distinct_views(self.split).unwrap_or(usize::MAX))
     }
 
+    pub(crate) fn id(&self, index: usize) -> ViewId {
+        ViewId { seed: self.seed, split: self.split, index }
+    }
+
     /// Renders each of these views once, shows it with each of its `paints`, and returns what `keep` makes of it.
     /// A paint is a (height, width, 3) texture, or `None` for the clean object.
     pub(crate) fn score<'p, I: IntoIterator<Item = Option<&'p Tensor>>, T: Send>(
@@ -65,7 +69,7 @@ impl Evaluation<'_> {
         let progress = Mutex::new(progress);
         map_groups(indices.len(), self.detector.and_then(Detector::batch_size), |group| {
             let mut views = map_all(indices.start + group.start..indices.start + group.end, |index| {
-                let mut shot = Shot::new(self.scene, ViewId { seed: self.seed, split: self.split, index }, self.class)?;
+                let mut shot = Shot::new(self.scene, self.id(index), self.class)?;
                 let images = paints(index).into_iter().map(|paint| shot.image(paint)).collect::<Result<_>>()?;
                 Ok::<_, Error>(Shown { index, pose: shot.pose, targets: shot.targets, images, detections: Vec::new() })
             })?;

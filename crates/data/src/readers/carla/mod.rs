@@ -76,13 +76,18 @@ impl CarlaFolder {
         self.splits.iter().flatten()
     }
 
+    /// Leaves out the frames that are not to be kept. `keeps` has an entry for each of [`Self::frames`].
+    pub(crate) fn retain(&mut self, mut keeps: impl Iterator<Item = bool>) {
+        self.splits.iter_mut().for_each(|split| split.retain(|_| keeps.next().unwrap_or(true)));
+    }
+
     /// Each pass over a split shows every frame once.
     pub(crate) fn frame(&self, id: ViewId) -> Result<&FrameFiles> {
         let frames = &self.splits[id.split as usize];
         let reason = || match id.split {
-            Split::Train => "it has no frames in train/, so it can serve evaluation only".into(),
+            Split::Train => "it has no usable frames in train/, so it can serve evaluation only".into(),
             Split::Validation => format!("validation needs at least {VALIDATION_PART} frames in train/"),
-            Split::Test => "it has no frames in test/; add some, or set `evaluation.views` to 0".into(),
+            Split::Test => "it has no usable frames in test/; add some, or set `evaluation.views` to 0".into(),
         };
         Ok(&frames[photo_index(id, frames.len()).ok_or_else(|| Error::file(&self.path, reason()))?])
     }

@@ -7,7 +7,7 @@ mod weather;
 use std::sync::Arc;
 
 use camouflage_metrics::{Labelling, PixelBox};
-use camouflage_render::{Degrees, Mask, Model, Size, Weather, Weathers};
+use camouflage_render::{Camera, Degrees, Mask, Model, Size, Weather, Weathers};
 
 use self::carla::Carla;
 use self::load::Car;
@@ -98,23 +98,36 @@ impl VehicleScene {
         &self.model
     }
 
-    /// The IoU of the render and the mask in each CARLA frame that was checked on import.
+    /// The IoU of the render and the mask in each CARLA frame that is used.
     pub fn mask_ious(&self) -> &[f32] {
         self.carla().map_or(&[], |carla| &carla.ious)
+    }
+
+    /// The render and the mask over some CARLA frames: a row of those that are used, starting with the worst, and
+    /// a row of any that are skipped. The colours are those of [`Mismatch::overlay`](crate::Mismatch::overlay).
+    pub fn mask_overlays(&self) -> Result<Option<image::RgbImage>> {
+        self.carla().map(|carla| carla.sheet(self.model.mesh())).transpose()
     }
 
     fn carla(&self) -> Option<&Carla> {
         if let Surroundings::Carla(carla) = &*self.surroundings { Some(carla) } else { None }
     }
 
-    fn street_view(&self, photos: Option<&Photos>, id: ViewId, samples_per_axis: usize) -> Result<View> {
-        let rng = &mut id.rng();
+    fn carla_size(&self) -> Size {
+        Size::square(1).fitted_into(self.camera)
+    }
+
+    fn street_camera(&self, id: ViewId, rng: &mut impl rand::Rng) -> (Pose, Camera) {
         let mut pose = Pose::draw(id, rng);
         pose.distance_m *= self.afar.unwrap_or(1.0);
         let (low, high) = self.model.bounds();
         let centre = nalgebra::center(&low, &high);
-        let camera = aim(centre + pose.offset(), centre, FIELD_OF_VIEW, self.camera);
+        (pose, aim(centre + pose.offset(), centre, FIELD_OF_VIEW, self.camera))
+    }
 
+    fn street_view(&self, photos: Option<&Photos>, id: ViewId, samples_per_axis: usize) -> Result<View> {
+        let rng = &mut id.rng();
+        let (pose, camera) = self.street_camera(id, rng);
         let conditions = self.options.weather.as_ref().map(|list| weather::conditions(list, id, &camera, &self.model));
         let street = Street::draw_in(conditions.clone(), rng);
         let background = match photos {
@@ -136,10 +149,14 @@ impl Scene for VehicleScene {
         match &*self.surroundings {
             Surroundings::Streets(photos) => self.street_view(photos.as_ref(), id, samples_per_axis),
             Surroundings::Carla(carla) => {
-                let size = Size::square(1).fitted_into(self.camera);
-                carla.view(&self.model, self.options.weather.as_ref(), id, size, samples_per_axis)
+                carla.view(&self.model, self.options.weather.as_ref(), id, self.carla_size(), samples_per_axis)
             }
         }
+    }
+
+    fn camera(&self, id: ViewId) -> Result<Option<Camera>> {
+        let in_street = || Ok(self.street_camera(id, &mut id.rng()).1);
+        self.carla().map_or_else(in_street, |carla| carla.camera(id, self.carla_size())).map(Some)
     }
 
     fn distinct_views(&self, split: Split) -> Option<usize> {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use camouflage_data::coco_json::{Annotation, Bbox, Category, Id, Instances};
 use camouflage_metrics::{Pose, Target};
-use camouflage_render::{encode_png, write_new};
+use camouflage_render::{Camera, encode_png, write_new};
 use image::RgbImage;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -31,6 +31,15 @@ pub(super) struct Image {
     height: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub camera_pose: Option<Pose>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    camera: Option<Matrices>,
+}
+
+/// From the metres of the run's `model.obj` to an image's pixels.
+#[derive(Clone, Serialize)]
+struct Matrices {
+    intrinsics: [[f32; 3]; 3],
+    extrinsics: [[f32; 4]; 3],
 }
 
 /// One entry of a results file.
@@ -62,7 +71,14 @@ pub(super) struct Written {
 
 impl Written {
     /// Writes `images/TEXTURE/ID.png` below `folder`. Some tools take a file's name for its id.
-    pub fn new(folder: &Path, texture: &str, id: usize, picture: &RgbImage, view: &Shown) -> Result<Self> {
+    pub fn new(
+        folder: &Path,
+        texture: &str,
+        id: usize,
+        picture: &RgbImage,
+        view: &Shown,
+        camera: Option<&Camera>,
+    ) -> Result<Self> {
         let file_name = format!("{texture}/{id:06}.png");
         let (images, png) = (folder.join(IMAGES), encode_png(picture)?);
         let path = images.join(&file_name);
@@ -71,7 +87,8 @@ impl Written {
             .and_then(|()| File::create_new(&path)?.write_all(&png))
             .map_err(|error| Error::write(&path, error))?;
         let (width, height) = picture.dimensions();
-        let image = Image { id: Id::of(id), file_name, width, height, camera_pose: view.pose };
+        let camera = camera.map(|it| Matrices { intrinsics: it.intrinsics(), extrinsics: it.extrinsics() });
+        let image = Image { id: Id::of(id), file_name, width, height, camera_pose: view.pose, camera };
         Ok(Self { image, targets: view.targets.clone() })
     }
 }

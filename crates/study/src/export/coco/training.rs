@@ -28,7 +28,10 @@ pub(crate) fn write_training_set(
         0..views.views,
         |index| [paint(index).1.as_ref()],
         on_progress,
-        |view| Written::new(folder.path(), &paint(view.index).0, view.index + 1, &view.images[0], &view),
+        |view| {
+            let camera = views.scene.camera(views.id(view.index))?;
+            Written::new(folder.path(), &paint(view.index).0, view.index + 1, &view.images[0], &view, camera.as_ref())
+        },
     )?;
     info["format_version"] = FORMAT_VERSION.into();
     let path = folder.path().join(INSTANCES);

@@ -51,8 +51,16 @@ pub(crate) fn write_views(
     let (more_controls, hard_edged) = (textures.controls.len() - 1, textures.hard_edged.is_some());
     let (names, count) = (Textures::names(more_controls, hard_edged), views.indices().len());
     let write = |view: Shown| {
+        let camera = views.scene.camera(views.id(view.index))?;
         let write = |(texture, image): (usize, _)| {
-            Written::new(folder.path(), &names[texture], image_id(texture, view.index, count), image, &view)
+            Written::new(
+                folder.path(),
+                &names[texture],
+                image_id(texture, view.index, count),
+                image,
+                &view,
+                camera.as_ref(),
+            )
         };
         view.images.iter().enumerate().map(write).collect::<Result<Vec<_>>>()
     };

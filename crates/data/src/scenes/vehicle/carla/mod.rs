@@ -1,27 +1,32 @@
 //! The frames of a CARLA data set as surroundings, with the mesh drawn over their car.
 
 mod alignment;
+mod overlap;
 mod rig;
 
 use std::path::Path;
 
 use camouflage_metrics::PixelBox;
-use camouflage_render::{Degrees, Lighting, Mask, Mesh, Model, Picture, PixelRect, Rgb, Size, Weathers};
+use camouflage_render::{Camera, Degrees, Lighting, Mask, Mesh, Model, Picture, PixelRect, Rgb, Size, Weathers};
+use image::{RgbImage, imageops};
 use rand::Rng;
 
+use self::overlap::{Overlap, Verdict, overlay};
 use self::rig::Rig;
 use super::weather;
 use crate::Result;
 use crate::generated::poses::direction;
 use crate::readers::CarlaFolder;
-use crate::readers::carla::Frame;
+use crate::readers::carla::{Frame, FrameFiles};
 use crate::readers::listing::spread;
 use crate::readers::resize::stretch;
 use crate::scenes::scene::View;
 use crate::view_id::{Split, ViewId};
 
-/// The most frames that are checked on import.
-const CHECKED_FRAMES: usize = 64;
+/// A note names so many of the frames that it counts.
+const NAMED: usize = 3;
+/// The frames in each row of the picture of the check, and their side.
+const SHEET: (usize, u32) = (4, 384);
 /// A frame is in full daylight if a twentieth of it is at least this bright.
 const DAYLIGHT: f32 = 0.5;
 
@@ -30,19 +35,21 @@ const DAYLIGHT: f32 = 0.5;
 pub(crate) struct Carla {
     pub folder: CarlaFolder,
     rig: Rig,
-    /// Of the render and the mask, in each checked frame.
+    /// Of the render and the mask, in each frame that is used.
     pub ious: Vec<f32>,
+    skipped: Vec<(FrameFiles, Verdict)>,
 }
 
 impl Carla {
     /// `mesh` stands on the ground. See [`Rig`] for `scale` and `height_m`.
     pub fn open(path: &Path, mesh: &Mesh, scale: f64, height_m: f64) -> Result<Self> {
-        let folder = CarlaFolder::open(path)?;
-        let frames: Vec<_> = folder.frames().collect();
-        let checked: Vec<_> = spread(frames.len(), CHECKED_FRAMES).into_iter().map(|index| frames[index]).collect();
+        let mut folder = CarlaFolder::open(path)?;
         let rig = Rig { bounds: mesh.bounds(), scale, height_m, reversed: false };
-        let (rig, ious) = alignment::align(mesh, rig, &checked)?;
-        Ok(Self { folder, rig, ious })
+        let (rig, overlaps) = alignment::align(mesh, rig, &Vec::from_iter(folder.frames()))?;
+        let unfit = folder.frames().zip(&overlaps).filter(|(_, it)| !it.fits());
+        let skipped = unfit.map(|(files, it)| (files.clone(), it.verdict)).collect();
+        folder.retain(overlaps.iter().map(Overlap::fits));
+        Ok(Self { folder, rig, ious: overlaps.iter().filter(|it| it.fits()).map(|it| it.iou).collect(), skipped })
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -50,13 +57,41 @@ impl Carla {
         let (least, most) = self.ious.iter().fold((1f32, 0f32), |(least, most), &iou| (least.min(iou), most.max(iou)));
         let mut notes = vec![
             format!("CARLA frames: {train} for training, {validation} for validation, {test} for testing"),
-            format!(
-                "the render matches the masks of {} checked frames, with IoU {least:.3} to {most:.3}",
-                self.ious.len()
-            ),
+            format!("the render matches their masks, with IoU {least:.3} to {most:.3}"),
         ];
         notes.extend(self.rig.reversed.then(|| "the masks show that the mesh faces backwards, so it is turned".into()));
+        let reasons = [
+            (Verdict::Hidden, "whose car is hidden, wholly or in part"),
+            (Verdict::Elsewhere, "whose mask does not lie on the car"),
+        ];
+        for (verdict, reason) in reasons {
+            let archives = self.skipped.iter().filter(|it| it.1 == verdict).map(|(files, _)| &files.archive);
+            let names = Vec::from_iter(archives.map(|path| path.file_name().unwrap_or_default().to_string_lossy()));
+            let (count, first) = (names.len(), names[..names.len().min(NAMED)].join(", "));
+            let more = if count > NAMED { ", ..." } else { "" };
+            notes.extend((count > 0).then(|| format!("skipped frames {reason}: {count} ({first}{more})")));
+        }
         notes
+    }
+
+    /// Overlays of frames that are used, from the worst to the best, and below them of any that are skipped.
+    pub fn sheet(&self, mesh: &Mesh) -> Result<RgbImage> {
+        let mut used = Vec::from_iter(self.folder.frames().zip(&self.ious));
+        used.sort_by(|a, b| a.1.total_cmp(b.1));
+        let rows = [Vec::from_iter(used.iter().map(|it| it.0)), Vec::from_iter(self.skipped.iter().map(|it| &it.0))];
+        let ((columns, side), rows) = (SHEET, Vec::from_iter(rows.iter().filter(|row| !row.is_empty())));
+        let mut sheet = RgbImage::new(columns as u32 * side, rows.len() as u32 * side);
+        for (top, row) in (0..).step_by(side as usize).zip(rows) {
+            for (left, index) in (0..).step_by(side as usize).zip(spread(row.len(), columns)) {
+                let cell = imageops::resize(&overlay(row[index], mesh, &self.rig)?, side, side, imageops::Triangle);
+                imageops::replace(&mut sheet, &cell, left, top);
+            }
+        }
+        Ok(sheet)
+    }
+
+    pub fn camera(&self, id: ViewId, size: Size) -> Result<Camera> {
+        Ok(self.rig.camera(&self.folder.frame(id)?.read()?.shot, size))
     }
 
     pub fn view(
@@ -67,8 +102,9 @@ impl Carla {
         size: Size,
         samples_per_axis: usize,
     ) -> Result<View> {
-        let Frame { image, mask, shot } = Frame::read(self.folder.frame(id)?)?;
-        let (camera, photo) = (self.rig.camera(&shot, size), stretch(&image, size));
+        let files = self.folder.frame(id)?;
+        let Frame { mask, shot } = files.read()?;
+        let (camera, photo) = (self.rig.camera(&shot, size), stretch(&files.image()?, size));
         let lighting = light_of(&photo, &mut id.rng());
         let draw = |lighting, photo| model.render_without_shadow(&camera, &lighting, photo, samples_per_axis);
         let frame = match weathers.map(|list| weather::conditions(list, id, &camera, model)) {
