@@ -119,6 +119,9 @@ pub struct StudyResults {
     pub settings: BTreeMap<String, String>,
     /// What is missing from the tables, and why.
     pub not_run: Vec<String>,
+    /// What its scenes inferred, assumed or left out.
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// The tables, some of which are also plotted.
     pub tables: Vec<StudyTable>,
 }

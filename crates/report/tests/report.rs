@@ -275,9 +275,11 @@ fn a_studys_tables_name_their_sizes_and_explain_their_measures() {
             differences: String::new(),
             settings: [("input".into(), "320x320".into())].into(),
             not_run: vec![],
+            notes: vec!["skipped <frames>: 3".into()],
             tables: vec![table],
         };
         let files = study_files(&study).unwrap().into_iter();
+        assert!(files.clone().any(|(name, text)| name == "report.html" && text.contains("skipped &lt;frames&gt;: 3")));
         let read = files.filter(|(name, _)| name.ends_with(".tex") || name.ends_with(".html")).map(|file| file.1);
         for text in read.chain([study_text(&study)]) {
             assert!([size, "0.25", "overlap no target"].iter().all(|part| text.contains(part)), "{text}");

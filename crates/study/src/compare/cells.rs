@@ -27,7 +27,7 @@ impl Grid {
             }
         }
         for (_, test, training) in runs.into_values().filter_map(|cells| cells.into_iter().min_by_key(|cell| cell.0)) {
-            let run = RunFolder::open(&self.store.run_folder(&training))?;
+            let run = self.store.take_run(&training)?;
             let mut paint = PaintFiles::in_folder(run.path());
             // The seeds of a study bring its several controls.
             paint.controls.truncate(1);

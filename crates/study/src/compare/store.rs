@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::Share;
 use super::identity::Setup;
 use super::paint::{Paint, Training};
-use crate::export::RunFolder;
+use crate::export::{RunFolder, inside};
 use crate::hashes::hash_file;
+use crate::methods::is_plain_name;
 use crate::run::{Config, PROGRAM_VERSION};
 use crate::{Error, Result};
 
@@ -82,9 +83,9 @@ impl Store {
 
     /// Takes a folder in the study's, which is made if it is missing.
     pub fn folder(&self, name: impl AsRef<Path>) -> Result<RunFolder> {
-        let scores = self.0.join(SCORES);
+        let scores = inside(&self.0, SCORES.as_ref())?;
         fs::create_dir_all(&scores).map_err(|error| Error::write(&scores, error))?;
-        RunFolder::open(&self.0.join(name))
+        RunFolder::open(&inside(&self.0, name.as_ref())?)
     }
 
     /// Keeps other processes from working on the same share, while the value lives.
@@ -96,7 +97,8 @@ impl Store {
     pub fn earlier(&self) -> Option<(String, StudyResults)> {
         let results = StudyResults::from_json(&fs::read_to_string(self.0.join("study.json")).ok()?).ok()?;
         let version = results.settings.get("program_version").filter(|version| *version != PROGRAM_VERSION)?;
-        Some((version.clone(), results))
+        // Its tables' names become those of files.
+        results.tables.iter().all(|table| is_plain_name(&table.name)).then(|| (version.clone(), results.clone()))
     }
 
     /// The folders of the shards whose reports another version wrote.
@@ -112,14 +114,19 @@ impl Store {
     /// Copies that report to `version-N`, before anything replaces it.
     pub fn keep_earlier(&self) -> Result<()> {
         let Some((version, results)) = self.earlier() else { return Ok(()) };
-        let folder = self.0.join(format!("version-{}", version.replace(['/', '\\'], "-")));
+        let folder = PathBuf::from(format!("version-{}", version.replace(['/', '\\'], "-")));
         study_files(&results)?
             .iter()
-            .try_for_each(|(name, contents)| write_file(&folder.join(name), contents.as_bytes()))
+            .try_for_each(|(name, contents)| self.write_file(&folder.join(name), contents.as_bytes()))
     }
 
     pub fn run_folder(&self, training: &Training) -> PathBuf {
         self.0.join(RUNS).join(training.name())
+    }
+
+    /// Takes that folder.
+    pub fn take_run(&self, training: &Training) -> Result<RunFolder> {
+        self.folder(Path::new(RUNS).join(training.name()))
     }
 
     pub fn is_trained(&self, training: &Training) -> bool {
@@ -143,7 +150,7 @@ impl Store {
     /// The training's folder. A new one starts with the checkpoint of its forerunner. A run that was resumed by hand
     /// makes way, to `NAME-resumed-001`.
     pub fn prepare(&self, training: &Training) -> Result<RunFolder> {
-        let mut folder = self.folder(Path::new(RUNS).join(training.name()))?;
+        let mut folder = self.take_run(training)?;
         if self.is_diverted(training) {
             let name = |number| self.0.join(RUNS).join(format!("{}-resumed-{number:03}", training.name()));
             let aside = (1..).map(name).find(|path| !path.exists()).unwrap_or_default();
@@ -166,12 +173,12 @@ impl Store {
     pub fn add_sitting(&self, training: &Training, sitting: Sitting) -> Result<()> {
         let mut sittings = self.sittings(training)?;
         sittings.push(sitting);
-        write(&self.run_folder(training).join(TIMING), None, &sittings)
+        self.write(&Path::new(RUNS).join(training.name()).join(TIMING), None, &sittings)
     }
 
     /// The first views of `test`, as far as they have been scored.
     pub fn scores(&self, test: &Setup, paint: &Paint) -> Result<Vec<Seen>> {
-        read(&self.scores_file(test, paint), self.texture_hash(paint)?)
+        read(&self.0.join(scores_file(test, paint)), self.texture_hash(paint)?)
     }
 
     /// Exactly the views that `test` asks for, once they are all scored.
@@ -182,11 +189,19 @@ impl Store {
     }
 
     pub fn save_scores(&self, test: &Setup, paint: &Paint, seen: &[Seen]) -> Result<()> {
-        write(&self.scores_file(test, paint), self.texture_hash(paint)?, seen)
+        self.write(&scores_file(test, paint), self.texture_hash(paint)?, seen)
     }
 
-    fn scores_file(&self, test: &Setup, paint: &Paint) -> PathBuf {
-        self.0.join(SCORES).join(test.views_hash()).join(paint.name() + ".json")
+    fn write<T: Serialize>(&self, name: &Path, sha256: Option<String>, entries: &[T]) -> Result<()> {
+        let json = serde_json::to_vec(&Versioned { format_version: FORMAT_VERSION, sha256, entries });
+        self.write_file(name, &json.map_err(|error| Error::write(&self.0.join(name), error))?)
+    }
+
+    /// It takes no lock, since shards write their own files into the same folders.
+    fn write_file(&self, name: &Path, contents: &[u8]) -> Result<()> {
+        let path = inside(&self.0, name)?;
+        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::write(&path, error))?;
+        Ok(write_whole(&path, |file| file.write_all(contents))?)
     }
 
     /// A run that is trained again, as on another machine, need not end with the same texture.
@@ -194,6 +209,11 @@ impl Store {
         let run = paint.training().filter(|training| self.is_trained(training));
         run.map(|training| hash_file(&self.run_folder(training).join(RunFolder::TEXTURE))).transpose()
     }
+}
+
+/// Below the study's folder.
+fn scores_file(test: &Setup, paint: &Paint) -> PathBuf {
+    Path::new(SCORES).join(test.views_hash()).join(paint.name() + ".json")
 }
 
 fn planned_views(run: &Path) -> Option<usize> {
@@ -219,15 +239,4 @@ fn read<T: DeserializeOwned>(path: &Path, texture: Option<String>) -> Result<Vec
         Err(error) => error.to_string(),
     };
     Err(Error::input(path, format!("{problem}; remove the file and run the study again")))
-}
-
-fn write<T: Serialize>(path: &Path, sha256: Option<String>, entries: &[T]) -> Result<()> {
-    let json = serde_json::to_vec(&Versioned { format_version: FORMAT_VERSION, sha256, entries });
-    write_file(path, &json.map_err(|error| Error::write(path, error))?)
-}
-
-/// It takes no lock, since shards write their own files into the same folders.
-fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::write(path, error))?;
-    Ok(write_whole(path, |file| file.write_all(contents))?)
 }

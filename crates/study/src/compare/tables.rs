@@ -60,7 +60,8 @@ impl Grid {
             settings.extend(of_cell.filter(|(key, _)| is_wanted(key)));
         }
         let (title, differences) = (self.plan.title.clone(), self.plan.differences.trim().to_owned());
-        Ok(StudyResults { format_version: StudyResults::FORMAT_VERSION, title, differences, settings, not_run, tables })
+        let (format_version, notes) = (StudyResults::FORMAT_VERSION, self.plan.notes.clone());
+        Ok(StudyResults { format_version, title, differences, settings, not_run, notes, tables })
     }
 
     /// The table, and the number of its cells that lack a seed or more.

@@ -74,8 +74,13 @@ impl RunFolder {
         Self::open(&make_numbered(parent, name)?)
     }
 
-    /// Takes the folder of an earlier run, to continue it. A missing one is made.
+    /// Takes the folder of an earlier run, to continue it. A missing one is made. One that came from someone else
+    /// may hold links, so it is refused if a run would write through one.
     pub fn open(path: &Path) -> Result<Self> {
+        let undefended = Path::new(Self::UNDEFENDED);
+        [LOCK.as_ref(), Self::CELL.as_ref(), &*undefended.join(LOCK)]
+            .iter()
+            .try_for_each(|it| inside(path, it).map(drop))?;
         let options = File::options().append(true).create(true).clone();
         let lock = fs::create_dir_all(path).and_then(|()| options.open(path.join(LOCK)));
         let lock = lock.map_err(|error| Error::write(path, error))?;
@@ -145,6 +150,19 @@ impl RunFolder {
     pub(crate) fn update(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
         let is_same = fs::read(self.path.join(name)).is_ok_and(|held| held == contents.as_ref());
         if is_same { Ok(()) } else { self.write(name, contents) }
+    }
+}
+
+/// The path `inner` below `folder`, unless a link lies on the way. A written file needs no such care: it replaces
+/// a link of its name.
+pub(crate) fn inside(folder: &Path, inner: &Path) -> Result<PathBuf> {
+    let steps = inner.ancestors().filter(|step| !step.as_os_str().is_empty());
+    match steps.map(|step| folder.join(step)).find(|step| step.is_symlink()) {
+        Some(link) => Err(Error::input(
+            &link,
+            "it is a link, through which files elsewhere would be overwritten; remove it, or put a copy in its place",
+        )),
+        None => Ok(folder.join(inner)),
     }
 }
 

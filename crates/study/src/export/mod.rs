@@ -7,6 +7,7 @@ mod paints;
 mod picture;
 
 pub use folder::RunFolder;
+pub(crate) use folder::inside;
 pub use outcome::Outcome;
 pub(crate) use outcome::write_photo_results;
 pub use paints::PaintFiles;
