@@ -8,7 +8,7 @@
 #
 #   CAMOUFLAGE   the program [camouflage]
 #   CPUS         cores for each shard [4]
-#   SBATCH_*     as sbatch reads them: SBATCH_PARTITION, SBATCH_TIMELIMIT, SBATCH_MEM_PER_NODE, ...
+#   SBATCH_*     as sbatch reads them: SBATCH_PARTITION, SBATCH_TIMELIMIT, SBATCH_MEM_PER_NODE, SBATCH_GRES, ...
 set -eu
 program=${CAMOUFLAGE:-camouflage}
 

@@ -1,6 +1,5 @@
 //! `camouflage dataset`.
 
-use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use camouflage_detect::Executor;
@@ -9,6 +8,7 @@ use camouflage_study::{Changes, Kind, Loader, PaintFiles, Parts, RunFolder, Sett
 use crate::files::new_folder;
 use crate::flags::{self, CAR, CLASS, PEOPLE, SCENE, SEED, SIZE};
 use crate::progress::{Display, show_notes};
+use crate::streams::put;
 
 /// Write a COCO training set of a car or people in many textures, for hardening a detector
 #[derive(clap::Args)]
@@ -57,5 +57,5 @@ pub fn run(arguments: Arguments, changes: Changes) -> anyhow::Result<()> {
     let (set, display, folder) = (set?, Display::new()?, new_folder(out, "dataset")?);
     let labels = set.write(&folder, &|progress| display.show_as("Writing", progress))?;
     let textures = Vec::from_iter(set.textures()).join(", ");
-    Ok(writeln!(stdout(), "labels    {}\nimages    {views}\ntextures  {textures}", labels.display())?)
+    put(format!("labels    {}\nimages    {views}\ntextures  {textures}", labels.display()))
 }

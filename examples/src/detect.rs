@@ -11,6 +11,7 @@ use camouflage_study::{BuiltInDefense, Defended};
 use crate::Device;
 use crate::files::has_extension;
 use crate::progress::show_downloads;
+use crate::streams::put;
 
 #[derive(clap::Args)]
 struct DetectorFlags {
@@ -26,7 +27,7 @@ struct DetectorFlags {
 
 impl DetectorFlags {
     fn load(&self) -> anyhow::Result<Box<dyn Detector>> {
-        Ok(load(&self.detector, &Options::on(&self.device.executor, self.size), &mut show_downloads()?)?.detector)
+        Ok(load(&self.detector, &Options::on(&self.device.open()?, self.size), &mut show_downloads()?)?.detector)
     }
 }
 
@@ -67,7 +68,7 @@ pub fn detect(arguments: Detect) -> anyhow::Result<()> {
     if let Some(defense) = arguments.defense {
         detector = Box::new(Defended::new(detector, defense));
     }
-    let (mut all, mut stdout) = (Vec::new(), std::io::stdout().lock());
+    let mut all = Vec::new();
     for path in &arguments.images {
         let detections = detector.detect(&read_image(path)?, arguments.min_score)?;
         let found = detections.iter().map(|detection| Found {
@@ -80,13 +81,13 @@ pub fn detect(arguments: Detect) -> anyhow::Result<()> {
             all.extend(found);
             continue;
         }
-        writeln!(stdout, "{}: {} found", path.display(), detections.len())?;
+        put(format!("{}: {} found", path.display(), detections.len()))?;
         for Found { label, score, bbox: [x, y, width, height], .. } in found {
-            writeln!(stdout, "  {score:.3}  {label:<16} x {x:.1}, y {y:.1}, {width:.1} wide, {height:.1} high")?;
+            put(format!("  {score:.3}  {label:<16} x {x:.1}, y {y:.1}, {width:.1} wide, {height:.1} high"))?;
         }
     }
     if arguments.json {
-        writeln!(stdout, "{}", serde_json::to_string_pretty(&all)?)?;
+        put(serde_json::to_string_pretty(&all)?)?;
     }
     Ok(())
 }
@@ -127,6 +128,5 @@ pub fn saliency(Saliency { detector, class, out, image: source }: Saliency) -> a
     } else {
         write_png(&out, &saliency.picture(&image)?)?;
     }
-    println!("{class} scores {:.4}; its gradient is in {}", saliency.score, out.display());
-    Ok(())
+    put(format!("{class} scores {:.4}; its gradient is in {}", saliency.score, out.display()))
 }

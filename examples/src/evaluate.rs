@@ -1,6 +1,5 @@
 //! `camouflage evaluate`.
 
-use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use camouflage_metrics::Labelling;
@@ -11,6 +10,7 @@ use camouflage_voronoi::Palette;
 
 use crate::flags::{self, *};
 use crate::progress::{Display, show_downloads, show_notes};
+use crate::streams::{put, say};
 use crate::{Device, files, wrong_call};
 
 const EXAMPLES: &str = "Examples:
@@ -73,7 +73,7 @@ type Work = Box<dyn FnOnce(&RunFolder, OnProgress) -> camouflage_study::Result<S
 pub fn run(arguments: Arguments, changes: Changes) -> anyhow::Result<()> {
     arguments.out.as_deref().map(RunFolder::check_unused).transpose()?;
     let mut on_download = show_downloads()?;
-    let mut loader = Loader::new(Parts::default(), &arguments.device.executor, &mut on_download);
+    let mut loader = Loader::new(Parts::default(), &arguments.device.open()?, &mut on_download);
     let prepared = prepare(&arguments, changes, &mut loader);
     show_notes(loader.notes());
     let ((kind, work), display) = (prepared?, Display::new()?);
@@ -81,14 +81,14 @@ pub fn run(arguments: Arguments, changes: Changes) -> anyhow::Result<()> {
     let out = files::new_folder(arguments.out, "evaluate")?;
     let scores = work(&out, &|progress| display.show(progress))?;
     if arguments.export_coco {
-        eprintln!("COCO data set: {}", out.path().join("coco").display());
+        say(format!("COCO data set: {}", out.path().join("coco").display()));
     }
     scores.names().iter().for_each(|name| files::announce_report(&out.path().join(name)));
     if !scores.names().is_empty() {
-        writeln!(stdout(), "{scores}")?;
+        put(&scores)?;
     }
     if let Some((defense, false)) = scores.defense() {
-        writeln!(stdout(), "`camouflage {} --defense {defense}` does that.", kind.name())?;
+        put(format!("`camouflage {} --defense {defense}` does that.", kind.name()))?;
     }
     Ok(())
 }

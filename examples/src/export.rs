@@ -7,6 +7,7 @@ use camouflage_study::PatternPicture;
 use camouflage_voronoi::Palette;
 
 use crate::files::has_extension;
+use crate::streams::put;
 use crate::wrong_call;
 
 const DEFAULT_SIZE: u32 = 2048;
@@ -56,6 +57,5 @@ pub fn run(Arguments { pattern, out, size, soft, side_mm, palette, tiles }: Argu
         _ => bail!(wrong_call("--out must end in .png or .svg")),
     };
     picture.write(&pattern, palette, tiles, &out)?;
-    println!("{} is {side} square", out.display());
-    Ok(())
+    put(format!("{} is {side} square", out.display()))
 }

@@ -8,6 +8,8 @@ use camouflage_render::{encode_png, write_new};
 use camouflage_study::RunFolder;
 use image::RgbImage;
 
+use crate::streams::say;
+
 /// Whatever its letter case.
 pub fn has_extension(path: &Path, any_of: &[&str]) -> bool {
     path.extension().is_some_and(|own| any_of.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
@@ -35,12 +37,12 @@ pub fn new_folder(out: Option<PathBuf>, command: &str) -> camouflage_study::Resu
 }
 
 pub fn announced(folder: RunFolder) -> RunFolder {
-    eprintln!("Run folder: {}", folder.path().display());
+    say(format!("Run folder: {}", folder.path().display()));
     folder
 }
 
 pub fn announce_report(folder: &Path) {
-    eprintln!("Report: {}", folder.join(RunFolder::REPORT).display());
+    say(format!("Report: {}", folder.join(RunFolder::REPORT).display()));
 }
 
 pub fn write_picture(path: &Path, picture: &RgbImage) -> anyhow::Result<()> {

@@ -1,6 +1,5 @@
 //! `camouflage inspect`.
 
-use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
@@ -13,7 +12,8 @@ use camouflage_study::{Changes, Kind, RunFolder, Settings};
 
 use crate::files::{check_free, first_free, has_extension, write_picture};
 use crate::flags::{self, CAR, SCENE, with_flags};
-use crate::progress::{show_downloads, show_notes};
+use crate::progress::show_downloads;
+use crate::streams::put;
 use crate::wrong_call;
 
 const SPLITS: [Split; 3] = [Split::Train, Split::Validation, Split::Test];
@@ -53,15 +53,17 @@ pub fn run(Arguments { file, out, class, garments }: Arguments, changes: Changes
         _ if has_extension(path, &["obj", "gltf", "glb"]) => {
             mesh(&mesh_options(path, changes)?, &picture_path(out, path)?)
         }
-        _ if settings.lines().any(|line| line.starts_with("program_version")) => run_folder(path, &settings),
-        _ if CarlaFolder::recognises(path) => carla(path, changes),
+        _ if settings.lines().any(|line| line.starts_with("program_version")) => {
+            no_picture(out, "a run").and_then(|()| run_folder(path, &settings))
+        }
+        _ if CarlaFolder::recognises(path) => carla(path, changes, out),
         _ if is_dataset => dataset(path, &DatasetOptions { class, garments }, &picture_path(out, path)?),
-        _ => checkpoint(&file),
+        _ => no_picture(out, "a detector").and_then(|()| checkpoint(&file)),
     }
 }
 
 fn line(title: impl ToString, text: impl ToString) -> anyhow::Result<()> {
-    Ok(writeln!(stdout(), "{:<11} {}", title.to_string(), text.to_string())?)
+    put(format!("{:<11} {}", title.to_string(), text.to_string()))
 }
 
 /// `--out`, or else a name in the current folder. No file has it yet.
@@ -70,6 +72,11 @@ fn picture_path(out: Option<PathBuf>, inspected: &Path) -> anyhow::Result<PathBu
     let out = out.unwrap_or_else(|| first_free(|number| format!("{name}-{number}.png")));
     ensure!(has_extension(&out, &["png"]), wrong_call(format!("--out must end in .png, unlike {}", out.display())));
     check_free(&out).map(|()| out)
+}
+
+fn no_picture(out: Option<PathBuf>, of: &str) -> anyhow::Result<()> {
+    ensure!(out.is_none(), wrong_call(format!("there is no picture of {of}; leave out --out")));
+    Ok(())
 }
 
 /// The options of a command whose mesh is its argument.
@@ -125,18 +132,31 @@ fn describe(mesh: &Mesh, colours: &[&str], notes: &[String]) -> anyhow::Result<(
 }
 
 /// Counts the frames, and with `--mesh` holds the render against the masks as a run would.
-fn carla(path: &Path, changes: Changes) -> anyhow::Result<()> {
+fn carla(path: &Path, changes: Changes, out: Option<PathBuf>) -> anyhow::Result<()> {
     let (folder, mut options) =
         (CarlaFolder::open(path)?, Settings::new(Kind::Vehicle).change(changes).config()?.scene);
     line("layout", "CARLA, as for DAS, FCA and RAUCA")?;
     SPLITS.into_iter().try_for_each(|split| line(split, folder.count(split)))?;
-    if options.mesh.is_some() {
-        options.data.get_or_insert(path.into());
-        let scene = open_car(&options)?;
-        show_notes(&scene.notes());
-        line("lowest IoU", format!("{:.3}", scene.mask_ious().iter().copied().fold(1.0, f32::min)))?;
+    if options.mesh.is_none() {
+        return no_picture(out, "CARLA frames without --mesh");
     }
-    Ok(())
+    let out = picture_path(out, path)?;
+    let show = |picture: &image::RgbImage| {
+        write_picture(&out, picture)?;
+        line("picture", out.display())?;
+        line("", "the mask alone in red, the render alone in blue, and both in green")
+    };
+    options.data.get_or_insert(path.into());
+    match open_car(&options) {
+        Ok(scene) => {
+            scene.notes().iter().try_for_each(|note| line("note", with_flags(note)))?;
+            line("lowest IoU", format!("{:.3}", scene.mask_ious().iter().copied().fold(1.0, f32::min)))?;
+            scene.mask_overlays()?.as_ref().map_or(Ok(()), show)?;
+            line("", "a row of frames that are used, starting with the worst, and a row of any that are skipped")
+        }
+        Err(Error::Mismatch(mismatch)) => show(&mismatch.overlay).and(Err(anyhow!("{mismatch}"))),
+        Err(error) => Err(error.into()),
+    }
 }
 
 fn dataset(path: &Path, options: &DatasetOptions, out: &Path) -> anyhow::Result<()> {
@@ -179,14 +199,14 @@ fn checkpoint(file: &str) -> anyhow::Result<()> {
 }
 
 fn run_folder(folder: &Path, settings: &str) -> anyhow::Result<()> {
-    writeln!(stdout(), "{settings}")?;
+    put(settings)?;
     if !folder.join(RunFolder::RESULTS).exists() {
-        return Ok(writeln!(stdout(), "There is no {}: the run is unfinished, or scored photos.", RunFolder::RESULTS)?);
+        return put(format!("There is no {}: the run is unfinished, or scored photos.", RunFolder::RESULTS));
     }
     let show = |name: &str, table: fn(&str) -> Result<String, camouflage_metrics::Error>| {
         let path = folder.join(name);
         let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        anyhow::Ok(writeln!(stdout(), "{}", table(&text).map_err(|error| anyhow!("{}: {error}", path.display()))?)?)
+        put(table(&text).map_err(|error| anyhow!("{}: {error}", path.display()))?)
     };
     show(RunFolder::RESULTS, |text| Ok(text_table(&Results::from_json(text)?)))?;
     if folder.join(RunFolder::DEFENSE).exists() {

@@ -1,4 +1,5 @@
 //! The `camouflage` command. It turns arguments into settings and prints: results to stdout, all else to stderr.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic once the reader is gone")]
 
 mod dataset;
 mod detect;
@@ -10,6 +11,8 @@ mod inspect;
 mod print;
 mod progress;
 mod reproduce;
+mod signals;
+mod streams;
 mod train;
 
 use std::process::ExitCode;
@@ -51,12 +54,22 @@ enum Command {
     Print(print::Arguments),
 }
 
-/// It is opened as the arguments are read, so before anything is downloaded or written.
 #[derive(clap::Args)]
 struct Device {
     /// Where the detector runs: cpu, cuda, cuda:N or metal. A GPU needs the cargo feature of its name
-    #[arg(long = "device", value_name = "DEVICE", default_value = "cpu")]
-    executor: Executor,
+    #[arg(id = "device", long = "device", value_name = "DEVICE", default_value = "cpu", value_parser = Device::name)]
+    name: String,
+}
+
+impl Device {
+    fn name(text: &str) -> anyhow::Result<String> {
+        Ok(Executor::check_name(text).map(|()| text.into())?)
+    }
+
+    /// Each command calls this before it downloads or writes anything.
+    fn open(&self) -> anyhow::Result<Executor> {
+        self.name.parse().map_err(wrong_call)
+    }
 }
 
 fn main() -> ExitCode {
@@ -96,7 +109,7 @@ fn fail(error: anyhow::Error) -> ExitCode {
         },
         _ => String::new(),
     };
-    eprintln!("error: {message}{hint}");
+    streams::say(format!("error: {message}{hint}"));
     if known.is_ok_and(|error| error.is_wrong_call()) { 2.into() } else { ExitCode::FAILURE }
 }
 

@@ -11,6 +11,7 @@ use crate::files::check_free;
 use crate::flags::{self, CAR, SCENE, choice};
 use crate::inspect::{mesh_options, open_car};
 use crate::progress::show_notes;
+use crate::streams::put;
 
 /// Lay out a painted car's surface on paper, at a true scale
 #[derive(clap::Args)]
@@ -41,8 +42,6 @@ pub fn run(Arguments { source, texture, scale, paper, out }: Arguments, changes:
     let texture = texture.map(|path| PaintFiles::import(scene.model(), &path)).transpose()?;
     let PrintSheet { pdf, pages, charts, distortion } = scene.model().print_sheet(texture.as_ref(), scale, paper)?;
     write_new(&out, |file| file.write_all(&pdf))?;
-    let mut stdout = std::io::stdout().lock();
-    writeln!(stdout, "sheet       {}\nscale       {scale}\ncharts      {charts}\npages       {pages}", out.display())?;
-    writeln!(stdout, "distortion  {distortion}")?;
-    Ok(())
+    put(format!("sheet       {}\nscale       {scale}\ncharts      {charts}\npages       {pages}", out.display()))?;
+    put(format!("distortion  {distortion}"))
 }

@@ -1,4 +1,4 @@
-//! A run's progress on stderr: a bar in a terminal, and a line for each tenth in a log. It also listens for Ctrl-C.
+//! A run's progress on stderr: a bar in a terminal, and a line for each tenth in a log.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use camouflage_detect::Download;
 use camouflage_study::{Progress, Stage};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+
+use crate::streams::say;
 
 pub struct Display {
     style: ProgressStyle,
@@ -19,13 +19,7 @@ pub struct Display {
 impl Display {
     pub fn new() -> anyhow::Result<Self> {
         let style = ProgressStyle::with_template("{prefix:10} {wide_bar} {pos}/{len} views{msg}, {eta} left")?;
-        let asked_to_stop = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            // The first signal lets the step finish and be saved. A second one ends the program at once.
-            flag::register_conditional_default(signal, asked_to_stop.clone())?;
-            flag::register(signal, asked_to_stop.clone())?;
-        }
-        Ok(Self { style, current: Mutex::new(None), asked_to_stop })
+        Ok(Self { style, current: Mutex::new(None), asked_to_stop: crate::signals::listen()? })
     }
 
     pub fn show(&self, progress: Progress) -> ControlFlow<()> {
@@ -55,10 +49,10 @@ impl Display {
         if done == total {
             bar.finish_and_clear();
             if new_tenth {
-                eprintln!("{name}: {total} views{loss}, done in {:#}", HumanDuration(bar.elapsed()));
+                say(format!("{name}: {total} views{loss}, done in {:#}", HumanDuration(bar.elapsed())));
             }
         } else if new_tenth && bar.is_hidden() {
-            eprintln!("{name}: {done}/{total} views{loss}, {:#} left", HumanDuration(bar.eta()));
+            say(format!("{name}: {done}/{total} views{loss}, {:#} left", HumanDuration(bar.eta())));
         }
         if self.asked_to_stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
@@ -71,7 +65,7 @@ pub fn show_downloads() -> anyhow::Result<impl FnMut(Download)> {
     Ok(move |download: Download| {
         current.take_if(|(file, _)| file != download.file);
         let (_, bar) = current.get_or_insert_with(|| {
-            eprintln!("Downloading {}", download.file);
+            say(format!("Downloading {}", download.file));
             let bar = ProgressBar::new(download.total.unwrap_or(0)).with_style(style.clone());
             (download.file.to_owned(), bar.with_finish(ProgressFinish::AndClear))
         });
@@ -80,5 +74,5 @@ pub fn show_downloads() -> anyhow::Result<impl FnMut(Download)> {
 }
 
 pub fn show_notes(notes: &[String]) {
-    notes.iter().for_each(|note| eprintln!("Note: {}", crate::flags::with_flags(note)));
+    notes.iter().for_each(|note| say(format!("Note: {}", crate::flags::with_flags(note))));
 }

@@ -1,14 +1,14 @@
 //! `camouflage reproduce`.
 
-use std::io::{Write, stdout};
 use std::path::{Path, PathBuf, absolute};
 
-use camouflage_detect::detectors_in;
+use camouflage_detect::{Executor, detectors_in};
 use camouflage_report::study_text;
 use camouflage_study::{Changes, Error, Forecast, Grid, Kind, Share, Stage, StudyFile, StudyOptions, StudyStage};
 
 use crate::flags::{self, *};
 use crate::progress::{Display, show_downloads};
+use crate::streams::{put, say};
 use crate::{Device, files};
 
 /// Run a paper's tables and figures as a grid of runs, and write one report
@@ -74,8 +74,8 @@ pub fn run(arguments: Arguments, changes: Changes) -> anyhow::Result<()> {
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("runs").join(format!("{}-{name}", paper.name())));
     let options = arguments.options(changes, &file)?;
     let grid = Grid::new(file, options, &out, &mut show_downloads()?)?;
-    grid.notes().iter().for_each(|note| eprintln!("{}", with_flags(note)));
-    eprintln!("Study folder: {}", out.display());
+    grid.notes().iter().for_each(|note| say(with_flags(note)));
+    say(format!("Study folder: {}", out.display()));
 
     let (shard, shards) = shard.unwrap_or((1, 1));
     let machine = hostname::get().unwrap_or_default().to_string_lossy().into_owned();
@@ -91,15 +91,15 @@ pub fn run(arguments: Arguments, changes: Changes) -> anyhow::Result<()> {
             "Expected time: {time}, for {trainings} trainings ({training_views} views) and {images} images to score"
         );
         if dry_run {
-            return Ok(writeln!(stdout(), "{forecast}")?);
+            return put(forecast);
         }
-        eprintln!("{forecast}");
+        say(forecast);
         work(&grid, &share)?;
     }
 
     let (results, folder) = grid.report(&share)?;
     files::announce_report(folder.path());
-    Ok(writeln!(stdout(), "{}", study_text(&results))?)
+    put(study_text(&results))
 }
 
 fn work(grid: &Grid, share: &Share) -> anyhow::Result<()> {
@@ -114,14 +114,28 @@ fn work(grid: &Grid, share: &Share) -> anyhow::Result<()> {
         display.show_as(name, progress)
     });
     if let Err(Error::Stopped) = outcome {
-        eprintln!("To continue, give the same command again.");
+        say("To continue, give the same command again.");
     }
     Ok(outcome?)
 }
 
 impl Arguments {
+    /// A cluster's login node has no card, and neither a forecast nor a report needs one.
+    fn executor(&self) -> anyhow::Result<Executor> {
+        if self.report_only {
+            return Ok(Executor::cpu());
+        }
+        match self.device.open() {
+            Err(error) if self.dry_run => {
+                say(format!("Note: the expected time is that of this machine's CPU ({error})"));
+                Ok(Executor::cpu())
+            }
+            opened => opened,
+        }
+    }
+
     fn options(self, mut changes: Changes, file: &StudyFile) -> anyhow::Result<StudyOptions> {
-        let (seeds, tables, executor) = (self.seeds, self.tables, self.device.executor);
+        let (executor, seeds, tables) = (self.executor()?, self.seeds, self.tables);
         let mut options = StudyOptions { seeds, tables, executor, ..StudyOptions::default() };
         check_scene(self.paper, &changes)?;
         changes.extend(self.detector.map(|name| ("detector.name".into(), anchored(name).into())));

@@ -1,6 +1,5 @@
 //! `camouflage vehicle` and `camouflage voronoi`.
 
-use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use camouflage_study::{Changes, Error, Kind, Loader, Parts, RunFolder, Settings};
@@ -9,6 +8,7 @@ use clap::Arg;
 
 use crate::flags::{self, *};
 use crate::progress::{Display, show_downloads, show_notes};
+use crate::streams::{put, say};
 use crate::{Device, files, wrong_call};
 
 /// A palette is extracted from this many of the photos' pixels.
@@ -55,7 +55,7 @@ pub fn run_on_people(arguments: OnPeople, mut changes: Changes) -> anyhow::Resul
     if let Some(photos) = arguments.palette_from {
         let pixels = camouflage_data::sample_pixels(&photos, PALETTE_PIXELS)?;
         let palette = Palette::extract(&pixels, arguments.colours).map_err(wrong_call)?;
-        eprintln!("Palette: {palette}");
+        say(format!("Palette: {palette}"));
         changes.insert("pattern.palette".into(), palette.to_string().into());
     }
     run(Kind::Voronoi, arguments.run, changes)
@@ -79,7 +79,7 @@ pub fn run(kind: Kind, arguments: Arguments, mut changes: Changes) -> anyhow::Re
     }
 
     let mut on_download = show_downloads()?;
-    let mut loader = Loader::new(Parts::default(), &device.executor, &mut on_download);
+    let mut loader = Loader::new(Parts::default(), &device.open()?, &mut on_download);
     let study = loader.study(&settings.change(changes));
     show_notes(loader.notes());
     let (study, display) = (study?, Display::new()?);
@@ -90,9 +90,9 @@ pub fn run(kind: Kind, arguments: Arguments, mut changes: Changes) -> anyhow::Re
     if let Err(Error::Stopped | Error::Write { .. } | Error::Render(camouflage_render::Error::Write { .. })) = outcome
         && folder.path().join(RunFolder::CONFIG).exists()
     {
-        eprintln!("To continue: camouflage {} --resume {:?}", kind.name(), folder.path());
+        say(format!("To continue: camouflage {} --resume {:?}", kind.name(), folder.path()));
     }
     let outcome = outcome?;
     files::announce_report(folder.path());
-    Ok(writeln!(stdout(), "{outcome}")?)
+    put(outcome)
 }

@@ -17,6 +17,16 @@ fn a_device_that_is_not_built_in_is_refused_before_any_work() {
 }
 
 #[test]
+fn a_study_is_forecast_and_reported_without_its_device() {
+    let (folder, study) = (Folder::new(), format!("reproduce vehicle --preset smoke {DETECTOR} --out study"));
+    let (forecast, messages) = folder.output(&format!("{study} --device cuda:99 --dry-run"), 0);
+    assert!(forecast.starts_with("Expected time") && messages.contains("this machine's CPU"), "{messages}");
+    folder.refuses(&format!("{study} --device gpu --dry-run"), 2, "is not cpu, cuda");
+    folder.run(&format!("{study} --device cuda:99 --report-only"), 0);
+    assert!(folder.path("study/report.html").exists());
+}
+
+#[test]
 fn a_run_resumes_on_another_device() {
     let folder = Folder::new();
     let settings = format!("{DETECTOR} --texture-size 32 --batch 4 --eval-views 3 --precision full");

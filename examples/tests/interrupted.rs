@@ -60,6 +60,47 @@ fn survives(command: &str, settings: &str) {
     assert!(count("broken") == count("whole") + 1 && folder.path("broken/notes.partial").exists());
 }
 
+const SMALL: &str = "vehicle --detector darknet.toml --size 64 --texture-size 48 --kin truck";
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_closing_terminal_saves_the_run_unless_it_is_under_nohup() {
+    let folder = Folder::new();
+    for (wrapper, out, views, code) in
+        [("--default-signal=HUP", "saved", 2000, 1), ("--ignore-signal=HUP", "on", 200, 0)]
+    {
+        let mut command = Command::new("env");
+        command.args([wrapper, env!("CARGO_BIN_EXE_camouflage")]).current_dir(folder.path(""));
+        command.args(format!("{SMALL} --views {views} --eval-views 1 --out {out}").split(' '));
+        let mut child = command.stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        messages.find(|line| line.starts_with("Training")).unwrap();
+        // The terminal is gone before the signals come.
+        drop(messages);
+        Command::new("sh").args(["-c", &format!("kill -HUP {0}; kill -HUP {0}", child.id())]).status().unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(code));
+        assert!(folder.path(&format!("{out}/checkpoint.safetensors")).exists());
+        assert_eq!(folder.path(&format!("{out}/results.json")).exists(), code == 0);
+    }
+}
+
+#[test]
+fn commands_finish_their_work_when_nobody_reads_their_output() {
+    let folder = Folder::new();
+    folder.write("car.obj", common::CAR_WITHOUT_UVS);
+    let cases = [
+        (&*format!("{SMALL} --views 4 --eval-views 1 --out run"), "run/report.html"),
+        ("evaluate run --out scored", "scored/darknet/results.json"),
+        ("inspect car.obj --paint side --up y --out car.png", "car.png"),
+        ("saliency --detector darknet.toml --size 64 run/texture.png --out heat.png", "heat.png"),
+    ];
+    for (arguments, file) in cases {
+        let (_, closed) = std::io::pipe().map(|(reader, writer)| (drop(reader), writer)).unwrap();
+        let status = folder.command(arguments).stdout(closed.try_clone().unwrap()).stderr(closed).status().unwrap();
+        assert!(status.success() && folder.path(file).exists(), "{arguments}: {status}");
+    }
+}
+
 #[test]
 fn a_car_loses_nothing() {
     survives("vehicle", "--kin truck --start noise");

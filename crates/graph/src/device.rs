@@ -37,15 +37,12 @@ impl FromStr for Executor {
 
     /// Opens `cpu`, `cuda`, `cuda:N`, `metal` or `metal:N`. `candle-cpu` runs all that a GPU would, on the CPU.
     fn from_str(name: &str) -> Result<Self> {
-        let invalid = |problem| Error::Invalid { operation: "device", problem };
-        let name = name.trim().to_ascii_lowercase();
-        let (kind, number) = name.split_once(':').unwrap_or((&name, "0"));
-        let (is_built_in, open, number): (_, fn(usize) -> _, _) = match (kind, number.parse()) {
-            ("cpu", Ok(0)) => return Ok(Self::cpu()),
-            ("candle-cpu", Ok(0)) => return Ok(Self::candle(Device::Cpu)),
-            ("cuda", Ok(number)) => (cfg!(feature = "cuda"), Device::new_cuda_with_stream, number),
-            ("metal", Ok(number)) => (cfg!(feature = "metal"), Device::new_metal, number),
-            _ => return Err(invalid(format!("{name:?} is not cpu, cuda, cuda:N, metal or candle-cpu"))),
+        let (kind, number) = parse(name)?;
+        let (is_built_in, open): (_, fn(usize) -> _) = match kind {
+            "cuda" => (cfg!(feature = "cuda"), Device::new_cuda_with_stream),
+            "metal" => (cfg!(feature = "metal"), Device::new_metal),
+            "candle-cpu" => return Ok(Self::candle(Device::Cpu)),
+            _ => return Ok(Self::cpu()),
         };
         require!(
             is_built_in,
@@ -54,4 +51,25 @@ impl FromStr for Executor {
         );
         open(number).map(Self::candle).map_err(|error| invalid(format!("cannot open {name}: {error}")))
     }
+}
+
+impl Executor {
+    /// Refuses a name that no machine could open. It opens nothing itself.
+    pub fn check_name(name: &str) -> Result<()> {
+        parse(name).map(drop)
+    }
+}
+
+/// A device's kind and number.
+fn parse(name: &str) -> Result<(&'static str, usize)> {
+    let name = name.trim().to_ascii_lowercase();
+    let (kind, number) = name.split_once(':').unwrap_or((&name, "0"));
+    match (["cpu", "candle-cpu", "cuda", "metal"].into_iter().find(|&known| known == kind), number.parse()) {
+        (Some(kind), Ok(number)) if number == 0 || !kind.ends_with("cpu") => Ok((kind, number)),
+        _ => Err(invalid(format!("{name:?} is not cpu, cuda, cuda:N, metal or candle-cpu"))),
+    }
+}
+
+fn invalid(problem: String) -> Error {
+    Error::Invalid { operation: "device", problem }
 }
