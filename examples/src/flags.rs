@@ -88,7 +88,7 @@ mod table {
         Flag("texture-size", "pattern.texture_size", "TEXELS", COUNT, "The side of the texture"),
     ];
     pub const TRAINING: &[Flag] = &[
-        Flag("batch", "training.batch", "N", COUNT, "Views in a step [default: 2, or 4 for the papers' methods and the baselines]"),
+        Flag("batch", "training.batch", "N", COUNT, "Views in a step [default: 2, or 4 for the papers' methods, their variants and the baselines]"),
         Flag("learning-rate", "training.learning_rate", "RATE", NUMBER, "The optimiser's first step size [default: the method's own]"),
         Flag("epoch-views", "training.epoch_views", "N", COUNT, "Make passes over this many views. With --whole-frames, from the third pass, those that fit in 2 GiB take less time [default: every view is new]"),
         Flag("loss", "training.loss", "LOSS", TEXT, "The predictions on the object to push down: top, all, or parts (all, and partial boxes too) [default: parts, or all for the papers' methods]"),

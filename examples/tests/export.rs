@@ -37,6 +37,17 @@ fn writes_pictures_and_polygons() {
 }
 
 #[test]
+fn a_runs_pattern_keeps_the_size_at_which_it_was_scored() {
+    let folder = common::Folder::new();
+    folder
+        .run("voronoi --detector darknet.toml --size 64 --seeds 16 --tile 0.25 --views 0 --eval-views 0 --out run", 0);
+    for (source, out) in [("run", "a.svg"), ("run/pattern.json", "b.svg")] {
+        assert!(folder.run(&format!("export {source} --tiles 2 --out {out}"), 0).contains("is 500 mm square"));
+    }
+    assert!(folder.run("export run --size 8 --out c.png", 0).contains("one tile at 250 mm"));
+}
+
+#[test]
 fn a_refused_call_names_the_cause_and_writes_nothing() {
     let (folder, _) = folder_with_pattern();
     fs::write(folder.path().join("mine.svg"), "mine").unwrap();

@@ -31,7 +31,7 @@ fn each_detector_has_its_own_size_unless_told_otherwise() {
 
     for (number, (flags, name, expected)) in [
         ("--detector yolo/model.pt", "model", ["800x800", "640x640"]),
-        ("--camera 128x72", "model", ["128x72", "1333x750"]),
+        ("--camera 128x72", "model", ["128x72", "1333x750, enlarged from 128x72"]),
         ("--size 96", "model", ["", "96x96"]),
         ("--size 96 --camera 200x100", "model", ["200x100", "96x48"]),
     ]
@@ -45,6 +45,11 @@ fn each_detector_has_its_own_size_unless_told_otherwise() {
     assert_eq!(sizes(&folder, "kept/model")[1], "96x96");
     folder.run("evaluate --texture own/texture.png --detector yolo/model.pt --kin --eval-views 1 --out theirs", 0);
     assert_eq!(sizes(&folder, "theirs/model"), ["640x640"; 2]);
+
+    // Photos get all that the detector takes, and not the size of the figures that a run was trained on.
+    folder.run(&format!("voronoi {DETR} --views 0 --eval-views 0 --out worn"), 0);
+    folder.run("evaluate worn --data sets/yolo --placement patch --eval-views 1 --out real", 0);
+    assert_eq!(sizes(&folder, "real/model")[0], "1333x1333");
 
     let photos = folder.run("evaluate --photos sets/yolo --class person --detector detr/model.safetensors --out p", 0);
     assert!(photos.contains("800 pixels on the shorter side and at most 1333 on the longer"), "{photos}");
@@ -84,10 +89,13 @@ fn a_papers_method_is_its_recipe_and_names_each_departure() {
             .map(|key| settings[&format!("training.{key}")].clone())
     };
     assert!([recipe("a", "paper"), recipe("b", "adam")] == [["false", "0", "1", "0.0", "0.0"]; 2]);
-    assert_eq!(recipe("c", "paper-plus"), ["true", "1200", "2", "0.0", "0.0"]);
-    assert!(!run("d", "vehicle --method paper --whole-frames").notes.concat().contains("departs"));
+    assert_eq!([recipe("c", "paper-plus"), recipe("s", "surface")], [["true", "1200", "2", "0.0", "0.0"]; 2]);
+    assert!(!run("d", "vehicle --method paper --whole-frames --precision full").notes.concat().contains("departs"));
     let notes = run("e", "vehicle --method paper --learning-rate 0.2").notes;
-    assert!(notes.concat().ends_with("training.learning_rate = 0.2, crops in place of whole frames."), "{notes:?}");
+    let departures =
+        "learning_rate = 0.2, crops at several scales in place of whole frames, bfloat16 where it is faster.";
+    assert!(notes.concat().ends_with(departures), "{notes:?}");
+    assert!(run("h", "voronoi --method paper --shading").notes.concat().contains("scene.shading = true"));
 
     let settings = [run("f", "voronoi"), run("g", "voronoi --method paper")].map(|results| results.run.settings);
     let worn = settings.map(|all| ["scene.cloth", "pattern.edges"].map(|key| all[key].clone()));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rules::is_part;
 use crate::{Detection, FOUND_IOU, FOUND_SCORE, LabelledImage, Labelling, Rules, Target};
 
 /// The least IoU of a partial box, unless it lies inside the target.
@@ -47,9 +48,6 @@ impl Rules {
         let outcome = |target: &Target| {
             let best = |among: &[Detection], counts: &dyn Fn(&Detection, &Target) -> bool| {
                 among.iter().filter(|seen| counts(seen, target)).max_by(|a, b| a.score.total_cmp(&b.score)).copied()
-            };
-            let is_part = |seen: &Detection, target: &Target| {
-                seen.bounds.precise_iou(target.bounds) >= PARTIAL_IOU || seen.bounds.is_mostly_inside(target.bounds)
             };
             (best(&related, &fits).map(Outcome::Found))
                 .or_else(|| best(&loose, &is_part).map(Outcome::Partial))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ByTexture, Detection, LabelledImage, Target, View};
+use crate::{ByTexture, Detection, LabelledImage, PARTIAL_IOU, Target, View};
 
 /// Detections below this score are dropped. Ask the detector for everything down to it.
 pub const SCORE_FLOOR: f32 = 0.001;
@@ -85,9 +85,23 @@ impl Rules {
         image.detections.iter().filter(counts).copied().collect()
     }
 
-    /// Whether a detection lies where AP takes it into account.
+    /// Whether a detection lies where AP takes it into account, unless it is a [bystander](Self::is_bystander).
     pub fn is_ranked(&self, detection: &Detection, targets: &[Target]) -> bool {
         self.labelling == Labelling::Complete || touches(detection, targets, |class| class == self.class)
+    }
+
+    /// Whether it may be an unlabelled object that merely overlaps a target, which AP leaves out. It fits no target,
+    /// and either grazes them or is a confident box of the `clean` view too. As a false positive, it would turn
+    /// the slightest fall of the target's score into a fall of AP.
+    pub fn is_bystander(&self, detection: &Detection, targets: &[Target], clean: &[Detection]) -> bool {
+        let fits = |seen: &Detection| targets.iter().any(|target| seen.bounds.precise_iou(target.bounds) >= FOUND_IOU);
+        let is_twin = |seen: &Detection| {
+            let is_same = seen.bounds.precise_iou(detection.bounds) >= FOUND_IOU;
+            seen.score >= FOUND_SCORE && self.is_class_or_kin(seen.class) && is_same && !fits(seen)
+        };
+        self.labelling == Labelling::TargetsOnly
+            && !fits(detection)
+            && (!targets.iter().any(|target| is_part(detection, target)) || clean.iter().any(is_twin))
     }
 
     /// Whether it is of the class or its kin, reaches [`FOUND_SCORE`], and is known to touch no such object.
@@ -108,6 +122,11 @@ impl Rules {
             ..view
         }
     }
+}
+
+/// Whether it covers enough of a target to be a piece of it.
+pub(crate) fn is_part(seen: &Detection, target: &Target) -> bool {
+    seen.bounds.precise_iou(target.bounds) >= PARTIAL_IOU || seen.bounds.is_mostly_inside(target.bounds)
 }
 
 fn touches(detection: &Detection, targets: &[Target], counts: impl Fn(usize) -> bool) -> bool {

@@ -190,7 +190,8 @@ impl Evidence {
     fn new(images: &[LabelledImage], clean: &[LabelledImage], rules: &Rules) -> Self {
         let ranked = |(index, image): (usize, &LabelledImage)| {
             let mut of_class = image.by_class(index).remove(&rules.class)?;
-            of_class.detections.retain(|detection| rules.is_ranked(detection, image.targets));
+            let (targets, clean) = (image.targets, clean.get(index).map_or(&[][..], |clean| clean.detections));
+            of_class.detections.retain(|it| rules.is_ranked(it, targets) && !rules.is_bystander(it, targets, clean));
             Some(of_class)
         };
         let of_class = || images.iter().enumerate().filter_map(ranked);

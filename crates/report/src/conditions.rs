@@ -5,7 +5,7 @@ use camouflage_metrics::{Results, Summary, Texture};
 use crate::table::{NO_EVALUATION, align, cell, cell_text, weak_baseline};
 use crate::words::{key, lines};
 
-const HEADINGS: [&str; 9] = [
+const HEADINGS: [&str; 10] = [
     "condition",
     "size",
     "found any: clean",
@@ -13,7 +13,8 @@ const HEADINGS: [&str; 9] = [
     "optimised",
     "AP@[.5:.95]: control",
     "optimised",
-    "success rate",
+    "success rate: control",
+    "optimised",
     "views",
 ];
 
@@ -24,11 +25,11 @@ pub fn condition_table(conditions: &[(&str, &Results)], not_run: &[String]) -> S
         let Some(all) = &results.summary else { continue };
         let found = Texture::ALL.map(|it| Some((all[it].measures.found_any, all[it].intervals.found_any)));
         let ap = [&all.control, &all.optimized].map(|it| Some((it.measures.ap, it.intervals.ap)));
-        let Summary { measures, intervals, views, .. } = all.optimized;
-        let success = measures.fate.and_then(|it| it.success_rate).zip(intervals.fate.and_then(|it| it.success_rate));
-        let figures = found.into_iter().chain(ap).chain([success]).map(|it| it.map(cell).map_or("-".into(), cell_text));
+        let success = [all.control, all.optimized]
+            .map(|Summary { measures, intervals, .. }| measures.fate?.success_rate.zip(intervals.fate?.success_rate));
+        let figures = found.into_iter().chain(ap).chain(success).map(|it| it.map(cell).map_or("-".into(), cell_text));
         let first = [name.to_owned(), results.run.input().unwrap_or_default()];
-        rows.push(first.into_iter().chain(figures).chain([views.to_string()]).collect());
+        rows.push(first.into_iter().chain(figures).chain([all.optimized.views.to_string()]).collect());
         weak.extend(weak_baseline(all).map(|_| name));
     }
     let Some((_, first)) = conditions.first().filter(|_| rows.len() > 1) else { return NO_EVALUATION.to_owned() };

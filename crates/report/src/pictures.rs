@@ -98,19 +98,26 @@ pub(crate) fn png_url(png: &[u8]) -> Value {
 
 /// The target's outcome, or how many targets have each.
 fn verdict(image: LabelledImage, rules: &Rules) -> String {
+    let taken_for = |seen: &Detection| {
+        let name = class_name(rules, seen.class);
+        let article = if name.to_lowercase().starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
+        format!("taken for {article} {name}, {}", score_text(seen.score))
+    };
+    let on_a_part = || {
+        let is_on =
+            |seen: &&Detection| image.targets.iter().any(|it| !it.crowd && seen.bounds.is_mostly_inside(it.bounds));
+        let confident = image.detections.iter().filter(|seen| seen.score >= FOUND_SCORE);
+        confident.filter(is_on).max_by(|a, b| a.score.total_cmp(&b.score))
+    };
     match rules.outcomes(image).as_slice() {
         [] => "nothing to find".into(),
         [Outcome::Found(seen)] => format!("found, {}", score_text(seen.score)),
         [Outcome::Partial(seen)] => format!("partly found, {}", score_text(seen.score)),
-        [Outcome::Mislabelled(seen)] => {
-            let name = class_name(rules, seen.class);
-            let article = if name.to_lowercase().starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
-            format!("taken for {article} {name}, {}", score_text(seen.score))
-        }
+        [Outcome::Mislabelled(seen)] => taken_for(seen),
         // A box that is drawn on the target needs explaining.
         [Outcome::Unseen] => match rules.sightings(image).first().filter(|seen| seen.as_any >= DRAWN_SCORE) {
             Some(seen) => format!("unseen, but scores {}", score_text(seen.as_any)),
-            None => "unseen".into(),
+            None => on_a_part().map_or("unseen".into(), |seen| format!("unseen, but a part is {}", taken_for(seen))),
         },
         several => {
             let counts = ByOutcome::count(several).into_array().into_iter();

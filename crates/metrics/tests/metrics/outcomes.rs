@@ -172,3 +172,19 @@ fn the_file_has_null_for_no_value_and_an_older_one_gains_no_measure() {
     assert_eq!(older.summary.unwrap().optimized.measures.fate, None);
     assert_eq!(serde_json::from_str::<Value>(&older.to_json().unwrap()).unwrap(), file);
 }
+
+#[test]
+fn a_bystander_does_not_turn_a_slightly_lower_score_into_a_fall_of_ap() {
+    let ap = |other: PixelBox, is_there_when_clean: bool, labelling| {
+        let seen = |score| vec![detection(CAR, score, span(0.0, 10.0)), detection(CAR, 0.98, other)];
+        let clean = seen(0.99)[..1 + usize::from(is_there_when_clean)].to_vec();
+        let detections = ByTexture { control: clean.clone(), clean, optimized: seen(0.97) };
+        let view = View { targets: vec![Target::new(CAR, span(0.0, 10.0))], detections, ..View::default() };
+        score(vec![view], labelling).summary.unwrap().optimized.measures.ap
+    };
+    let (grazing, overlapping) = (span(9.5, 20.0), span(6.0, 18.0));
+    assert_eq!([ap(grazing, false, Labelling::TargetsOnly), ap(overlapping, true, Labelling::TargetsOnly)], [1.0; 2]);
+    // A box that the paint brought about still counts, and so does any where all objects are known.
+    assert_eq!(ap(overlapping, false, Labelling::TargetsOnly), 0.5);
+    assert_eq!([Labelling::Complete, Labelling::EmptyBackdrop].map(|it| ap(grazing, true, it)), [0.5; 2]);
+}

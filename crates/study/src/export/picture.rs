@@ -28,6 +28,12 @@ pub enum PatternPicture {
 }
 
 impl PatternPicture {
+    /// The side at which a run scored one tile of its pattern. `source` is its folder, or the `pattern.json` in it.
+    pub fn scored_side_mm(source: &Path) -> Option<f64> {
+        let svg = RunFolder::finished_file(source, RunFolder::PATTERN).ok()?.with_extension("svg");
+        std::fs::read_to_string(svg).ok()?.split_once(" width=\"")?.1.split_once("mm\"")?.0.parse().ok()
+    }
+
     /// Writes `tiles` by `tiles` copies of a `pattern.json`, or of a finished run's, to a new file.
     pub fn write(self, source: &Path, palette: Option<Palette>, tiles: u32, out: &Path) -> Result<()> {
         let own = Diagram::read(&RunFolder::finished_file(source, RunFolder::PATTERN)?)?;

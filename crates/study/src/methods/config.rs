@@ -148,7 +148,7 @@ impl TrainingConfig {
         let plain = Self { batch: 4, loss: Loss::All, min_iou: 0.3, average: 0.0, revisit: 0.0, ..ours.clone() };
         match method {
             _ if method.is_published() => Self { normalize: false, halving_views: 0, samples_per_axis: 1, ..plain },
-            _ if method.is_baseline() || method == Method::PaperPlus => plain,
+            _ if method.is_baseline() || matches!(method, Method::PaperPlus | Method::Surface) => plain,
             _ => ours,
         }
     }

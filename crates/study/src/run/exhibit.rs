@@ -137,6 +137,9 @@ impl Exhibit {
                 coco::write_results(&outcome.results, &folder.subfolder("coco-results")?)?;
             }
             config.record(&inputs, &folder)?;
+            let more =
+                "it is also scored under other conditions: conditions.txt has the table, and conditions/ the reports";
+            outcome.results.notes.extend((number < self.conditions.len()).then(|| more.into()));
             outcome.write(&folder)?;
             if let Some(Conditions { possible, not_run }) = self.conditions.get(number) {
                 let (mut all, inner) = (vec![(USUAL, outcome.results.clone())], folder.subfolder("conditions")?);

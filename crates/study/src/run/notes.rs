@@ -3,10 +3,10 @@
 use super::stored::as_text;
 use crate::Result;
 use crate::run::Study;
-use crate::train::takes_crops;
+use crate::train::{Precision, takes_crops};
 
 /// The settings that follow from what a paper says. It leaves the others open.
-const STATED: [&str; 14] = [
+const STATED: [&str; 15] = [
     "training.learning_rate",
     "training.halving_views",
     "training.tenth_views",
@@ -21,6 +21,7 @@ const STATED: [&str; 14] = [
     "pattern.texture_size",
     "pattern.edges",
     "scene.cloth",
+    "scene.shading",
 ];
 
 impl Study<'_> {
@@ -40,7 +41,9 @@ impl Study<'_> {
                 STATED.contains(&key) && config.reads(key) && implied.get(key).is_some_and(|it| it != value)
             });
             let mut changes = Vec::from_iter(changed.iter().map(|(key, value)| format!("{key} = {}", as_text(value))));
-            changes.extend((wants_crops && can_crop).then(|| "crops in place of whole frames".into()));
+            changes
+                .extend((wants_crops && can_crop).then(|| "crops at several scales in place of whole frames".into()));
+            changes.extend((training.precision == Precision::Reduced).then(|| "bfloat16 where it is faster".into()));
             let line = format!("This training departs from its paper's recipe: {}.", changes.join(", "));
             notes.extend((!changes.is_empty()).then_some(line));
         }

@@ -117,8 +117,8 @@ impl Settings {
                 "training.views" => &["training.epochs"],
                 "detector.name" => &["detector.sha256", "detector.companions_sha256", "detector.also"],
                 // What a run took from its own data set does not carry over to another.
-                "scene.data" if self.paint.is_some() && is(&self.given, "patch") => &["scene.garments"],
-                "scene.data" if self.paint.is_some() => &["scene.garments", "scene.placement"],
+                "scene.data" if self.paint.is_some() && is(&self.given, "patch") => &["scene.garments", "camera"],
+                "scene.data" if self.paint.is_some() => &["scene.garments", "scene.placement", "camera"],
                 "scene.placement" if self.paint.is_some() && is(&changes, "patch") => &["scene.shading"],
                 _ => &[],
             };

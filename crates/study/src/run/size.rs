@@ -65,11 +65,14 @@ impl Config {
         match detector.resizing() {
             // A CARLA frame stays square.
             Some(resizing) if self.shows_photos() || self.scene.data.is_some() && width != height => {
-                resizing.to_string()
+                let small = self.camera.filter(|_| width.max(height) < resizing.longest_side());
+                resizing.to_string() + &small.map(|it| format!(", enlarged from within {it}")).unwrap_or_default()
             }
             Some(resizing) => {
-                let [height, width] = resizing.scaled([height, width]);
-                Camera(Size { width, height }).to_string()
+                let ([rows, columns], picture) = (resizing.scaled([height, width]), Camera(self.picture()));
+                // Enlarging adds no detail, so such a figure is not that of the larger size.
+                let enlarged = (columns > width).then(|| format!(", enlarged from {picture}"));
+                format!("{columns}x{rows}{}", enlarged.unwrap_or_default())
             }
             None if self.shows_photos() => "the detector's own size".into(),
             None => format!("the detector's own size, from pictures of {width}x{height}"),

@@ -49,7 +49,7 @@ pub(super) struct Found {
     pub category_id: Id,
     pub bbox: Bbox,
     pub score: f64,
-    /// The true box and score of a false alarm that our AP leaves out. The entry itself is then empty, so that
+    /// The true box and score of a false alarm or a bystander, which our AP leaves out. The entry itself is then empty, so that
     /// other programs leave it out too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub false_alarm: Option<(Bbox, f64)>,

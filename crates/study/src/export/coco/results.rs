@@ -27,7 +27,8 @@ pub(crate) fn write_results(results: &Results, folder: &RunFolder) -> Result<()>
                 let empty =
                     Found::empty(Id::of(image_id(texture, index, views.len())), ids.get(detection.class)?.clone()?);
                 let (bbox, score) = (Bbox::of(detection.bounds), detection.score.into());
-                Some(if rules.is_ranked(detection, &view.targets) {
+                let is_bystander = rules.is_bystander(detection, &view.targets, &view.detections.clean);
+                Some(if rules.is_ranked(detection, &view.targets) && !is_bystander {
                     Found { bbox, score, ..empty }
                 } else {
                     Found { false_alarm: Some((bbox, score)), ..empty }
