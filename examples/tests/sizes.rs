@@ -68,12 +68,14 @@ fn a_run_on_crops_that_averages_and_revisits_resumes_bit_for_bit() {
     let [whole, halves, frames] = ["whole", "halves", "frames"].map(|run| folder.image(&format!("{run}/texture.png")));
     assert!(whole == halves && whole != frames);
 
-    for key in ["average", "revisit"] {
-        folder.write("any.toml", format!("training = {{ min_iou = 0.0, {key} = 0.0 }}"));
+    for (key, value) in [("average", "0.0"), ("revisit", "0.0"), ("zooms", "[1.0, 1.0]")] {
+        folder.write("any.toml", format!("training = {{ min_iou = 0.0, {key} = {value} }}"));
         folder.run(&format!("{call} --views 84 --out {key}"), 0);
         assert!(folder.image(&format!("{key}/texture.png")) != whole, "{key}");
     }
     assert!(folder.results("average").losses == folder.results("whole").losses);
+    folder.write("any.toml", "training.zooms = [2.0, 1.0]");
+    folder.refuses(&call, 2, "two rising numbers");
 }
 
 #[test]

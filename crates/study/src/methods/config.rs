@@ -57,6 +57,8 @@ pub struct TrainingConfig {
     pub samples_per_axis: usize,
     /// See [`Schedule::whole_frames`].
     pub whole_frames: bool,
+    /// See [`Schedule::zooms`].
+    pub zooms: [f64; 2],
     /// See [`Schedule::average`].
     pub average: f64,
     /// See [`Schedule::revisit`].
@@ -96,13 +98,13 @@ impl Default for TrainingConfig {
     fn default() -> Self {
         Self {
             method: Method::Layered,
-            views: 3200,
+            views: 3600,
             epochs: None,
             epoch_views: None,
             kept_mib: None,
             batch: 2,
             learning_rate: 0.1,
-            halving_views: 1200,
+            halving_views: 800,
             tenth_views: 0,
             weight_decay: 0.0,
             normalize: true,
@@ -115,8 +117,9 @@ impl Default for TrainingConfig {
             filter: Filter::Nearest,
             samples_per_axis: 1,
             whole_frames: false,
-            average: 0.1,
-            revisit: 0.3,
+            zooms: [0.4, 1.6],
+            average: 0.15,
+            revisit: 0.45,
             layers: LayerTile::USUAL.into(),
             precision: Precision::Reduced,
             palette: None,
@@ -145,7 +148,15 @@ impl TrainingConfig {
     /// The defaults of a method for a car. Those of the paper's methods are the paper's.
     pub fn on_car(method: Method) -> Self {
         let ours = Self { method, samples_per_axis: if method == Method::Layered { 1 } else { 2 }, ..Self::default() };
-        let plain = Self { batch: 4, loss: Loss::All, min_iou: 0.3, average: 0.0, revisit: 0.0, ..ours.clone() };
+        let plain = Self {
+            batch: 4,
+            halving_views: 1200,
+            loss: Loss::All,
+            min_iou: 0.3,
+            average: 0.0,
+            revisit: 0.0,
+            ..ours.clone()
+        };
         match method {
             _ if method.is_published() => Self { normalize: false, halving_views: 0, samples_per_axis: 1, ..plain },
             _ if method.is_baseline() || matches!(method, Method::PaperPlus | Method::Surface) => plain,
@@ -172,8 +183,13 @@ impl TrainingConfig {
             weight_decay,
             normalize: method == Method::Recolour,
             samples_per_axis: 1,
+            zooms: [0.35, 1.15],
             revisit: 0.0,
-            ..if method == Method::Recolour { Self::default() } else { Self::on_car(Method::Paper) }
+            ..if method == Method::Recolour {
+                Self { average: 0.1, ..Self::default() }
+            } else {
+                Self::on_car(Method::Paper)
+            }
         }
     }
 
@@ -192,6 +208,7 @@ impl TrainingConfig {
             weight_decay,
             samples_per_axis,
             whole_frames: self.whole_frames,
+            zooms: self.zooms,
             average: self.average,
             revisit: self.revisit,
             precision: self.precision,
@@ -210,6 +227,7 @@ impl TrainingConfig {
         within("training.batch", self.batch, 1..=256)?;
         within("training.weight_decay", self.weight_decay, 0.0..=1.0)?;
         within("training.revisit", self.revisit, 0.0..=0.9)?;
+        crate::train::check_zooms(self.zooms)?;
         within("training.layers", self.layers.len(), 0..=8)?;
         for tile in &self.layers {
             within("training.layers.side_m", tile.side_m, 0.01..=100.0)?;

@@ -111,7 +111,7 @@ impl Method {
             "training.min_iou" => hides || matches!(self, Self::Fca | Self::Dta | Self::Active),
             "training.normalize" => !self.is_baseline(),
             "training.weight_decay" => self != Self::Layered,
-            "training.whole_frames" | "training.precision" => self != Self::Das,
+            "training.whole_frames" | "training.zooms" | "training.precision" => self != Self::Das,
             "training.layers" => self == Self::Layered,
             "training.palette" => self == Self::Voronoi,
             "pattern.texture_size" => !on_car,

@@ -155,6 +155,7 @@ impl Config {
     /// Whether the setting under this key has any effect.
     pub(crate) fn reads(&self, key: &str) -> bool {
         match key.split_once('.').map_or(key, |(table, _)| table) {
+            "training" if key == "training.zooms" && self.training.whole_frames => false,
             "training" | "pattern" => !self.only_scores() && self.training.method.reads(self.kind(), key),
             "scene" | "evaluation" | "camera" if self.photos.is_some() => false,
             "camera" => self.own_scene.is_none(),

@@ -9,14 +9,12 @@ use camouflage_render::{PixelRect, Size};
 use rand::Rng;
 
 use super::reuse::changing_region;
-use crate::Result;
+use crate::{Error, Result};
 
 /// A crop's side is this many times that of what it must hold, and so many of the network's pixels more.
 const MARGIN: (f64, f64) = (1.15, 48.0);
-/// This share of the views is shown at another scale, from this range. It reaches above 1 so that the nearest
-/// poses do not lie at the very edge of what was trained on.
+/// This share of the views is shown at another scale.
 const ZOOMED_SHARE: f64 = 0.55;
-const ZOOMS: [f64; 2] = [0.35, 1.15];
 /// Sides are multiples of this, in the network's pixels. That is the networks' stride, so less would save nothing.
 const STRIDE: usize = 32;
 /// Keeps a crop's random numbers apart from those of its view.
@@ -25,6 +23,13 @@ const STREAM: u64 = 7;
 /// Whether `detector` follows a crop's scale.
 pub(crate) fn takes_crops(detector: &dyn Detector) -> bool {
     detector.resizing().is_some_and(|rule| rule.is_flexible())
+}
+
+pub(crate) fn check_zooms([least, most]: [f64; 2]) -> Result<()> {
+    if 0.1 <= least && least <= most && most <= 4.0 {
+        return Ok(());
+    }
+    Err(Error::setting("training.zooms", "two rising numbers from 0.1 to 4", format!("[{least}, {most}]")))
 }
 
 /// A part of a view, and its scale beside the usual one.
@@ -36,12 +41,12 @@ pub(super) struct Crop {
 }
 
 impl Crop {
-    /// A crop that holds the paint and the targets. It follows from `id` alone.
-    pub fn draw(view: &View, id: ViewId, resizing: &Resizing) -> Self {
+    /// A crop that holds the paint and the targets. It follows from `id` alone. Any other scale is from `zooms`.
+    pub fn draw(view: &View, id: ViewId, resizing: &Resizing, zooms: [f64; 2]) -> Self {
         let (mut rng, whole, held) = (id.rng(), view.frame.size(), changing_region(view));
         rng.set_stream(STREAM);
         let is_zoomed = rng.random_bool(ZOOMED_SHARE);
-        let zoom = if is_zoomed { rng.random_range(ZOOMS[0].ln()..=ZOOMS[1].ln()).exp() } else { 1.0 };
+        let zoom = if is_zoomed { rng.random_range(zooms[0].ln()..=zooms[1].ln()).exp() } else { 1.0 };
         let scaled = resizing.scaled([whole.height, whole.width]);
         let zoom = zoom.min(*SIZES.end() as f64 / scaled[0].max(scaled[1]) as f64);
         let mut span = |held: Range<usize>, side: usize, scaled: usize| {
@@ -99,7 +104,7 @@ mod tests {
         let (resizing, mut zoomed, mut area) = (Resizing::default(), 0, 0);
         for id in (0..40).map(|index| ViewId { seed: 2, split: Split::Train, index }) {
             let view = scene.view(id, 1).unwrap();
-            let crop = Crop::draw(&view, id, &resizing);
+            let crop = Crop::draw(&view, id, &resizing, [0.35, 1.15]);
             let (shown, PixelRect { left, top, .. }, size) = (crop.of(&view).unwrap(), crop.rect, crop.rect.size());
 
             let colours = (0..3 * view.frame.samples().len()).map(|at| (at % 7) as f32 / 7.0);

@@ -14,7 +14,7 @@ mod schedule;
 mod trainer;
 
 pub use adam::{Adam, AdamConfig};
-pub(crate) use crop::takes_crops;
+pub(crate) use crop::{check_zooms, takes_crops};
 pub(crate) use reuse::{differing_region, painted_region};
 pub use schedule::{Precision, Schedule};
 pub use trainer::Trainer;

@@ -34,8 +34,11 @@ pub struct Schedule {
     pub weight_decay: f64,
     /// Samples along each side of a pixel. 1 is the paper's point sampling.
     pub samples_per_axis: usize,
-    /// If not, detectors that can take them see crops around the objects, some at a smaller scale.
+    /// If not, detectors that can take them see crops around the objects, some at another scale.
     pub whole_frames: bool,
+    /// The least and the greatest factor of that scale. Above 1, the nearest poses do not lie at the very edge of
+    /// what was trained on.
+    pub zooms: [f64; 2],
     /// The trained pattern is a mean over roughly this last share of the steps. With 0 it is the last step's.
     pub average: f64,
     /// The share of the views that are recent ones again, chosen by the loss that they had.
@@ -60,6 +63,7 @@ impl Default for Schedule {
             weight_decay: 0.0,
             samples_per_axis: 1,
             whole_frames: true,
+            zooms: [0.35, 1.15],
             average: 0.0,
             revisit: 0.0,
             precision: Precision::Full,
@@ -91,6 +95,7 @@ impl Schedule {
         // These are left out where they change nothing, as in a checkpoint of version 0.1.0.
         let optional = [
             (!self.whole_frames).then(|| ("whole_frames", "false".into())),
+            (!self.whole_frames).then(|| ("zooms", format!("{:?}", self.zooms))),
             (self.average != 0.0).then(|| ("average", self.average.to_string())),
             (self.revisit != 0.0).then(|| ("revisit", self.revisit.to_string())),
             (self.precision == Precision::Reduced).then(|| ("precision", "reduced".into())),

@@ -75,6 +75,7 @@ impl<'a> Trainer<'a> {
         if schedule.batch == 0 {
             return Err(Error::setting("batch", "1 or more", 0));
         }
+        super::crop::check_zooms(schedule.zooms)?;
         Ok(Self {
             scene: Arc::new(scene),
             detectors: vec![Arc::new(detector)],
@@ -235,7 +236,7 @@ impl<'a> Trainer<'a> {
         let id = self.revisits.view(self.id(index), self.schedule.revisit);
         let view = ready.map_or_else(|| self.render(id), Ok)?;
         let colouring = self.recipe.pattern.colour_view(&view, self.id(index))?;
-        let crop = self.cropping().map(|resizing| Crop::draw(&view, self.id(index), &resizing));
+        let crop = self.cropping().map(|resizing| Crop::draw(&view, self.id(index), &resizing, self.schedule.zooms));
         let shown = crop.map_or_else(|| Ok(view.clone()), |crop| crop.of(&view))?;
         let image = shown.frame.composite(colouring.colours())?;
         Ok(Painted { index, id, view, crop, shown, colouring, image })
