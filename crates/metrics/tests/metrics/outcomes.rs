@@ -129,7 +129,15 @@ fn the_outcomes_add_up_and_need_no_dropped_detection() {
 
 #[test]
 fn an_empty_backdrop_adds_the_false_alarms_and_changes_nothing_else() {
-    let [targets_only, complete, empty] = LABELLINGS.map(|it| score(scattered_views(7), it).summary.unwrap().control);
+    let mut views = scattered_views(7);
+    for View { targets, detections: ByTexture { clean, control, .. }, more_controls, .. } in &mut views {
+        // An empty backdrop has no bystanders, but it may have false alarms.
+        let (rules, all) = (rules(Labelling::TargetsOnly), &*targets);
+        for found in more_controls.iter_mut().chain([control]) {
+            found.retain(|it| !rules.is_ranked(it, all) || !rules.is_bystander(it, all, clean));
+        }
+    }
+    let [targets_only, complete, empty] = LABELLINGS.map(|it| score(views.clone(), it).summary.unwrap().control);
     assert_eq!(fate(empty), fate(complete));
     assert!(fate(empty).false_alarms > Some(0.0) && complete.measures.ap < empty.measures.ap);
     let without = Some(Fate { false_alarms: None, ..fate(empty) });

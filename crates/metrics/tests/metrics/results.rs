@@ -87,7 +87,8 @@ fn backdrop_detections_count_only_where_all_is_labelled() {
         Results::new(Run::default(), rules(labelling), vec![], views).unwrap().summary.unwrap().clean.measures.ap50
     };
     assert_eq!(ap_with_rival_at(span(10.0, 20.0), Labelling::TargetsOnly), 1.0);
-    assert_eq!(ap_with_rival_at(span(9.0, 20.0), Labelling::TargetsOnly), 0.5);
+    assert_eq!(ap_with_rival_at(span(10.0, 20.0), Labelling::EmptyBackdrop), 1.0);
+    assert_eq!(ap_with_rival_at(span(9.0, 20.0), Labelling::EmptyBackdrop), 0.5);
     assert_eq!(ap_with_rival_at(span(10.0, 20.0), Labelling::Complete), 0.5);
 }
 
@@ -131,7 +132,7 @@ fn a_rates_interval_is_near_the_binomial_one() {
 
 #[test]
 fn ap_intervals_equal_those_from_rescoring_copies_of_the_views() {
-    let results = score(random_views(5, 12));
+    let results = Results::new(Run::default(), rules(Labelling::Complete), vec![], random_views(5, 12)).unwrap();
     let rescore = |repeats: Vec<usize>| {
         let copies =
             results.views.iter().zip(repeats).flat_map(|(view, times)| vec![view.with(Texture::Control); times]);
