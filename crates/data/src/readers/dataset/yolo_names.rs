@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use camouflage_metrics::coco_classes;
-use serde_json::Value;
+use camouflage_metrics::{ClassList, coco_classes};
 
 use super::folder::{Folder, is_one_of, places_of, read_names, read_text, same_name};
 use crate::{Error, Result};
@@ -32,20 +31,8 @@ impl Names {
 
     /// Reads Ultralytics' description of a data set. Other YAML files give nothing.
     fn from_yaml(file: &Path, class: &str) -> Result<Option<Self>> {
-        let text = read_text(file)?;
-        if !text.contains("names") {
-            return Ok(None);
-        }
-        let yaml: Value = serde_saphyr::from_str(&text).map_err(|error| Error::file(file, error))?;
-        let name = |name: &Value| name.as_str().map_or_else(|| name.to_string(), str::to_owned);
-        let by_number = match &yaml["names"] {
-            Value::Array(list) => Some(list.iter().map(name).enumerate().collect()),
-            Value::Object(map) => map.iter().map(|(number, value)| Some((number.parse().ok()?, name(value)))).collect(),
-            Value::Null => return Ok(None),
-            _ => None,
-        };
-        let by_number = by_number.ok_or_else(|| Error::file(file, "`names` must be a list, or a map from numbers"))?;
-        let keypoints = !yaml["kpt_shape"].is_null();
+        let list = ClassList::of_yaml(&read_text(file)?).map_err(|error| Error::file(file, error))?;
+        let Some(ClassList { by_number, keypoints, .. }) = list else { return Ok(None) };
         Ok(Some(Self { keypoints, ..Self::new(file.display().to_string(), by_number, class) }))
     }
 }
