@@ -97,7 +97,7 @@ pub(super) fn rows(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// A file of names, one a line.
 pub(super) fn read_names(path: &Path) -> Result<Vec<String>> {
-    Ok(rows(&read_text(path)?).map(|(_, name)| name.to_owned()).collect())
+    Ok(camouflage_metrics::ClassList::of_lines(&read_text(path)?).by_number.into_values().collect())
 }
 
 /// Whether two names differ only in letter case and in how they join words.
