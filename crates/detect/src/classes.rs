@@ -1,6 +1,10 @@
-//! The names of COCO's classes, spelt one way, so that detectors can be compared by name.
+//! The names of a detector's classes. COCO's are spelt one way, so that detectors can be compared by name.
 
-use camouflage_metrics::{COCO_CATEGORIES, coco_classes};
+use std::path::Path;
+
+use camouflage_metrics::{COCO_CATEGORIES, ClassList, coco_classes};
+
+use crate::{Error, Result};
 
 /// The name of a class whose category number COCO does not use.
 const UNUSED: &str = "N/A";
@@ -14,6 +18,26 @@ const VOC_SPELLINGS: [(&str, &str); 6] = [
     ("diningtable", "dining table"),
     ("tvmonitor", "tv"),
 ];
+
+/// The names in the `text` of a data set's list, for a model with `count` classes.
+pub(crate) fn listed(path: &Path, text: &str, count: usize) -> Result<Vec<String>> {
+    if !path.extension().is_some_and(|own| ["yaml", "yml"].iter().any(|ending| own.eq_ignore_ascii_case(ending))) {
+        let names = ClassList::of_lines(text).by_number;
+        // A list may keep a line blank for a number that is not used, or name a class `#`.
+        let lines = Vec::from_iter(text.trim().lines().filter(|line| !line.starts_with("# ")));
+        let takes_every_line = names.len() != count && lines.len() == count;
+        return Ok(match takes_every_line {
+            true => lines.iter().map(|line| line.trim().to_owned()).collect(),
+            false => names.into_values().collect(),
+        });
+    }
+    let list = ClassList::of_yaml(text).map_err(|error| Error::checkpoint(path, error))?;
+    let names = list.ok_or_else(|| Error::checkpoint(path, "it has no `names`: give the data set's data.yaml"))?;
+    match (0..names.by_number.len()).find(|number| !names.by_number.contains_key(number)) {
+        Some(gap) => Err(Error::checkpoint(path, format!("`names` lacks class {gap}: name each class, from 0 on"))),
+        None => Ok(names.by_number.into_values().collect()),
+    }
+}
 
 /// COCO's names, for a detector with 80 classes, or 91, or 90 that start at category 1.
 pub(crate) fn coco(count: usize) -> Option<Vec<String>> {

@@ -57,6 +57,7 @@ mod saliency;
 mod selection;
 mod shortlist;
 mod source;
+mod text;
 mod weights;
 
 pub use camouflage_graph::{Executor, Region, Surroundings};

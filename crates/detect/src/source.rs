@@ -7,7 +7,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::checkpoint::Format;
-use crate::{Error, Result, classes};
+use crate::{Error, Result, classes, text};
 
 /// A model's description, in TOML. Paths are relative to it.
 #[derive(Default, Deserialize)]
@@ -22,7 +22,10 @@ pub(crate) struct Description {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "classes must be a list of names, or the path of a file with one name a line")]
+#[serde(
+    untagged,
+    expecting = "classes must be a list of names, or the path of a data.yaml or of a file with one name a line"
+)]
 enum Classes {
     Names(Vec<String>),
     File(PathBuf),
@@ -96,9 +99,14 @@ impl Source {
 
     /// Reads a further file of the model, and notes its hash.
     pub fn read_text(&self, path: &Path) -> Result<String> {
-        let text = std::fs::read_to_string(path).map_err(Error::io(path))?;
-        self.companions.borrow_mut().push(Companion { path: path.to_owned(), sha256: sha256(text.as_bytes()) });
-        Ok(text.trim_start_matches('\u{feff}').to_owned())
+        let bytes = std::fs::read(path).map_err(Error::io(path))?;
+        self.companions.borrow_mut().push(Companion { path: path.to_owned(), sha256: sha256(&bytes) });
+        text::decode(path, &bytes)
+    }
+
+    /// The same for a file that the weights are useless without. `rule` says where it belongs, if it is not there.
+    pub fn read_needed(&self, path: &Path, rule: &str) -> Result<String> {
+        self.read_text(path).map_err(|error| if path.exists() { error } else { self.error(format!("{rule}: {error}")) })
     }
 
     /// The names of a model's `count` classes: the description's, else those `stored` with the weights,
@@ -106,9 +114,7 @@ impl Source {
     pub fn classes(&self, stored: Option<Vec<String>>, count: usize) -> Result<Vec<String>> {
         let described = match &self.description.classes {
             Some(Classes::Names(names)) => Some(names.clone()),
-            Some(Classes::File(path)) => {
-                Some(self.read_text(path)?.trim().lines().map(|line| line.trim().to_owned()).collect())
-            }
+            Some(Classes::File(path)) => Some(classes::listed(path, &self.read_text(path)?, count)?),
             None => None,
         };
         let problem = match described.or(stored).or_else(|| classes::coco(count)) {

@@ -74,8 +74,8 @@ struct Config {
 impl Config {
     fn read(source: &Source) -> Result<Self> {
         let path = &source.path().with_file_name("config.json");
-        let unreadable = |error| source.error(format!("the model's config.json must lie beside its weights: {error}"));
-        let config: Self = serde_json::from_str(&source.read_text(path).map_err(unreadable)?)
+        let text = source.read_needed(path, "the model's config.json must lie beside its weights")?;
+        let config: Self = serde_json::from_str(&text)
             .map_err(|error| Error::checkpoint(path, format!("not the configuration of a DETR: {error}")))?;
         let backbone = &config.backbone_config;
         let requirements = [

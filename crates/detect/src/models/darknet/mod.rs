@@ -27,8 +27,8 @@ const COARSEST: usize = 32;
 
 pub(super) fn load(source: &Source, bytes: &[u8], options: &Options) -> Result<Recognised> {
     let path = source.description.cfg.clone().unwrap_or_else(|| source.path().with_extension("cfg"));
-    let unreadable = |error| source.error(format!("Darknet's weights need their cfg, by default beside them: {error}"));
-    let cfg = Cfg::parse(&path, &source.read_text(&path).map_err(unreadable)?)?;
+    let text = source.read_needed(&path, "Darknet's weights need their cfg, by default beside them")?;
+    let cfg = Cfg::parse(&path, &text)?;
     let weights = Weights::new(source.path(), arrays(source, &cfg, bytes)?);
 
     let longer = cfg.frame[0].max(cfg.frame[1]);
