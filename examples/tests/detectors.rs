@@ -124,3 +124,89 @@ fn a_wrong_call_exits_with_2_and_a_failed_run_with_1() {
     }
     assert!(!folder.path("out.npy").exists());
 }
+
+/// As Windows PowerShell's `>` writes it.
+fn utf_16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn a_detector_takes_the_class_lists_of_data_sets_in_any_marked_encoding() {
+    let folder = Folder::new();
+    fs::write(folder.path("darknet.cfg"), utf_16(&folder.text("darknet.cfg"))).unwrap();
+    let inspect = |file: &str, bytes: &[u8], code| {
+        fs::write(folder.path("m.toml"), utf_16(&format!("weights = 'darknet.weights'\nclasses = '{file}'"))).unwrap();
+        fs::write(folder.path(file), bytes).unwrap();
+        folder.run_quietly("inspect m.toml", code)
+    };
+    for (file, text, expected) in [
+        ("classes.txt", "# Mine\nvélo\n\nb c\nd\n", "vélo, b c, d"),
+        ("old.names", "a\rb\rc\r", "a, b, c"),
+        ("unused.names", "a\n\nc\n", "a, , c"),
+        ("data.yaml", "nc: 3\ntrain: images\nnames: [a, b, c]\n", "a, b, c"),
+        ("data.YML", "names:\n  2: c\n  0: a\n  1: 7\n", "a, 7, c"),
+    ] {
+        for bytes in [text.into(), format!("\u{feff}{text}").into_bytes(), utf_16(text)] {
+            let printed = inspect(file, &bytes, 0);
+            assert!(printed.contains(&format!("classes     3: {expected}\n")), "{file}: {printed}");
+        }
+    }
+    for (file, bytes, expected) in [
+        ("latin.txt", &b"v\xe9lo\nb\nc"[..], "latin.txt: it is not UTF-8"),
+        ("unmarked.txt", &utf_16("a\nb\nc")[2..], "unmarked.txt: it is not UTF-8"),
+        ("short.txt", b"# Mine\na\nb", "3 classes, but its list of names has 2"),
+        ("gap.yaml", b"names: {0: a, 1: b, 3: c}", "gap.yaml: `names` lacks class 2"),
+        ("args.yaml", b"a: 1\nb: 2\nc: 3", "args.yaml: it has no `names`"),
+    ] {
+        let message = inspect(file, bytes, 1);
+        assert!(message.contains(expected), "{message}");
+    }
+    fs::write(folder.path("darknet.cfg"), b"# \xe9").unwrap();
+    assert!(folder.run_quietly("inspect darknet.toml", 1).starts_with("error: darknet.cfg: it is not UTF-8"));
+}
+
+#[cfg(feature = "download")]
+#[test]
+fn a_download_brings_the_files_that_belong_beside_the_weights() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let (folder, commit) = (Folder::new(), "1".repeat(40));
+    folder.write("hub/api/models/me/model", format!(r#"{{"sha": "{commit}"}}"#));
+    let served = format!("hub/me/model/resolve/{commit}");
+    folder.copy_in("tests/golden/transformers-detr", format!("{served}/detr"));
+    folder.copy_in("tests/golden/mmdet-narrow-yolox", &served);
+    for (from, to) in [("detr/model.safetensors", "detr/pytorch_model.bin"), ("model.pth", "alone.bin")] {
+        fs::rename(folder.path(&served).join(from), folder.path(&served).join(to)).unwrap();
+    }
+    let (listener, root) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), folder.path("hub"));
+    let endpoint = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let request = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+            let file = fs::read(root.join(&request[0].split(' ').nth(1).unwrap()[1..]));
+            let (status, body) = file.map_or((404, Vec::new()), |body| (200, body));
+            write!(stream, "HTTP/1.1 {status} -\r\ncontent-length: {}\r\n\r\n", body.len()).unwrap();
+            stream.write_all(&body).unwrap();
+        }
+    });
+    let inspect_at = |endpoint: &str, file: &str, code| {
+        let mut command = folder.command(&format!("inspect hf:me/model/{file}"));
+        let variables = [("HF_ENDPOINT", endpoint), ("HF_HOME", "~/hf"), ("HOME", "home"), ("USERPROFILE", "home")];
+        common::output(command.env_clear().envs(variables), code)
+    };
+    let inspect = |file, code| inspect_at(&endpoint, file, code);
+    assert!(inspect("detr/pytorch_model.bin", 0).0.contains("config.json"));
+    assert!(inspect("alone.bin", 0).0.contains("YOLOX"));
+    inspect_at("no hub", "alone.bin", 0);
+    let cached = format!("home/hf/hub/models--me--model/snapshots/{commit}/detr");
+    folder.run(&format!("detect --detector {cached} picture.png"), 0);
+
+    // Version 0.1.0 could cache the start of a file.
+    let weights = folder.path(&cached).join("pytorch_model.bin");
+    fs::write(&weights, &fs::read(&weights).unwrap()[..1000]).unwrap();
+    let message = inspect("detr/pytorch_model.bin", 1).1.replace('\\', "/");
+    assert!(message.contains(&format!("delete {cached}, and it is downloaded again")), "{message}");
+    fs::remove_dir_all(folder.path(&cached)).unwrap();
+    inspect("detr/pytorch_model.bin", 0);
+}

@@ -55,6 +55,9 @@ pub enum Error {
         /// Why not.
         problem: String,
     },
+    /// The hub has no file or repository at this address.
+    #[error("there is nothing at {0} (status 404): check the names of the repository and the file")]
+    NotOnHub(String),
     /// The file at this address is not in the cache, and the feature `download` is off.
     #[error(
         "{0} is not in the cache, and this program was built without the feature `download` of camouflage-detect. \
@@ -79,6 +82,17 @@ impl Error {
 
     pub(crate) fn damaged_cache(path: &Path) -> Self {
         Self::checkpoint(path, "the cached file is damaged: delete it, and it is downloaded again")
+    }
+
+    /// Adds the cure to an error about a model in this folder of the cache, which may hold part of a file.
+    pub(crate) fn in_cache(self, folder: &Path) -> Self {
+        let Self::Checkpoint { path, problem } = self else { return self };
+        let cure = format!("If its download was cut short, delete {}, and it is downloaded again", folder.display());
+        Self::Checkpoint { path, problem: format!("{problem}. {cure}") }
+    }
+
+    pub(crate) fn download(url: &str, problem: impl ToString) -> Self {
+        Self::Download { url: url.to_owned(), problem: problem.to_string() }
     }
 
     pub(crate) fn checkpoint(path: &Path, problem: impl ToString) -> Self {

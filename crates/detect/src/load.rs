@@ -79,7 +79,12 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
     if let Some(size) = options.size.filter(|size| !SIZES.contains(size)) {
         return Err(Error::Size(size));
     }
-    let source = Source::open(&locate(name, on_download)?)?;
+    let given = locate(name, on_download)?;
+    let with_cure = |error: Error| match given.parent() {
+        Some(folder) if is_downloaded(name) => error.in_cache(folder),
+        _ => error,
+    };
+    let source = Source::open(&given).map_err(with_cure)?;
     let path = source.path().to_owned();
     let bytes = std::fs::read(&path).map_err(Error::io(&path))?;
     let (sha256, (recognised, companions)) =
@@ -87,7 +92,7 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
     if name == DEFAULT_DETECTOR && sha256 != DETR.files[1].1 {
         return Err(Error::damaged_cache(&path));
     }
-    let models::Recognised { detector, family, framing, parameters } = recognised?;
+    let models::Recognised { detector, family, framing, parameters } = recognised.map_err(with_cure)?;
     let companions_sha256 = companions.iter().map(|companion| companion.sha256.clone()).collect();
     let files = Some(Files { sha256: sha256.clone(), companions_sha256, size: options.size });
     let (origin, input) = (Origin { files, ..Origin::named(anchored(name)?) }, framing.to_string());
@@ -128,9 +133,13 @@ impl Detector for WithOrigin {
     }
 }
 
+fn is_downloaded(name: &str) -> bool {
+    name == DEFAULT_DETECTOR || name.starts_with("hf:")
+}
+
 /// The name in a form that means the same in any working directory.
 fn anchored(name: &str) -> Result<String> {
-    if name == DEFAULT_DETECTOR || name.starts_with("hf:") {
+    if is_downloaded(name) {
         return Ok(name.to_owned());
     }
     Ok(std::path::absolute(name).map_err(Error::io(Path::new(name)))?.display().to_string())
@@ -143,21 +152,33 @@ fn locate(name: &str, on_download: &mut dyn FnMut(Download)) -> Result<PathBuf> 
         return Ok(Hub::from_env().pinned(&DETR, on_download)?.join(WEIGHTS));
     }
     if let Some(address) = name.strip_prefix("hf:") {
-        let hub = Hub::from_env();
-        if let Some(stem) = address.strip_suffix(".safetensors") {
-            let folder = stem.rsplit_once('/').map_or("", |(folder, _)| folder);
-            hub.latest(&format!("{folder}/config.json"), on_download)?;
-        }
-        for (given, beside) in [(".weights", ".cfg"), (".cfg", ".weights")] {
-            if let Some(stem) = address.strip_suffix(given) {
-                hub.latest(&format!("{stem}{beside}"), on_download)?;
-            }
-        }
-        return hub.latest(address, on_download);
+        return download(address, on_download);
     }
     match Path::new(name) {
-        folder if folder.is_dir() => Ok(folder.join(WEIGHTS)),
+        folder if folder.is_dir() => {
+            let held = [WEIGHTS, "pytorch_model.bin"].into_iter().find(|file| folder.join(file).exists());
+            Ok(folder.join(held.unwrap_or(WEIGHTS)))
+        }
         file if file.is_file() => Ok(file.to_owned()),
         _ => Err(Error::UnknownDetector(name.to_owned())),
     }
+}
+
+/// The file `owner/repo/file`, and first those that belong beside it.
+fn download(address: &str, on_download: &mut dyn FnMut(Download)) -> Result<PathBuf> {
+    let hub = Hub::from_env();
+    let config = format!("{}/config.json", address.rsplit_once('/').map_or("", |(folder, _)| folder));
+    match address.rsplit_once('.') {
+        Some((_, "safetensors")) => drop(hub.latest(&config, on_download)?),
+        Some((stem, "weights")) => drop(hub.latest(&format!("{stem}.cfg"), on_download)?),
+        Some((stem, "cfg")) => drop(hub.latest(&format!("{stem}.weights"), on_download)?),
+        // Only the weights of transformers need it, and reading them tells whether it is missed.
+        Some((_, "bin")) => match hub.latest(&config, on_download) {
+            Ok(_) | Err(Error::NotOnHub(_)) => {}
+            Err(_) if hub.is_cached(address) => {}
+            Err(error) => return Err(error),
+        },
+        _ => {}
+    }
+    hub.latest(address, on_download)
 }
