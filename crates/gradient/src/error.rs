@@ -29,6 +29,10 @@ impl Error {
         Self::Argument { name, expected: expected.to_string(), found: found.to_string() }
     }
 
+    pub(crate) fn no_gradients() -> Self {
+        Self::argument("gradients", "one or more tensors", "empty")
+    }
+
     pub(crate) fn tensor(name: &'static str, expected: impl ToString, found: &Tensor) -> Self {
         let found = format!("{} {:?}", found.dtype().as_str(), found.dims());
         Self::argument(name, expected, found)

@@ -11,6 +11,9 @@
 //! gradients orthogonal, hardest view first, before it averages them: [`decorrelate`]. The plain
 //! [`mean`] is its baseline.
 //!
+//! A large batch of a large texture need not fit in memory. A [`RunningMean`] takes it a few gradients at a time, and
+//! [`decorrelate_packed`] takes gradients that were [`Packed`] as they came.
+//!
 //! Gradients are `f32`. The work runs on rayon's threads, and its result does not depend on how many
 //! there are. A result is on the device of the gradient that was given.
 //!
@@ -38,10 +41,14 @@ mod error;
 mod host;
 mod lpgd;
 mod ngc;
+mod packed;
+mod running;
 mod simd;
 
 pub use batch::mean;
 pub use candle_core;
 pub use error::{Error, Result};
-pub use lpgd::decorrelate;
+pub use lpgd::{decorrelate, decorrelate_packed};
 pub use ngc::{calibrate_points, calibrate_texels};
+pub use packed::Packed;
+pub use running::RunningMean;

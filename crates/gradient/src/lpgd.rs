@@ -5,8 +5,9 @@
 
 use candle_core::Tensor;
 
-use crate::batch::Batch;
-use crate::{Error, Result};
+use crate::batch::{Blocks, first_of, gram_matrix, weighted_sum};
+use crate::host::with_slices;
+use crate::{Error, Packed, Result};
 
 /// A remainder shorter than this share of the terms that it was summed from has no trustworthy
 /// direction: `f32` gradients are rounded at 6e-8 of their length.
@@ -19,18 +20,32 @@ const NEGLIGIBLE: f64 = 1e-5;
 /// one finite loss for each; equal losses keep their order. A gradient that is zero, or that the
 /// earlier ones span up to rounding, adds no direction, but still counts in the average.
 pub fn decorrelate(gradients: &[Tensor], losses: &[f32]) -> Result<Tensor> {
-    let batch = Batch::new(gradients)?;
+    let first = first_of(gradients)?;
+    let sum = with_slices(gradients, |slices| Ok(decorrelated(slices, losses, first.elem_count())))??;
+    Ok(Tensor::from_vec(sum, first.shape(), first.device())?)
+}
+
+/// [`decorrelate`] for gradients that were packed to save memory. The result is the same to the last bit.
+pub fn decorrelate_packed(gradients: &[Packed], losses: &[f32]) -> Result<Tensor> {
+    let Packed { shape, device, .. } = gradients.first().ok_or_else(Error::no_gradients)?;
+    if let Some(odd) = gradients.iter().find(|other| other.shape != *shape) {
+        return Err(Error::argument("gradients", format!("all {shape:?}"), format!("{:?}", odd.shape)));
+    }
+    Ok(Tensor::from_vec(decorrelated(gradients, losses, shape.elem_count())?, shape, device)?)
+}
+
+fn decorrelated(gradients: &[impl Blocks], losses: &[f32], length: usize) -> Result<Vec<f32>> {
     if losses.len() != gradients.len() || !losses.iter().all(|loss| loss.is_finite()) {
         let expected = format!("{} finite numbers", gradients.len());
         return Err(Error::argument("losses", expected, format!("{losses:?}")));
     }
-    let gram = batch.gram_matrix()?;
+    let gram = gram_matrix(gradients, length);
     if let Some(i) = (0..gram.len()).find(|&i| !gram[i][i].is_finite()) {
         return Err(Error::argument("gradients", "finite", format!("not finite at index {i}")));
     }
     let mut hardest_first: Vec<usize> = (0..losses.len()).collect();
     hardest_first.sort_by(|&a, &b| losses[b].total_cmp(&losses[a]));
-    batch.weighted_sum(&mean_remainder_weights(&gram, &hardest_first))
+    Ok(weighted_sum(gradients, &mean_remainder_weights(&gram, &hardest_first), length))
 }
 
 /// An orthogonalised gradient.

@@ -1,6 +1,6 @@
 //! LPGD against algorithm 2 written out plainly.
 
-use camouflage_gradient::{decorrelate, mean};
+use camouflage_gradient::{Packed, RunningMean, decorrelate, decorrelate_packed, mean};
 use candle_core::{Device::Cpu, Tensor};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -134,4 +134,41 @@ fn wrong_arguments_are_named() {
         let message = decorrelate(&tensors(&gradients), &losses).unwrap_err().to_string();
         assert!(message.starts_with(name), "{message}");
     }
+}
+
+/// Gradients with runs of zeros that start and end anywhere, over several tasks and a short last block.
+fn patchy() -> Vec<Tensor> {
+    let mut rng = ChaCha8Rng::seed_from_u64(5);
+    let mut gradient = |run: usize| {
+        let value = |at: usize| if at / run % 3 == 1 { rng.random_range(-1.0..1.0) } else { 0.0 };
+        Vec::from_iter((0..140_001).map(value))
+    };
+    let gradients = tensors(&[1000, 50, 200_000, 777, 70_001].map(&mut gradient));
+    gradients.iter().map(|gradient| gradient.reshape(((), 3)).unwrap()).collect()
+}
+
+#[test]
+fn packed_gradients_are_smaller_and_decorrelate_alike() {
+    let (gradients, losses) = (patchy(), [0.3, 0.9, 0.5, 0.1, 0.7]);
+    let mut packed = Vec::from_iter(gradients.iter().map(|gradient| Packed::new(gradient).unwrap()));
+    let [found, expected] = [decorrelate_packed(&packed, &losses), decorrelate(&gradients, &losses)];
+    assert!(found.unwrap().to_vec2::<f32>().unwrap() == expected.unwrap().to_vec2::<f32>().unwrap());
+    assert!(packed[0].bytes() < 4 * gradients[0].elem_count() * 2 / 5);
+
+    packed[1] = Packed::new(&gradients[1].flatten_all().unwrap()).unwrap();
+    assert!(decorrelate_packed(&packed, &losses).is_err() && decorrelate_packed(&[], &[]).is_err());
+}
+
+#[test]
+fn a_running_mean_is_the_mean_however_its_gradients_come() {
+    let gradients = patchy();
+    let expected = mean(&gradients).unwrap().to_vec2::<f32>().unwrap();
+    for at_once in [1, 2, 5] {
+        let mut running = RunningMean::new(gradients.len());
+        gradients.chunks(at_once).for_each(|part| running.add(part).unwrap());
+        assert!(running.finish().unwrap().to_vec2::<f32>().unwrap() == expected);
+    }
+    let mut unfinished = RunningMean::new(2);
+    unfinished.add(&gradients[..1]).unwrap();
+    assert!(unfinished.add(&[gradients[1].flatten_all().unwrap()]).is_err() && unfinished.finish().is_err());
 }
