@@ -1,10 +1,9 @@
-//! From the gradients of a batch's views to one update: calibration, then combination.
+//! One view's gradient, and its calibration.
 
 use camouflage_data::{Pose, View};
-use camouflage_gradient::{calibrate_texels, decorrelate, mean};
+use camouflage_gradient::calibrate_texels;
 use camouflage_render::Mask;
 use candle_core::{Device, Storage, Tensor};
-use rayon::prelude::*;
 
 use crate::Result;
 use crate::parts::Colouring;
@@ -26,13 +25,6 @@ pub struct ViewGradient {
 pub trait Calibration: Send + Sync {
     /// The gradient to use in place of `raw`'s, of the same shape.
     fn calibrate(&self, raw: &ViewGradient, view: &View, colouring: &Colouring) -> Result<Tensor>;
-}
-
-/// Merges the calibrated gradients of a batch.
-pub trait Combination: Send + Sync {
-    /// The gradient for the optimiser. `batch` is in the order of the views, and never empty. With several
-    /// detectors, each view has an entry for each.
-    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor>;
 }
 
 /// Leaves each gradient as it is.
@@ -64,40 +56,6 @@ impl Calibration for Ngc {
     }
 }
 
-/// The plain average.
-pub struct Mean;
-
-impl Combination for Mean {
-    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
-        Ok(mean(&gradients(batch))?)
-    }
-}
-
-/// Loss-prioritised gradient decorrelation (algorithm 2).
-pub struct Lpgd;
-
-impl Combination for Lpgd {
-    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
-        let losses: Vec<f32> = batch.iter().map(|view| view.loss).collect();
-        Ok(decorrelate(&gradients(batch), &losses)?)
-    }
-}
-
-/// Scales each gradient to the length of its [weight](ViewGradient::weight), and then hands the batch on.
-///
-/// The lengths of a detector's gradients differ tenfold and more between views that are equally far
-/// from won, and the longest would drown the rest.
-pub struct Normalized(pub Box<dyn Combination>);
-
-impl Combination for Normalized {
-    fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
-        let normalize = |view: &ViewGradient| {
-            Ok(ViewGradient { gradient: with_length(&view.gradient, view.weight)?, ..view.clone() })
-        };
-        self.0.combine(&batch.par_iter().map(normalize).collect::<Result<Vec<_>>>()?)
-    }
-}
-
 /// The gradient scaled to this length, unless it is zero.
 pub(crate) fn with_length(gradient: &Tensor, wanted: f64) -> Result<Tensor> {
     let scaled = read(gradient, |values| {
@@ -125,8 +83,4 @@ fn read<T>(gradient: &Tensor, reader: impl FnOnce(&[f32]) -> T) -> candle_core::
     let (storage, layout) = on_host.storage_and_layout();
     let Storage::Cpu(storage) = &*storage else { unreachable!("it has just been moved there") };
     Ok(reader(&storage.as_slice::<f32>()?[layout.start_offset()..][..on_host.elem_count()]))
-}
-
-fn gradients(batch: &[ViewGradient]) -> Vec<Tensor> {
-    batch.iter().map(|view| view.gradient.clone()).collect()
 }

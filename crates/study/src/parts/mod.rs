@@ -1,6 +1,7 @@
 //! What methods are made of: patterns, objectives, calibrations and combinations, and the defences that they face.
 
 mod cells;
+mod combination;
 mod defense;
 mod gradients;
 mod layers;
@@ -13,8 +14,9 @@ mod texels;
 mod wrap;
 
 pub use cells::VoronoiCells;
+pub use combination::{Accumulator, Combination, Lpgd, Mean, Normalized};
 pub use defense::{BuiltInDefense, Defended, Defense};
-pub use gradients::{Calibration, Combination, Lpgd, Mean, Ngc, Normalized, Uncalibrated, ViewGradient};
+pub use gradients::{Calibration, Ngc, Uncalibrated, ViewGradient};
 pub(crate) use gradients::{is_nonzero, with_length};
 pub use layers::{Layer, LayerTile};
 pub use logits::{PrintablePatch, TopLogit};

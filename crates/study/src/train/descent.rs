@@ -42,11 +42,13 @@ impl Descent {
             return Ok(self.adam.step(&gradients)?);
         }
 
-        let (layers, gradient) = (pattern.layers(), gradient.reshape(((), 3))?);
-        for (step, gathered) in self.steps.iter().zip(map_all(layers, |layer| layer.gather(&gradient))?) {
+        let (layers, texels) = (pattern.layers(), gradient.reshape(((), 3))?);
+        for (step, gathered) in self.steps.iter().zip(map_all(layers, |layer| layer.gather(&texels))?) {
             gradients.insert(step, gathered);
         }
         self.adam.step(&gradients)?;
+        // This is where a large texture needs most memory.
+        drop((gradient, texels, gradients));
         let terms = map_all((layers, &self.steps), |(layer, step)| layer.spread(&step.detach()))?;
         let mut texture = parameters.detach().flatten_all()?.to_vec1::<f32>()?;
         for ((layer, step), terms) in layers.iter().zip(&self.steps).zip(terms) {
@@ -58,11 +60,11 @@ impl Descent {
         Ok(parameters.set(&Tensor::from_vec(texture, parameters.shape(), parameters.device())?)?)
     }
 
-    /// Adam's state and the parameters, named for a safetensors file.
+    /// Adam's state and the parameters, named for a safetensors file. It must be written before the next step.
     pub fn state(&self, parameters: &Tensor) -> candle_core::Result<HashMap<String, Tensor>> {
         let mut state = self.adam.state()?;
         let name = if self.steps.is_empty() { "0.value" } else { PARAMETERS };
-        state.insert(name.into(), parameters.detach().copy()?);
+        state.insert(name.into(), parameters.detach());
         Ok(state)
     }
 

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
-use camouflage_data::{Scene, Split, ViewId};
+use camouflage_data::{Pose, Scene, Split, ViewId};
 use camouflage_detect::Detector;
 use camouflage_render::{Filter, Frame, Sampling, Size};
 use camouflage_study::*;
@@ -144,6 +144,62 @@ fn the_texture_depends_on_the_seed_and_not_on_the_threads() {
     let texture = on(1, 7);
     assert!(texture == on(3, 7) && texture == on(8, 7));
     assert!(texture != on(1, 8));
+}
+
+#[test]
+fn a_combination_gives_the_same_for_a_batch_in_parts() {
+    struct Last;
+    impl Combination for Last {
+        fn combine(&self, batch: &[ViewGradient]) -> Result<Tensor> {
+            Ok((&batch[batch.len() - 1].gradient * batch.len() as f64)?)
+        }
+    }
+    let batch = view_gradients(&config(), |_| ());
+    let plain = || -> [Box<dyn Combination>; 3] { [Box::new(Mean), Box::new(Lpgd), Box::new(Last)] };
+    for combination in plain().into_iter().chain(plain().map(|it| Box::new(Normalized(it)) as _)) {
+        let mut accumulator = combination.accumulator(batch.len());
+        batch.chunks(5).for_each(|part| accumulator.add(part.to_vec()).unwrap());
+        let found = values(&accumulator.finish().unwrap());
+        assert!(found == values(&combination.combine(&batch).unwrap()) && found.iter().any(|&value| value != 0.0));
+    }
+}
+
+#[test]
+fn a_large_batch_comes_in_the_same_parts_on_any_number_of_threads() {
+    /// Sends out each part's poses.
+    struct Parts(std::sync::mpsc::Sender<Vec<Option<Pose>>>, Option<Tensor>);
+    impl Combination for Parts {
+        fn combine(&self, _: &[ViewGradient]) -> Result<Tensor> {
+            Err(Error::Recipe("the whole batch was made at once"))
+        }
+
+        fn accumulator(&self, count: usize) -> Box<dyn Accumulator + '_> {
+            assert_eq!(count, 45);
+            Box::new(Parts(self.0.clone(), None))
+        }
+    }
+    impl Accumulator for Parts {
+        fn add(&mut self, part: Vec<ViewGradient>) -> Result<()> {
+            self.1 = Some(part[0].gradient.clone());
+            self.0.send(part.iter().map(|view| view.pose).collect()).unwrap();
+            Ok(())
+        }
+
+        fn finish(self: Box<Self>) -> Result<Tensor> {
+            Ok(self.1.unwrap())
+        }
+    }
+    let mut config = config();
+    let training = &mut config.training;
+    (training.method, training.texture_size, training.views, training.batch) = (Method::Adam, 1024, 45, 45);
+    let pose = |index| SCENE.view(ViewId { seed: config.seed, split: Split::Train, index }, 1).unwrap().pose;
+    let expected = [0..42, 42..45].map(|part| Vec::from_iter(part.map(pose)));
+    for threads in [1, 3] {
+        let (sender, parts) = std::sync::mpsc::channel();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| train(&config, |recipe| recipe.combination = Box::new(Parts(sender, None))).unwrap());
+        assert_eq!(Vec::from_iter(parts.try_iter()), expected);
+    }
 }
 
 #[test]
