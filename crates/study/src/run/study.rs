@@ -109,8 +109,9 @@ impl<'a> Study<'a> {
         &self.config
     }
 
-    /// The parts that the settings and any variant choose, untrained.
+    /// The parts that the settings and any variant choose, untrained, if they [fit in memory](Self::check_memory).
     pub fn recipe(&self) -> Result<Recipe> {
+        self.check_memory()?;
         let choice = self.config.choice(&self.scene);
         match (&self.variant, &self.config.variant) {
             (Some(variant), _) => variant.recipe(&choice, &self.rules, &self.executor),
