@@ -83,6 +83,7 @@ pub fn run(kind: Kind, arguments: Arguments, mut changes: Changes) -> anyhow::Re
     let study = loader.study(&settings.change(changes));
     show_notes(loader.notes());
     let (study, display) = (study?, Display::new()?);
+    study.check_memory()?;
 
     // The folder is made last, so that a mistake leaves none behind.
     let folder = resumed.map_or_else(|| files::new_folder(out, kind.name()), |it| Ok(files::announced(it)))?;

@@ -78,6 +78,23 @@ pub enum Error {
         /// The views that were tried.
         views: usize,
     },
+    /// The texture and the batch cannot fit in memory.
+    #[error(
+        "this run needs about {:.1} GB of memory, but {limit} {:.1} GB: lower `{setting}` or `training.batch`, or \
+         set CAMOUFLAGE_IGNORE_MEMORY=1 to try anyway",
+        *needed as f64 / 1e9,
+        *available as f64 / 1e9
+    )]
+    Memory {
+        /// An estimate, in bytes.
+        needed: u64,
+        /// The bytes that there are.
+        available: u64,
+        /// What sets that limit.
+        limit: &'static str,
+        /// The key of the texture's size.
+        setting: &'static str,
+    },
     /// The progress callback asked to stop. The run can be resumed.
     #[error("the run was stopped")]
     Stopped,

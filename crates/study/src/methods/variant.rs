@@ -107,6 +107,10 @@ impl Variant {
         self.pattern.is_some()
     }
 
+    pub(crate) fn has_combination(&self) -> bool {
+        self.combination.is_some()
+    }
+
     /// Its own pattern, or else the method's.
     pub(crate) fn make_pattern(&self, choice: &Choice, rules: &Rules) -> Result<Box<dyn Pattern>> {
         let basis = Basis { scene: choice.scene, rules, seed: choice.seed };
