@@ -45,7 +45,7 @@ fn unreadable(path: &Path, error: ImageError) -> Error {
     }
 }
 
-fn open(path: &Path) -> Result<DynamicImage> {
+pub(crate) fn open(path: &Path) -> Result<DynamicImage> {
     let upright = || {
         let mut file = BufReader::new(File::open(path)?);
         check_jpeg(&mut file)?;
@@ -145,9 +145,9 @@ pub fn read_rgb8(path: &Path) -> Result<RgbImage> {
 
 /// Decodes a PNG or JPEG image that is embedded in the file at `path`.
 #[cfg(feature = "formats")]
-pub(crate) fn decode_rgb8(path: &Path, bytes: Vec<u8>) -> Result<RgbImage> {
+pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<DynamicImage> {
     let image = decoder(Cursor::new(bytes)).and_then(DynamicImage::from_decoder);
-    Ok(image.map_err(|error| unreadable(path, error))?.into_rgb8())
+    image.map_err(|error| unreadable(path, error))
 }
 
 /// Reads a PNG or JPEG file as a (height, width, 3) tensor.
