@@ -74,7 +74,7 @@ pub use draw::{Conditions, Lighting, Rendering, Weather, Weathers};
 pub use error::{Error, Result};
 pub use flat::{Cloth, Drape, Frame, Painter, Patch, Swatch};
 #[cfg(feature = "formats")]
-pub use formats::{MeshFile, read_face_list, read_mesh, read_obj};
+pub use formats::{MeshFile, MeshReader, read_face_list, read_mesh, read_obj, read_tile, write_tile};
 pub use geometry::{Camera, Degrees, Face, Material, Mesh, Vertex};
 pub use imaging::{
     Grid, ImageHeader, MAX_SIDE, Mask, Picture, PixelRect, Size, check_image, encode_png, from_rgb8, lanes, read_image,

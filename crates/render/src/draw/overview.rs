@@ -4,6 +4,7 @@ use candle_core::Tensor;
 
 use super::render::box_corners;
 use crate::geometry::raster;
+use crate::geometry::twins::Twins;
 use crate::geometry::{Camera, Degrees, Mesh, atlas};
 use crate::imaging::{Grid, Picture, Size};
 use crate::texture::Model;
@@ -30,17 +31,28 @@ struct Side {
     faces: Grid<u32>,
 }
 
+impl Side {
+    fn of(mesh: &Mesh, twins: &Twins, direction: Vector) -> Self {
+        let to_eye = direction.normalize();
+        let camera = fitted_camera(mesh, to_eye);
+        let points: Vec<_> = mesh.vertices.iter().map(|vertex| camera.project(vertex.position)).collect();
+        let gives_way = |face| twins.gives_way(mesh, face, camera.eye());
+        Self { to_eye, faces: raster::nearest_faces(&points, &mesh.faces, camera.size(), gives_way), points }
+    }
+
+    /// The face that shows in a cell, and the weights of its corners there.
+    fn hit(&self, mesh: &Mesh, (x, y): (usize, usize)) -> Option<(usize, Vector)> {
+        let index = self.faces[(x, y)] as usize;
+        Some((index, raster::barycentrics(mesh.faces.get(index)?.pick(&self.points), x as f32 + 0.5, y as f32 + 0.5)))
+    }
+}
+
 impl<'a> Sides<'a> {
     pub const SIZE: Size = Size { width: 2 * VIEW.width, height: 3 * VIEW.height };
 
     pub fn of(mesh: &'a Mesh) -> Self {
-        let side = |direction: [f32; 3]| {
-            let to_eye = Vector::from(direction).normalize();
-            let camera = fitted_camera(mesh, to_eye);
-            let points: Vec<_> = mesh.vertices.iter().map(|vertex| camera.project(vertex.position)).collect();
-            Side { to_eye, faces: raster::nearest_faces(&points, &mesh.faces, camera.size()), points }
-        };
-        Self { mesh, views: DIRECTIONS.map(side).into() }
+        let twins = Twins::of(mesh);
+        Self { mesh, views: DIRECTIONS.map(|direction| Side::of(mesh, &twins, direction.into())).into() }
     }
 
     /// The number of the view that holds a pixel, and the face that shows there.
@@ -53,11 +65,9 @@ impl<'a> Sides<'a> {
 
     /// The views on white, lit from the camera. `colour` takes a face's index and the weights of its corners.
     pub fn picture(&self, colour: impl Fn(usize, Vector) -> Rgb) -> Picture {
-        let sample = |side: &Side, (x, y): (usize, usize)| {
-            let index = side.faces[(x, y)] as usize;
-            let face = self.mesh.faces.get(index)?;
-            let weights = raster::barycentrics(face.pick(&side.points), x as f32 + 0.5, y as f32 + 0.5);
-            let facing = self.mesh.area_vector(face).try_normalize(0.0)?.dot(&side.to_eye).abs();
+        let sample = |side: &Side, cell| {
+            let (index, weights) = side.hit(self.mesh, cell)?;
+            let facing = self.mesh.area_vector(&self.mesh.faces[index]).try_normalize(0.0)?.dot(&side.to_eye).abs();
             Some(colour(index, weights) * (0.5 + 0.42 * facing))
         };
         Picture::from_fn(Self::SIZE, |x, y| {
@@ -134,6 +144,23 @@ impl Mesh {
 }
 
 impl Model {
+    /// The share of the model's picture that is paint, in each of 17 views from around it and from above.
+    pub fn paint_shares(&self) -> impl Iterator<Item = f32> {
+        let around = (0..16).map(|step| {
+            let (sin, cos) = ((step % 8) as f32 * std::f32::consts::FRAC_PI_4).sin_cos();
+            Vector::new(cos, if step < 8 { 0.8 } else { 0.0 }, sin)
+        });
+        around.chain([Vector::y()]).map(|direction| {
+            let side = Side::of(&self.mesh, &self.twins, direction);
+            let Size { width, height } = side.faces.size();
+            let hits = (0..width * height).filter_map(|cell| side.hit(&self.mesh, (cell % width, cell / width)));
+            let (painted, all) = hits.fold((0, 0), |(painted, all), (face, weights)| {
+                (painted + u32::from(self.painted_uv(face, weights).is_some()), all + 1)
+            });
+            painted as f32 / all.max(1) as f32
+        })
+    }
+
     /// A (height, width, 3) picture: the model from six sides, and beside that its atlas. In both, the
     /// paint region is tinted with an orange chequer whose squares average 10 cm.
     pub fn overview(&self) -> Result<Tensor> {

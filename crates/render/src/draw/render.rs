@@ -95,7 +95,7 @@ impl Mesh {
         self.check()?;
         camera.size().check("the image")?;
         let points: Vec<_> = self.vertices.iter().map(|vertex| camera.project(vertex.position)).collect();
-        let faces = nearest_faces(&points, &self.faces, camera.size());
+        let faces = nearest_faces(&points, &self.faces, camera.size(), |_| false);
         Ok(Mask::from_fn(camera.size(), |x, y| faces[(x, y)] != NO_FACE))
     }
 

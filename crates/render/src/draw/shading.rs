@@ -78,9 +78,11 @@ impl<'a> Pass<'a> {
             Vector::new(along(at.x, window.left), along(at.y, window.top), at.z)
         };
         let points: Vec<_> = subject.mesh.vertices.iter().map(to_grid).collect();
-        let faces = raster::nearest_faces(&points, &subject.mesh.faces, window.size().times(samples_per_axis));
+        let (mesh, eye) = (subject.mesh, camera.eye());
+        let gives_way = |face| subject.model.is_some_and(|model| model.twins.gives_way(mesh, face, eye));
+        let faces = raster::nearest_faces(&points, &mesh.faces, window.size().times(samples_per_axis), gives_way);
         let (hits, fragments) = (Vec::new(), Vec::new());
-        Self { subject, eye: camera.eye(), lighting, sun, window, samples_per_axis, points, faces, hits, fragments }
+        Self { subject, eye, lighting, sun, window, samples_per_axis, points, faces, hits, fragments }
     }
 
     /// The image's rows that may show the subject.

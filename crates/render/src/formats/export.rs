@@ -1,21 +1,21 @@
 //! The files of a painted model, and the way back from them.
 
-use std::io;
 use std::path::Path;
 
 use candle_core::Tensor;
 use image::RgbImage;
 
+use super::load::MeshReader;
 use super::obj::write::{self, PAINT_MASK, PAINT_TEXTURE, UNPAINTED_MESH};
 use super::obj::{self, Export};
-use super::stamp;
+use super::stamp::Stamp;
+use super::tree::Tree;
 use crate::geometry::Mesh;
 use crate::imaging::files::save;
 use crate::imaging::{read_mask, to_rgb8};
 use crate::texture::model::AtlasOrigin;
 use crate::texture::paint::Region;
 use crate::texture::{Model, Paint};
-use crate::whole::write_whole;
 use crate::{Error, Result};
 
 impl Model {
@@ -39,13 +39,9 @@ impl Model {
     }
 
     /// Writes the [baked](Model::bake) texture as a PNG file, from which [`Model::import_texture`] reads the same
-    /// 8-bit pixels. Unless it is in the mesh's own UVs, the file says which atlas it belongs to.
+    /// 8-bit pixels. The file says which mesh and atlas it belongs to.
     pub fn export_texture(&self, path: &Path, texture: &Tensor) -> Result<()> {
-        let baked = to_rgb8(&self.bake(texture)?)?;
-        match self.origin {
-            AtlasOrigin::Mesh => save(path, &baked),
-            _ => write_whole(path, |out| stamp::write(out, &baked, &self.atlas_stamp()).map_err(io::Error::other)),
-        }
+        Stamp::of(&self.mesh).save(path, &to_rgb8(&self.bake(texture)?)?)
     }
 
     /// The mesh with the UVs and the materials that it had before any run.
@@ -60,19 +56,29 @@ impl Model {
     /// The model that [`Model::export`] wrote, with its place, paint region and atlas. Its own colours
     /// are the exported texture. `None` if the file is any other mesh. [`Model::files`] lists what was read.
     pub fn open_export(path: &Path) -> Result<Option<Self>> {
-        let Some(Export { mesh, is_masked, mut files }) = obj::read_export(path)? else { return Ok(None) };
+        MeshReader::default().open_export(path)
+    }
+}
+
+impl MeshReader {
+    /// [`Model::open_export`] with these settings.
+    pub fn open_export(&self, path: &Path) -> Result<Option<Model>> {
+        let Some(Export { mesh, is_masked, mut files }) = obj::read_export(path, self)? else { return Ok(None) };
         let mask_file = is_masked.then(|| path.with_file_name(PAINT_MASK));
+        let tree = Tree::around(path, self.assets.as_deref())?;
+        mask_file.iter().try_for_each(|file| tree.check(file))?;
         let mask = mask_file.as_deref().map(read_mask).transpose()?;
         files.extend(mask_file);
-        let mut model = Self::new(mesh, Paint { mask, ..Paint::default() })?;
+        let mut model = Model::new(mesh, Paint { mask, ..Paint::default() })?;
         if matches!(model.origin, AtlasOrigin::Mesh) {
             model.origin = AtlasOrigin::Export;
         }
         if is_masked {
             let path = path.with_file_name(UNPAINTED_MESH);
+            tree.check(&path)?;
             let same_faces = |export: &Export| export.mesh.faces.len() == model.mesh.faces.len();
             let stranger = || Error::read(&path, "it was not exported with this model; use that of its run");
-            let mut unpainted = obj::read_export(&path)?.filter(same_faces).ok_or_else(stranger)?;
+            let mut unpainted = obj::read_export(&path, self)?.filter(same_faces).ok_or_else(stranger)?;
             unpainted.files.retain(|file| !files.contains(file));
             files.extend(unpainted.files);
             model.unpainted = Some(unpainted.mesh);

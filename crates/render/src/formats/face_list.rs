@@ -10,7 +10,12 @@ use crate::{Error, Result};
 ///
 /// Line ends, spaces, commas and semicolons separate the numbers, and `#` starts a comment.
 pub fn read_face_list(path: &Path, mesh: &Mesh) -> Result<Vec<u32>> {
-    let (text, count) = (read_text(path)?, mesh.faces.len());
+    read_numbers(path, &mesh.name, mesh.faces.len())
+}
+
+/// The ascending indices that a list gives of a mesh's `count` triangles.
+pub(super) fn read_numbers(path: &Path, mesh: &str, count: usize) -> Result<Vec<u32>> {
+    let text = read_text(path)?;
     let mut listed = vec![false; count];
     for (line, row) in (1..).zip(text.lines()) {
         let numbers = row.split('#').next().unwrap_or_default();
@@ -26,7 +31,7 @@ pub fn read_face_list(path: &Path, mesh: &Mesh) -> Result<Vec<u32>> {
                 Some(number) if number < 1.0 => {
                     "faces are counted from 1; if the list counts from 0, add 1 to each".into()
                 }
-                Some(_) => format!("{} has {count} triangles; was the list made for another mesh?", mesh.name),
+                Some(_) => format!("{mesh} has {count} triangles; was the list made for another mesh?"),
                 None => "that is not a whole number; start a title or a comment with #".into(),
             };
             return Err(Error::read(path, format!("line {line} has `{word:.40}`, but {problem}")));

@@ -2,6 +2,7 @@
 
 mod assets;
 mod cubes;
+mod cutouts;
 mod export;
 mod face_list;
 mod gltf;
@@ -11,6 +12,9 @@ mod npy;
 mod obj;
 mod reading;
 mod stamp;
+mod tile;
+mod tree;
 
 pub use face_list::read_face_list;
-pub use load::{MeshFile, read_mesh, read_obj};
+pub use load::{MeshFile, MeshReader, read_mesh, read_obj};
+pub use tile::{read_tile, write_tile};

@@ -5,8 +5,10 @@ mod camera;
 mod ground_map;
 mod mesh;
 pub(crate) mod raster;
+mod removal;
 pub(crate) mod scan;
 pub(crate) mod shadow;
+pub(crate) mod twins;
 pub(crate) mod unwrap;
 
 pub use camera::{Camera, Degrees};

@@ -22,6 +22,8 @@ const WIDEST_BOX: u32 = 4 * LANES as u32;
 const SLACK: f32 = 0.01;
 /// A face hides another only from this share of its depth, so that rounding does not speckle a doubled face.
 const CLEARLY_NEARER: f32 = 1.0 - 1e-6;
+/// The depth of a face that gives way to its twin counts this many times: 2 cm more at 10 m.
+const BEHIND_TWIN: f32 = 1.002;
 
 /// The x, the y and the depth of a triangle's three corners, for each lane.
 #[derive(Clone, Copy)]
@@ -148,8 +150,14 @@ impl Extent {
     }
 }
 
-/// The nearest face at each cell's centre, or [`NO_FACE`]. `points` are the projected vertices.
-pub(crate) fn nearest_faces(points: &[Vector], faces: &[Face], grid: Size) -> Grid<u32> {
+/// The nearest face at each cell's centre, or [`NO_FACE`]. `points` are the projected vertices. A face that
+/// `gives_way` shows only where no other lies on it.
+pub(crate) fn nearest_faces(
+    points: &[Vector],
+    faces: &[Face],
+    grid: Size,
+    gives_way: impl Fn(u32) -> bool,
+) -> Grid<u32> {
     let mut nearest = vec![NO_FACE; grid.area() + LANES];
     let mut z_buffer = vec![f32::INFINITY; nearest.len()];
     let depths: Vec<_> = points.iter().map(|point| point.z).collect();
@@ -161,9 +169,9 @@ pub(crate) fn nearest_faces(points: &[Vector], faces: &[Face], grid: Size) -> Gr
         #[inline(always)]
         |block| {
             let (depths, faces) = (block.of(&mut z_buffer), block.of(&mut nearest));
-            let shows =
-                block.covered & block.values.simd_ge(Camera::NEAR_M) & block.values.simd_lt(Lanes::from(*depths));
-            *depths = shows.select(block.values * CLEARLY_NEARER, Lanes::from(*depths)).into();
+            let depth = if gives_way(block.face) { block.values * BEHIND_TWIN } else { block.values };
+            let shows = block.covered & depth.simd_ge(Camera::NEAR_M) & depth.simd_lt(Lanes::from(*depths));
+            *depths = shows.select(depth * CLEARLY_NEARER, Lanes::from(*depths)).into();
             *faces = shows.select(u32x8::splat(block.face), u32x8::from(*faces)).into();
         },
     );
@@ -198,7 +206,7 @@ mod tests {
                 let depth = |x| triangle.barycentrics(x, y).dot(&Vector::from(points.map(|point| point.z)));
                 columns.filter(|&x| depth(x) >= Camera::NEAR_M).for_each(|x| expected[(x, y)] = 0);
             });
-            assert_eq!(nearest_faces(&points, &[face([0, 1, 2])], GRID), expected, "{points:?}");
+            assert_eq!(nearest_faces(&points, &[face([0, 1, 2])], GRID, |_| false), expected, "{points:?}");
             covered += expected.cells().iter().filter(|&&face| face == 0).count();
         }
         assert!(covered > 20_000);
@@ -212,6 +220,11 @@ mod tests {
         let squares = (0..22 * 9).filter(|at| at % 22 < 21);
         let front = squares.flat_map(|at| [[at, at + 1, at + 23], [at, at + 23, at + 22]]);
         let faces: Vec<_> = front.clone().chain(front.map(|[a, b, c]| [c, b, a])).map(face).collect();
-        assert!(nearest_faces(&points, &faces, GRID).cells().iter().all(|&face| (face as usize) < faces.len() / 2));
+        assert!(
+            nearest_faces(&points, &faces, GRID, |_| false)
+                .cells()
+                .iter()
+                .all(|&face| (face as usize) < faces.len() / 2)
+        );
     }
 }

@@ -1,12 +1,15 @@
 //! Making finished textures in a model's atlas.
 
 use candle_core::Tensor;
+use image::RgbImage;
+use image::imageops::{FilterType, resize};
 
 use super::model::{AtlasOrigin, Model};
 use super::sample::PaintedSample;
+use super::tiling::Tiling;
 use crate::geometry::atlas::{self, Texels};
 use crate::imaging::{Grid, Mask, Picture, Size};
-use crate::{Result, Rgb, Uv, Vector};
+use crate::{Error, Result, Rgb, Uv, Vector};
 
 /// A smaller texture takes several samples a texel, as if it had this many texels a side.
 const SAMPLED_SIDE: usize = 2048;
@@ -68,6 +71,24 @@ impl Model {
             (sum / count.max(1.0)).into()
         };
         self.bake(&Picture::from_fn(size, mean).into_tensor()?)
+    }
+
+    /// A [baked](Model::bake) texture in which a tile [repeats](Tiling::triplanar) over the sides, the ends and the top.
+    /// The tile is `width_m` wide, and keeps its shape.
+    pub fn bake_tile(&self, size: Size, tile: &RgbImage, width_m: f32) -> Result<Tensor> {
+        if !(0.01..=100.0).contains(&width_m) || tile.is_empty() {
+            return Err(Error::Argument(format!("a tile needs pixels and a width of 0.01 to 100 m, not {width_m}")));
+        }
+        // Detail that is finer than the texture would turn into noise.
+        let scale = (self.texels_per_metre(size) * width_m / tile.width() as f32).min(1.0);
+        let [width, height] = [tile.width(), tile.height()].map(|side| (side as f32 * scale).ceil() as u32);
+        let stretch = Uv::new(1.0, tile.width() as f32 / tile.height() as f32);
+        let tile = Picture::from(&resize(tile, width.max(1), height.max(1), FilterType::Triangle));
+        self.bake_surface(size, |face, weights| {
+            let (position, normal) = self.mesh.surface_point(face, weights);
+            let uv = Tiling::triplanar(normal, width_m, Uv::zeros()).uv(position).component_mul(&stretch);
+            tile.cells()[tile.size().nearest(uv)].into()
+        })
     }
 
     /// Gives the texels outside `mask` the colours of the painted materials. Returns those that no face uses.

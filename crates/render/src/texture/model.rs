@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::paint::{Paint, Region};
 use super::survey::{self, Verdict};
 use crate::geometry::shadow::SkyOcclusion;
+use crate::geometry::twins::Twins;
 use crate::geometry::unwrap::{Layout, Seams, unwrap};
 use crate::geometry::{Face, Mesh, Vertex, atlas};
 use crate::imaging::{Mask, Size};
@@ -20,6 +21,7 @@ pub struct Model {
     pub(crate) mesh: Mesh,
     pub(crate) region: Region,
     pub(crate) sky: SkyOcclusion,
+    pub(crate) twins: Twins,
     pub(crate) origin: AtlasOrigin,
     /// For an export with a mask, the same faces as they were before the run. They show outside the mask.
     pub(crate) unpainted: Option<Mesh>,
@@ -67,7 +69,11 @@ impl Model {
         let bounds = mesh.bounds();
         let sky = SkyOcclusion::new(&mesh, bounds);
         let uv_per_metre = (uv_area / surface).sqrt();
-        Ok(Self { mesh, region, sky, origin, unpainted: None, files: Vec::new(), bounds, uv_per_metre, notes })
+        let twins = Twins::of(&mesh);
+        if let doubled @ 1.. = twins.count() {
+            notes.push(format!("{doubled} triangles lie back to back, so each view shows those that face it"));
+        }
+        Ok(Self { mesh, region, sky, twins, origin, unpainted: None, files: Vec::new(), bounds, uv_per_metre, notes })
     }
 
     /// The mesh, with its faces in their first order. The painted ones have the UVs of the paint's

@@ -126,7 +126,7 @@ impl Region {
             if self.mask.is_some() { "about " } else { "" },
             self.area(mesh),
             self.indices().count(),
-            mesh.faces.len()
+            mesh.present_faces().count()
         )];
         if limit.is_empty() && mesh.material_areas().len() == 1 {
             lines.push(

@@ -178,7 +178,7 @@ fn unsupported_broken_and_exploding_files_are_refused() {
     let doubling: Vec<_> = (1..60).map(|next| json!({"children": [next, next]})).chain([json!({"mesh": 0})]).collect();
     let crowd = json!({"primitives": vec![square()["meshes"][0]["primitives"][0].clone(); 1500]});
     for (edits, cause) in [
-        (vec![("/extensionsRequired", json!(["KHR_draco_mesh_compression"]))], "KHR_draco_mesh_compression"),
+        (vec![("/extensionsRequired", json!(["EXT_meshopt_compression"]))], "without meshopt"),
         (vec![("/nodes/0/children", json!([0]))], "own ancestor"),
         (vec![("/nodes", json!(doubling))], "two parents"),
         (
@@ -212,4 +212,73 @@ fn a_damaged_file_never_panics() {
         read_bytes("car.glb", &bytes)
     };
     assert!((50..450).contains(&(0..500).map(damage).filter(Result::is_ok).count()));
+}
+
+#[test]
+fn what_the_format_allows_is_read() {
+    let pointer = json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": "/nodes/0/scale"}}});
+    let animation = json!({"channels": [{"sampler": 0, "target": pointer}], "samplers": [{"input": 0, "output": 0}]});
+    for edits in [
+        vec![("/scenes", json!([{"nodes": [0]}, {"name": "empty"}]))],
+        vec![("/scenes", json!([{}, {"nodes": [0]}])), ("/scene", json!(0))],
+        vec![("/animations", json!([animation])), ("/extensionsRequired", json!(["KHR_animation_pointer"]))],
+        vec![("/accessors/0/count", json!(4.0))],
+        vec![
+            ("/textures", json!([{"extensions": {"EXT_texture_webp": {"source": 0}}}])),
+            ("/extensionsRequired", json!(["EXT_texture_webp"])),
+        ],
+    ] {
+        assert_eq!(read(&edits).unwrap(), read(&[]).unwrap(), "{edits:?}");
+    }
+    let text = format!("\u{feff}{}", square());
+    let utf_16 = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    assert_eq!(read_bytes("car.gltf", &utf_16).unwrap(), read(&[]).unwrap());
+    let two = read(&[("/scenes", json!([{"nodes": [0]}, {"nodes": [0]}]))]).unwrap();
+    assert_eq!(two.notes, ["further scenes are ignored: 1"]);
+}
+
+#[test]
+fn a_textures_alpha_cuts_or_makes_glass_as_the_mode_says() {
+    let mut bytes = Cursor::new(Vec::new());
+    let bands = image::RgbaImage::from_fn(64, 64, |x, _| [255, 255, 255, [0, 77, 179, 255][x as usize / 16]].into());
+    bands.write_to(&mut bytes, ImageFormat::Png).unwrap();
+    let image = json!([{"uri": format!("data:image/png;base64,{}", STANDARD.encode(bytes.into_inner()))}]);
+    for (mode, cutoff, start, second_band) in
+        [("OPAQUE", 0.5, 0.0, 255), ("MASK", 0.5, 0.5, 255), ("MASK", 0.8, 0.75, 255), ("BLEND", 0.5, 0.25, 152)]
+    {
+        let edits = [("/materials/0/alphaMode", json!(mode)), ("/materials/0/alphaCutoff", json!(cutoff))];
+        let mesh = read(&[&edits[..], &[("/images", image.clone())]].concat()).unwrap().mesh;
+        assert!((mesh.bounds().0.x - start).abs() < 0.01, "{mode} from {}", mesh.bounds().0);
+        assert!((mesh.material_areas()[0].1 as f32 - (1.0 - start)).abs() < 0.01, "{mode}");
+        assert_eq!(mesh.materials[0].texture.as_ref().unwrap()[(20, 0)][0], second_band, "{mode}");
+    }
+    let clear = json!([{"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0]}}]);
+    assert_fails_with(read(&[("/materials", clear)]), &["car.gltf", "all of it is transparent"]);
+}
+
+#[test]
+fn draco_is_unpacked_and_damage_to_it_never_panics() {
+    // The square, from Google's encoder.
+    let packed = "RFJBQ08CAgEBAAAABAIBAgAAAR//ARH/AREC/wAAAAAAAQAJAwAAAgEDCQIAAQIBAQEAAwMBMAEQAwAogpgAAAAAAP8/AAAAAAAAAAAA\
+                  AAAAAAAAAIA/DgEBAQADAwEgASADAPCDpgAAAAAA/w8AAAAAAAAAAAAAAACAPww=";
+    let unpack = |bytes: &[u8]| {
+        let draco =
+            json!({"KHR_draco_mesh_compression": {"bufferView": 0, "attributes": {"POSITION": 0, "TEXCOORD_0": 1}}});
+        let accessor = |shape, component, count| json!({"type": shape, "componentType": component, "count": count});
+        read(&[
+            ("/extensionsRequired", json!(["KHR_draco_mesh_compression"])),
+            ("/meshes/0/primitives", json!([{"attributes": {"POSITION": 1}, "indices": 0, "extensions": draco}])),
+            ("/accessors", json!([accessor("SCALAR", 5123, 6), accessor("VEC3", 5126, 4)])),
+            ("/bufferViews", json!([{"buffer": 0, "byteLength": bytes.len()}])),
+            ("/buffers/0/uri", json!(format!("data:;base64,{}", STANDARD.encode(bytes)))),
+        ])
+    };
+    let whole = STANDARD.decode(packed).unwrap();
+    let mesh = unpack(&whole).unwrap().mesh;
+    assert_eq!(areas(&mesh), [Vector::z() / 2.0; 2]);
+    assert!(mesh.vertices.iter().all(|it| it.uv == Uv::new(it.position.x, 1.0 - it.position.y)));
+    assert_fails_with(unpack(&whole[..60]), &["car.gltf", "Draco"]);
+    let damaged =
+        |at: usize| Vec::from_iter((0..).zip(&whole).map(|(place, byte)| if place == at { !byte } else { *byte }));
+    assert!((0..whole.len()).filter(|&at| unpack(&damaged(at)).is_err()).count() > 20);
 }

@@ -1,5 +1,6 @@
 //! The renderer through its public interface.
 
+mod downloaded;
 mod drawing;
 mod files;
 mod fixtures;

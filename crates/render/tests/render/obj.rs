@@ -77,16 +77,25 @@ fn a_square_reads_the_same_however_it_is_spelt() {
         (" ", "\t"),
         ("2/2 ", "2/2 \\\r\n "),
         ("-1/-1", "4/4 # the last"),
-        ("v 1 0 0", "v 1 0 0 0.5 0.5 0.5 1"),
         ("v 1 0 0", "v 2 0 0 2"),
         ("vt 1 0", "vt 1"),
-        ("usemtl paint", "usemtl paint\nl 1 2 3\np 1\nf 1 2\ns 1"),
         ("f 1/1 2/2 3/3 -1/-1", "vn nan -1.#IND 0\nf 1/1/1 2/2/1 3/3/1 4/4/1"),
         ("f 1/1", "vn 1 0 0\nf 1/1/1"),
         ("parts\\look.mtl", "PARTS/Look.MTL"),
-        ("parts\\look.mtl", "absent.mtl parts/look.mtl"),
     ] {
         assert_eq!(folder.read_whole(text.replace(from, to)).unwrap(), plain, "{to:?}");
+    }
+    for (from, to, note) in [
+        ("v 1 0 0", "v 1 0 0 0.5 0.5 0.5 1", "vertex colours are ignored: 1"),
+        (
+            "usemtl paint",
+            "usemtl paint\nl 1 2 3\np 1\nf 1 2\ns 1",
+            "points, lines and free-form surfaces are ignored: 3",
+        ),
+        ("parts\\look.mtl", "absent.mtl parts/look.mtl", "the material library `absent.mtl` was not found"),
+    ] {
+        let noted = MeshFile { notes: vec![note.into()], ..plain.clone() };
+        assert_eq!(folder.read_whole(text.replace(from, to)).unwrap(), noted);
     }
 }
 
@@ -120,7 +129,7 @@ fn textures_are_found_behind_options_and_wrong_paths() {
         folder.write(library, [b"newmtl paint\n", line].concat());
         let file = folder.read(&SQUARE.replace("parts\\look.mtl", &library["meshes/".len()..])).unwrap();
         assert!(file.mesh.materials[0].texture.is_some(), "{:?}", file.notes);
-        assert_eq!(file.notes.len(), usize::from(moved));
+        assert_eq!(file.notes.len(), usize::from(moved || line.starts_with(b"map_Kd -s")));
     }
 }
 

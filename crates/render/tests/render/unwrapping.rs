@@ -221,7 +221,8 @@ fn real_cars_get_a_body_and_an_atlas_without_overlap() {
     ] {
         let model = Model::new(read_mesh(&cars.join(file)).unwrap().mesh, Paint::default()).unwrap();
         assert!(model.notes()[0].contains(body) && model.notes()[1].contains("new atlas"), "{:?}", model.notes());
-        assert_eq!(Model::new(model.mesh().clone(), Paint::default()).unwrap().notes().len(), 1, "{file}");
+        let again = Model::new(model.mesh().clone(), Paint::default()).unwrap().notes();
+        assert_eq!(again.iter().filter(|note| !note.contains("back to back")).count(), 1, "{file}");
     }
 }
 

@@ -5,24 +5,37 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use gltf_json::buffer::View;
-use gltf_json::mesh::Semantic;
+use gltf_json::mesh::{Mode, Semantic};
 use gltf_json::root::Get;
 use gltf_json::validation::Checked;
 use gltf_json::{Index, Root};
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
+use super::{draco, json};
 use crate::formats::assets::Assets;
-use crate::formats::reading::{MAX_FILE_BYTES, read_bytes};
+use crate::formats::reading::{MAX_FILE_BYTES, decode, ignored, read_bytes};
 use crate::{Error, Result};
 
-/// The beginnings of the names of extensions that are understood, or that only refine light and shading.
-const HARMLESS_EXTENSIONS: [&str; 4] =
-    ["KHR_materials_", "KHR_lights_", "KHR_texture_transform", "KHR_mesh_quantization"];
+/// The beginnings of the names of extensions that are understood, or that change neither shapes nor base colours.
+const HARMLESS_EXTENSIONS: [&str; 9] = [
+    "KHR_materials_",
+    "KHR_lights_",
+    "EXT_lights_",
+    "KHR_animation_",
+    "KHR_xmp",
+    "KHR_texture_transform",
+    "KHR_mesh_quantization",
+    "EXT_texture_webp",
+    draco::EXTENSION,
+];
 
 /// A parsed file. No index or length in it is trusted.
 pub(super) struct Document<'a> {
     pub path: &'a Path,
     pub root: Root,
+    /// For the extensions that `root` lacks.
+    pub json: Value,
     buffers: Vec<Vec<u8>>,
 }
 
@@ -38,16 +51,21 @@ impl<'a> Document<'a> {
         let (json, mut binary) = if bytes.starts_with(b"glTF") {
             split_glb(&bytes).ok_or_else(|| Error::read(path, "it is cut short, or not a GLB file of version 2"))?
         } else {
-            (bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes), None)
+            (&bytes[..], None)
         };
-        let root = Root::from_slice(json).map_err(|error| invalid(path, error))?;
+        let mut json =
+            serde_json::from_str(decode(json).trim_end_matches('\0')).map_err(|error| invalid(path, error))?;
+        let root = json::parse(&mut json).map_err(|error| invalid(path, error))?;
         let harmless = |name: &&String| HARMLESS_EXTENSIONS.iter().any(|known| name.starts_with(known));
         if let Some(name) = root.extensions_required.iter().find(|name| !harmless(name)) {
-            let cure = "export it again without compression, and with PNG or JPEG textures";
+            let cure = match name.ends_with("meshopt_compression") {
+                true => "unpack it with `gltf-transform copy`, or export it again without meshopt",
+                false => "export it again without that, and with PNG or JPEG textures",
+            };
             return Err(Error::read(path, format!("it needs the extension {name}, which is not supported; {cure}")));
         }
 
-        let mut document = Self { path, root, buffers: Vec::new() };
+        let mut document = Self { path, root, json, buffers: Vec::new() };
         let mut total = 0;
         for buffer in &document.root.buffers {
             let bytes = match buffer.uri.as_deref().map(|uri| document.source(uri)).transpose()? {
@@ -55,7 +73,7 @@ impl<'a> Document<'a> {
                 None => binary.take().unwrap_or_default().to_vec(),
                 Some(Source::Embedded(bytes)) => bytes,
                 Some(Source::File(name)) => {
-                    let file = assets.find(path, &name).ok_or_else(|| {
+                    let file = assets.find(path, &name)?.ok_or_else(|| {
                         let cure = "put it beside this file, since URLs are never fetched";
                         Error::read(path, format!("its buffer `{name:.200}` was not found; {cure}"))
                     })?;
@@ -100,12 +118,19 @@ impl<'a> Document<'a> {
 
     /// Notes on what changes the look in other viewers, but not here.
     pub fn ignored_features(&self) -> impl Iterator<Item = String> {
-        let mut primitives = self.root.meshes.iter().flat_map(|mesh| &mesh.primitives);
-        let coloured = primitives.any(|part| part.attributes.contains_key(&Checked::Valid(Semantic::Colors(0))));
-        let instanced = self.root.extensions_used.iter().any(|name| name == "EXT_mesh_gpu_instancing");
-        let features =
-            [(coloured, "vertex colours"), (!self.root.skins.is_empty(), "skins"), (instanced, "GPU instances")];
-        features.into_iter().filter(|(used, _)| *used).map(|(_, what)| format!("the file's {what} are ignored"))
+        let parts = self.root.meshes.iter().flat_map(|mesh| &mesh.primitives);
+        let coloured = parts.clone().filter(|part| part.attributes.contains_key(&Checked::Valid(Semantic::Colors(0))));
+        let surfaces = [Mode::Triangles, Mode::TriangleStrip, Mode::TriangleFan].map(Checked::Valid);
+        let nodes = self.json["nodes"].as_array().into_iter().flatten();
+        let instanced = nodes.filter(|node| node["extensions"]["EXT_mesh_gpu_instancing"].is_object());
+        let features = [
+            (coloured.count(), "the vertex colours of primitives"),
+            (parts.clone().filter(|part| !surfaces.contains(&part.mode)).count(), "primitives of points or lines"),
+            (parts.filter(|part| part.targets.is_some()).count(), "the morph targets of primitives"),
+            (self.root.skins.len(), "skins"),
+            (instanced.count(), "the GPU instances of nodes"),
+        ];
+        features.into_iter().filter_map(|(count, what)| ignored(count, what))
     }
 
     pub fn invalid(&self, problem: impl std::fmt::Display) -> Error {

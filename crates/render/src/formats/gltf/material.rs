@@ -7,15 +7,15 @@ use gltf_json::material::AlphaMode;
 use gltf_json::texture::Info;
 use gltf_json::validation::Checked::Valid;
 use gltf_json::{Image, Index};
-use image::{ImageFormat, RgbImage};
+use image::RgbImage;
 use nalgebra::{Matrix2x3, Vector2};
 
 use super::document::{Document, Source};
 use crate::Result;
-use crate::formats::assets::Assets;
-use crate::formats::reading::{grey, unit};
+use crate::formats::assets::{Assets, Texture};
+use crate::formats::cutouts::{CLEAR, Opacity};
+use crate::formats::reading::{grey, to_linear, to_srgb, unit};
 use crate::geometry::Material;
-use crate::imaging::files::decode_rgb8;
 
 /// The linear colour of what shows through glass. The renderer is opaque, and a car's cabin is dark.
 const CABIN: f32 = 0.015;
@@ -38,7 +38,7 @@ pub(super) struct Look {
 pub(super) struct Materials {
     list: Vec<Material>,
     looks: HashMap<Option<Index<gltf_json::Material>>, Look>,
-    images: HashMap<Index<Image>, Option<Arc<RgbImage>>>,
+    images: HashMap<Index<Image>, Option<Texture>>,
 }
 
 impl Materials {
@@ -84,26 +84,49 @@ impl Materials {
         };
         let [red, green, blue, alpha] = factor.map(unit);
         let transmission = extensions.and_then(|all| all.transmission.as_ref()).map(|it| it.transmission_factor.0);
-        let blended = if entry.alpha_mode == Valid(AlphaMode::Blend) { alpha } else { 1.0 };
-        let opacity = blended * (1.0 - unit(transmission.unwrap_or_default()));
+        let (is_blended, is_masked) =
+            (entry.alpha_mode == Valid(AlphaMode::Blend), entry.alpha_mode == Valid(AlphaMode::Mask));
+        let opacity = if is_blended { alpha } else { 1.0 } * (1.0 - unit(transmission.unwrap_or_default()));
 
         // Factors are linear, and textures and our colours are sRGB.
-        let tint = |linear: f32, factor: f32| to_srgb(opacity * factor * linear + (1.0 - opacity) * CABIN);
+        let tint =
+            |linear: f32, factor: f32, opacity: f32| to_srgb(opacity * factor * linear + (1.0 - opacity) * CABIN);
         let factors = [red, green, blue];
         let gloss = opacity * POLISHED * unit(smoothness) + (1.0 - opacity);
-        let mut material = Material::plain(&name, factors.map(|factor| tint(1.0, factor)), gloss);
-        if let Some(info) = info {
-            material.texture = self.image(document, document.get(info.index)?.source, &name, assets)?;
+        let mut material = Material::plain(&name, factors.map(|factor| tint(1.0, factor, opacity)), gloss);
+        let mut texel_alpha = None;
+        if let Some(info) = info
+            && let Some(texture) = self.image(document, document.get(info.index)?.source, &name, assets)?
+        {
+            (material.texture, texel_alpha) = (Some(texture.colours), texture.alpha);
         }
-        if let Some(texture) = material.texture.as_mut().filter(|_| factors != [1.0; 3] || opacity < 1.0) {
-            let tables: [[u8; 256]; 3] = factors.map(|factor| {
-                std::array::from_fn(|level| (255.0 * tint(to_linear(level as f32 / 255.0), factor)).round() as u8)
-            });
-            let mut tinted = RgbImage::clone(texture);
-            for pixel in tinted.pixels_mut() {
+
+        let (number, cutoff) = (self.list.len(), entry.alpha_cutoff.map_or(0.5, |cutoff| cutoff.0));
+        match (&texel_alpha, Opacity::uniform(&name, alpha)) {
+            (_, Some(nowhere)) if is_blended => assets.opacities.extend([(number as u32, nowhere)]),
+            _ if is_masked && alpha < cutoff => assets.opacities.extend([(number as u32, Opacity::Nowhere)]),
+            (Some(levels), _) if is_blended => assets.cut_below(number, levels, CLEAR)?,
+            (Some(levels), _) if is_masked && cutoff > 0.0 => assets.cut_below(number, levels, cutoff / alpha)?,
+            _ => {}
+        }
+
+        let glass = texel_alpha.filter(|_| is_blended);
+        if let Some(texture) =
+            material.texture.as_mut().filter(|_| factors != [1.0; 3] || opacity < 1.0 || glass.is_some())
+        {
+            assets.count(texture.len())?;
+            let table = |texel_alpha: u8| -> [[u8; 256]; 3] {
+                let opacity = opacity * (f32::from(texel_alpha) / 255.0);
+                let tinted = |level: usize, factor| 255.0 * tint(to_linear(level as f32 / 255.0), factor, opacity);
+                factors.map(|factor| std::array::from_fn(|level| tinted(level, factor).round() as u8))
+            };
+            let (mut tables, mut tinted) = (vec![None; 256], RgbImage::clone(texture));
+            for (texel, pixel) in tinted.pixels_mut().enumerate() {
+                let level = glass.as_ref().map_or(u8::MAX, |levels| levels.as_raw()[texel]);
+                let tables = tables[usize::from(level)].get_or_insert_with(|| table(level));
                 pixel.0 = [0, 1, 2].map(|channel| tables[channel][usize::from(pixel[channel])]);
             }
-            *texture = assets.keep(tinted)?;
+            *texture = Arc::new(tinted);
         }
         Ok((material, info.as_ref()))
     }
@@ -114,27 +137,19 @@ impl Materials {
         index: Index<Image>,
         material: &str,
         assets: &mut Assets,
-    ) -> Result<Option<Arc<RgbImage>>> {
+    ) -> Result<Option<Texture>> {
         if let Some(image) = self.images.get(&index) {
             return Ok(image.clone());
         }
         let source = match document.root.get(index) {
             Some(Image { uri: Some(uri), .. }) => document.source(uri)?,
             Some(Image { buffer_view: Some(view), .. }) => Source::Embedded(document.bytes(*view)?.to_vec()),
-            // Only an extension, such as the one for WebP, holds the picture.
+            // Only an extension, such as the one for Basis, holds the picture.
             _ => Source::Embedded(Vec::new()),
         };
         let image = match source {
             Source::File(name) => assets.texture(document.path, &name, material)?,
-            Source::Embedded(bytes)
-                if matches!(image::guess_format(&bytes), Ok(ImageFormat::Png | ImageFormat::Jpeg)) =>
-            {
-                Some(assets.keep(decode_rgb8(document.path, bytes)?)?)
-            }
-            Source::Embedded(_) => {
-                assets.lack_texture("embedded", material, "is not a PNG or JPEG image");
-                None
-            }
+            Source::Embedded(bytes) => assets.embedded(bytes, material)?,
         };
         self.images.insert(index, image.clone());
         Ok(image)
@@ -149,12 +164,4 @@ fn mapping(info: &Info) -> (u32, Matrix2x3<f32>) {
     let ((sin, cos), [across, down]) = (transform.rotation.0.sin_cos(), transform.scale.0);
     let columns = [Vector2::new(cos, -sin) * across, Vector2::new(sin, cos) * down, transform.offset.0.into()];
     (transform.tex_coord.unwrap_or(info.tex_coord), Matrix2x3::from_columns(&columns))
-}
-
-fn to_srgb(linear: f32) -> f32 {
-    if linear <= 0.003_130_8 { 12.92 * linear } else { unit(1.055 * linear.powf(2.4f32.recip()) - 0.055) }
-}
-
-fn to_linear(srgb: f32) -> f32 {
-    if srgb <= 0.040_45 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
 }

@@ -2,6 +2,8 @@
 
 mod accessor;
 mod document;
+mod draco;
+mod json;
 mod material;
 mod primitive;
 mod scene;
@@ -22,7 +24,7 @@ use crate::geometry::{Face, Mesh, Vertex};
 /// The file's default scene as one mesh, with its nodes in depth-first order.
 pub(crate) fn read(path: &Path, assets: &mut Assets) -> Result<Mesh> {
     let document = Document::open(path, assets)?;
-    let instances = scene::instances(&document)?;
+    let instances = scene::instances(&document, &mut assets.remarks)?;
 
     // A small file can place a mesh very many times, so the count comes before any work.
     let meshes = document.root.meshes.iter();
@@ -34,9 +36,7 @@ pub(crate) fn read(path: &Path, assets: &mut Assets) -> Result<Mesh> {
     for (index, transform) in instances {
         let shape = match shapes.entry(index) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(primitive::read_shape(&document, &document.root.meshes[index], &mut materials, assets)?)
-            }
+            Entry::Vacant(entry) => entry.insert(primitive::read_shape(&document, index, &mut materials, assets)?),
         };
         place(&mut whole, shape, &transform);
     }

@@ -9,6 +9,7 @@ use gltf_json::{Accessor, Index};
 
 use super::accessor::Array;
 use super::document::Document;
+use super::draco;
 use super::material::{Look, Materials};
 use crate::formats::assets::Assets;
 use crate::geometry::{Face, Mesh, Vertex};
@@ -22,17 +23,23 @@ pub(super) fn count_triangles(document: &Document, mesh: &gltf_json::Mesh) -> Re
 /// A mesh in its own frame. Its faces refer to `materials`.
 pub(super) fn read_shape(
     document: &Document,
-    mesh: &gltf_json::Mesh,
+    mesh: usize,
     materials: &mut Materials,
     assets: &mut Assets,
 ) -> Result<Mesh> {
     let mut shape = Mesh::default();
-    for primitive in &mesh.primitives {
+    for (index, primitive) in document.root.meshes[mesh].primitives.iter().enumerate() {
         if let Some(positions) = attribute(primitive, Semantic::Positions)
             && triangles(document, primitive)? > 0
         {
             let look = materials.look(document, primitive.material, assets)?;
-            append(&mut shape, document, primitive, positions, look)?;
+            let packed = &document.json["meshes"][mesh]["primitives"][index]["extensions"][draco::EXTENSION];
+            // A file may hold the plain data too, for readers without the extension.
+            if packed.is_object() && document.get(positions)?.buffer_view.is_none() {
+                draco::append(&mut shape, document, packed, triangles(document, primitive)?, look)?;
+            } else {
+                append(&mut shape, document, primitive, positions, look)?;
+            }
         }
     }
     Ok(shape)

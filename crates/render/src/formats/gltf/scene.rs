@@ -5,10 +5,12 @@ use nalgebra::{Matrix4, Quaternion, UnitQuaternion};
 
 use super::document::Document;
 use crate::Result;
+use crate::formats::reading::ignored;
 
 /// The index of each placed mesh, with its transform to the world, in depth-first order.
-pub(super) fn instances(document: &Document) -> Result<Vec<(usize, Matrix4<f32>)>> {
-    let mut pending: Vec<_> = roots(document)?.into_iter().rev().map(|node| (node, Matrix4::identity())).collect();
+pub(super) fn instances(document: &Document, notes: &mut Vec<String>) -> Result<Vec<(usize, Matrix4<f32>)>> {
+    let mut pending: Vec<_> =
+        roots(document, notes)?.into_iter().rev().map(|node| (node, Matrix4::identity())).collect();
     let mut visited = vec![false; document.root.nodes.len()];
     let mut instances = Vec::new();
     while let Some((index, parent)) = pending.pop() {
@@ -27,10 +29,13 @@ pub(super) fn instances(document: &Document) -> Result<Vec<(usize, Matrix4<f32>)
     Ok(instances)
 }
 
-/// The nodes of the default scene, or of the first, or else all that have no parent.
-fn roots(document: &Document) -> Result<Vec<Index<Node>>> {
+/// The nodes of the default scene, or of the first that has any, or else all that have no parent.
+fn roots(document: &Document, notes: &mut Vec<String>) -> Result<Vec<Index<Node>>> {
     let root = &document.root;
-    if let Some(scene) = root.scene.map(|index| document.get(index)).transpose()?.or(root.scenes.first()) {
+    let filled = root.scenes.iter().filter(|scene| !scene.nodes.is_empty());
+    let default = root.scene.map(|index| document.get(index)).transpose()?.filter(|scene| !scene.nodes.is_empty());
+    if let Some(scene) = default.or(filled.clone().next()) {
+        notes.extend(ignored(filled.count() - 1, "further scenes"));
         return Ok(scene.nodes.clone());
     }
     let mut is_root = vec![true; root.nodes.len()];

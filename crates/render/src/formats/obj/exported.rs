@@ -8,12 +8,13 @@ use std::str::FromStr;
 use super::read::read;
 use super::write::{HEADER, MASKED, VERSION};
 use crate::formats::assets::Assets;
-use crate::formats::reading::{finish, read_text};
+use crate::formats::load::MeshReader;
+use crate::formats::reading::{decode, finish, read_text};
 use crate::geometry::Mesh;
 use crate::{Error, Result, Vector};
 
 /// Room for the first two lines.
-const HEADER_BYTES: u64 = 256;
+const HEADER_BYTES: u64 = 512;
 
 /// An exported mesh.
 pub(crate) struct Export {
@@ -25,18 +26,18 @@ pub(crate) struct Export {
 }
 
 /// `None` if the file does not start as an export does.
-pub(crate) fn read_export(path: &Path) -> Result<Option<Export>> {
+pub(crate) fn read_export(path: &Path, reader: &MeshReader) -> Result<Option<Export>> {
     let mut start = Vec::new();
     let header = File::open(path).and_then(|file| file.take(HEADER_BYTES).read_to_end(&mut start));
     header.map_err(|error| Error::read(path, error))?;
-    let start = String::from_utf8_lossy(&start);
-    let mut lines = start.trim_start_matches('\u{feff}').lines();
+    let start = decode(&start);
+    let mut lines = start.lines();
     let Some(version) = lines.next().and_then(|line| line.strip_prefix(HEADER)) else { return Ok(None) };
     if version.trim() != VERSION {
         return Err(Error::read(path, format!("it is in format {version}, and this version reads {VERSION}; upgrade")));
     }
-    let mut assets = Assets::new(path);
-    let mut mesh = finish(read(path, &mut assets)?.0, path)?;
+    let mut assets = Assets::new(path, reader)?;
+    let mut mesh = finish(read(path, &mut assets)?.0, path, reader.legacy)?;
     assets.check_complete()?;
     undo_rounding(&mut mesh, &read_text(path)?).ok_or_else(|| {
         Error::read(path, "it was edited after its export; remove its first line to read it as any other mesh")

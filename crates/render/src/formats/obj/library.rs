@@ -4,20 +4,28 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use image::imageops::grayscale;
+
 use super::tidy::{DEFAULT_MATERIAL, material_name, split_keyword, statements};
 use crate::formats::assets::Assets;
-use crate::formats::reading::{grey, read_text, unit};
+use crate::formats::cutouts::{CLEAR, Opacity};
+use crate::formats::reading::{grey, ignored, read_text, to_srgb, unit};
 use crate::geometry::Material;
 use crate::{Error, Result};
 
 /// The most names of undefined materials that a note lists.
 const LISTED_NAMES: usize = 8;
 
-/// A material whose texture has not been read yet.
+/// A material whose textures have not been read yet.
 struct Entry {
     material: Material,
-    /// The MTL file, and its name for the texture.
-    texture: Option<(Rc<Path>, String)>,
+    library: Rc<Path>,
+    /// What follows `map_Kd`, and what follows `map_d`.
+    maps: [String; 2],
+    /// `d`. Exporters disagree on which way round `Tr` is.
+    opacity: Option<f32>,
+    /// Whether its `Kd` was linear.
+    is_linear: bool,
 }
 
 /// The materials called `names`, from the libraries that an OBJ file's `mtllib` lines give.
@@ -30,9 +38,9 @@ pub(super) fn materials(
     let mut entries = HashMap::new();
     let (mut seen_lines, mut seen_files) = (HashSet::new(), HashSet::new());
     for line in libraries.iter().filter(|line| !line.is_empty() && seen_lines.insert(*line)) {
-        for path in locate(obj, line, assets).into_iter().filter(|path| seen_files.insert(path.clone())) {
+        for path in locate(obj, line, assets)?.into_iter().filter(|path| seen_files.insert(path.clone())) {
             assets.record(&path);
-            read_library(path.into(), &mut entries)?;
+            read_library(path.into(), assets.legacy, &mut entries)?;
         }
     }
 
@@ -41,52 +49,89 @@ pub(super) fn materials(
     if !undefined.is_empty() {
         let more = if undefined.len() > LISTED_NAMES { " and more" } else { "" };
         let listed = undefined[..undefined.len().min(LISTED_NAMES)].join(", ");
-        assets.remarks.push(format!("plain grey stands in for the undefined materials {listed}{more}"));
+        assets
+            .remarks
+            .push(format!("plain grey stands in for {} undefined materials: {listed}{more}", undefined.len()));
     }
-    let finish = |&name: &&str| {
-        let Some(Entry { mut material, texture }) = entries.remove(name) else { return Ok(grey(name)) };
-        if let Some((library, file)) = texture {
-            material.texture = assets.texture(&library, &file, name)?;
+    let used = names.iter().filter_map(|&name| entries.get(name));
+    if let linear @ 1.. = used.clone().filter(|entry| entry.is_linear && entry.maps[0].is_empty()).count() {
+        assets.remarks.push(format!("Blender wrote the materials, so {linear} `Kd` colours are taken as linear"));
+    }
+    let is_moved = |map: &&String| map.split_whitespace().any(|word| ["-s", "-o"].contains(&word));
+    let moved = used.clone().flat_map(|entry| &entry.maps).filter(is_moved).count();
+    assets.remarks.extend(ignored(moved, "the scales and offsets of textures"));
+    // Some exporters write the opacity the wrong way round, and no one means a whole mesh to be invisible.
+    let is_any_opaque = names.iter().any(|&name| entries.get(name).is_none_or(|entry| entry.opacity != Some(0.0)));
+
+    let finish = |(index, &name): (usize, &&str)| {
+        let Some(Entry { mut material, library, maps, opacity, .. }) = entries.remove(name) else {
+            return Ok(grey(name));
+        };
+        if let Some(file) = texture_name(&maps[0]) {
+            material.texture = assets.texture(&library, file, name)?.map(|texture| texture.colours);
+        }
+        if let Some(file) = texture_name(&maps[1]).filter(|_| !assets.legacy) {
+            let is_shared = texture_name(&maps[0]) == Some(file);
+            // A colour texture that is named again stands for its alpha, and any other map for its brightness too.
+            let levels = assets.texture(&library, file, name)?.and_then(|texture| {
+                texture.alpha.or_else(|| (!is_shared).then(|| grayscale(&*texture.colours).into()))
+            });
+            levels.map_or(Ok(()), |levels| assets.cut_below(index, &levels, CLEAR))?;
+        } else if let Some(opacity) = opacity.filter(|_| is_any_opaque).and_then(|it| Opacity::uniform(name, it)) {
+            assets.opacities.insert(index as u32, opacity);
         }
         Ok(material)
     };
-    names.iter().map(finish).collect()
+    names.iter().enumerate().map(finish).collect()
 }
 
 /// The files of an `mtllib` line, which holds one name that may have spaces, or several names.
-fn locate(obj: &Path, line: &str, assets: &mut Assets) -> Vec<PathBuf> {
-    if let Some(path) = assets.find(obj, line) {
-        return vec![path];
+fn locate(obj: &Path, line: &str, assets: &mut Assets) -> Result<Vec<PathBuf>> {
+    if let Some(path) = assets.find(obj, line)? {
+        return Ok(vec![path]);
     }
     let escaped = line.replace("\\ ", "\0");
     let names = escaped.split_whitespace().map(|name| name.replace('\0', " "));
-    let found: Vec<_> = names.filter_map(|name| assets.find(obj, &name)).collect();
-    if !found.is_empty() {
-        return found;
+    let found: Vec<_> = names.clone().map(|name| assets.find(obj, &name)).collect::<Result<_>>()?;
+    if found.iter().any(Option::is_some) {
+        let lost = names.zip(&found).filter(|(_, path)| path.is_none());
+        assets.remarks.extend(lost.map(|(name, _)| format!("the material library `{name}` was not found")));
+        return Ok(found.into_iter().flatten().collect());
     }
     // Renaming a pair of files leaves the old name inside.
     let namesake = obj.with_extension("mtl");
     if namesake.is_file() {
-        assets.remarks.push(format!("`{line}` was not found; using {}", namesake.display()));
-        return vec![namesake];
+        assets.check(&namesake)?;
+        assets.remarks.push(format!("`{line}` was not found; using {}", assets.shown(&namesake).display()));
+        return Ok(vec![namesake]);
     }
     assets.missing.push(format!("the material library `{line}` was not found; put it beside the OBJ file"));
-    Vec::new()
+    Ok(Vec::new())
 }
 
-fn read_library(path: Rc<Path>, entries: &mut HashMap<String, Entry>) -> Result<()> {
-    let mut read = Vec::new();
-    for (statement, _) in statements(&read_text(&path)?) {
+fn read_library(path: Rc<Path>, legacy: bool, entries: &mut HashMap<String, Entry>) -> Result<()> {
+    let (text, mut read) = (read_text(&path)?, Vec::new());
+    // The format does not say. Blender writes its linear values, and other programs what their colour pickers show.
+    let mut heading = text.lines().map(str::trim).take_while(|line| line.is_empty() || line.starts_with('#'));
+    let is_linear = !legacy && heading.any(|line| line.trim_start_matches(['#', ' ', '\t']).starts_with("Blender"));
+    for (statement, _) in statements(&text) {
         let (keyword, rest) = split_keyword(&statement);
         let colour = || {
             let problem = || Error::read(&*path, format!("the colour `{statement:.80}` needs one number or three"));
             parse_colour(rest).ok_or_else(problem)
         };
         match (keyword.to_lowercase().as_str(), read.last_mut()) {
-            ("newmtl", _) => read.push(Entry { material: grey(material_name(rest)), texture: None }),
-            ("kd", Some(entry)) => entry.material.colour = colour()?.into(),
+            ("newmtl", _) => {
+                let (material, maps) = (grey(material_name(rest)), Default::default());
+                read.push(Entry { material, library: path.clone(), maps, opacity: None, is_linear });
+            }
+            ("kd", Some(entry)) => {
+                entry.material.colour = colour()?.map(|it| if is_linear { to_srgb(it) } else { it }).into()
+            }
             ("ks", Some(entry)) => entry.material.gloss = colour()?[1],
-            ("map_kd", Some(entry)) => entry.texture = texture_name(rest).map(|name| (path.clone(), name.into())),
+            ("d", Some(entry)) => entry.opacity = parse_colour(rest).map(|[opacity, ..]| opacity),
+            ("map_kd", Some(entry)) => entry.maps[0] = rest.into(),
+            ("map_d", Some(entry)) => entry.maps[1] = rest.into(),
             _ => {}
         }
     }

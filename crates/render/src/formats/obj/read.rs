@@ -9,7 +9,7 @@ use super::library;
 use super::polygon::triangulate;
 use super::tidy::Tidy;
 use crate::formats::assets::Assets;
-use crate::formats::reading::read_text;
+use crate::formats::reading::{ignored, read_text};
 use crate::geometry::{Face, Mesh, Vertex};
 use crate::{Error, Point, Result, Uv, Vector};
 
@@ -34,6 +34,8 @@ pub(crate) fn read(path: &Path, assets: &mut Assets) -> Result<(Mesh, bool)> {
         append(&mut mesh, &part.mesh, material);
     }
     mesh.materials = library::materials(path, &tidy.libraries, &names, assets)?;
+    assets.remarks.extend(ignored(tidy.unused[0], "points, lines and free-form surfaces"));
+    assets.remarks.extend(ignored(tidy.unused[1], "vertex colours"));
     Ok((mesh, metres_y_up))
 }
 

@@ -23,6 +23,8 @@ pub(super) struct Tidy {
     pub materials: Vec<String>,
     /// What follows each `mtllib`.
     pub libraries: Vec<String>,
+    /// The number of points, lines and free-form surfaces, and that of vertices with a colour.
+    pub unused: [usize; 2],
 }
 
 /// Whether corners have a UV, and whether they have a normal.
@@ -41,7 +43,11 @@ impl Tidy {
             let values = rest.split_ascii_whitespace().take_while(|word| !word.starts_with('#'));
             match keyword {
                 // Colours may follow a position, and a single fourth number is its weight.
-                "v" => tidy.push(keyword, values.clone().take(if values.count() == 4 { 4 } else { 3 })),
+                "v" => {
+                    let count = values.clone().count();
+                    tidy.unused[1] += usize::from(count >= 6);
+                    tidy.push(keyword, values.take(if count == 4 { 4 } else { 3 }));
+                }
                 "vt" => tidy.push(keyword, values.chain(["0"]).take(2)),
                 // A degenerate face gets a normal such as `nan` or `-1.#IND`. Zero has it computed.
                 "vn" if rest.contains("nan") || rest.contains(".#") => tidy.push(keyword, ["0"; 3]),
@@ -59,8 +65,11 @@ impl Tidy {
                             let _ = writeln!(tidy.geometry, "o {material}");
                         }
                         tidy.push(keyword, values.map(|corner| reduce(corner, shared)));
+                    } else {
+                        tidy.unused[0] += 1;
                     }
                 }
+                "p" | "l" | "curv" | "surf" => tidy.unused[0] += 1,
                 "o" | "g" => part = None,
                 "usemtl" => material = tidy.index_of(material_name(rest), &mut indices),
                 "mtllib" => tidy.libraries.push(rest.into()),
