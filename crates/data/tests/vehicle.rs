@@ -80,6 +80,13 @@ fn the_built_in_car_has_a_cars_size_and_an_even_atlas_without_overlap() {
 }
 
 #[test]
+fn the_built_in_car_has_no_doubled_faces_and_can_lose_a_material() {
+    assert_eq!(BUILT_IN.notes().len(), 1, "{:?}", BUILT_IN.notes());
+    let (mesh, _) = VehicleOptions { drop: vec!["glass".into()], ..Default::default() }.placed_mesh().unwrap();
+    assert_eq!(mesh.material_areas().len() + 1, BUILT_IN.model().mesh().material_areas().len());
+}
+
+#[test]
 fn views_are_the_same_on_any_thread_and_from_any_instance() {
     let again = VehicleScene::new(&VehicleOptions::default(), SIDE).unwrap();
     let parallel: Vec<_> = (0..12).into_par_iter().map(|index| view(&again, Split::Train, index, 1)).collect();
@@ -200,6 +207,23 @@ fn the_audi_stands_upright_and_is_painted_through_its_mask() {
     let kept = share_set(&scene.paint_mask(given.size()).unwrap()) / share_set(&given);
     assert!((0.97..=1.0).contains(&kept), "{kept}");
     check_views(&scene);
+}
+
+#[test]
+#[ignore = "needs CAMOUFLAGE_TEST_DATA"]
+fn real_cars_that_are_stretched_into_vans_stand_upright() {
+    let folder = tempdir().unwrap();
+    for file in ["audi-etron-fca/audi_et_te.obj", "gazebo/hatchback/meshes/hatchback.obj"] {
+        let stretch = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
+            ["v", x, y, z] => format!("v {x} {y} {}\n", 1.7 * z.parse::<f32>().unwrap()),
+            _ => format!("{line}\n"),
+        };
+        let (text, mesh) = (fs::read_to_string(real_car(file).unwrap()).unwrap(), folder.path().join("van.obj"));
+        fs::write(&mesh, String::from_iter(text.lines().map(stretch))).unwrap();
+        let (van, notes) = VehicleOptions { mesh: Some(mesh), ..Default::default() }.placed_mesh().unwrap();
+        assert!(notes.iter().any(|note| note.starts_with("z is up (inferred from the mirror")), "{notes:?}");
+        assert!(van.bounds().1.y > 2.0 * van.bounds().1.z);
+    }
 }
 
 #[test]

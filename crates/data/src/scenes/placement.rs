@@ -30,7 +30,14 @@ pub enum Axis {
 }
 
 impl Axis {
-    const ALL: [Self; 3] = [Self::X, Self::Y, Self::Z];
+    pub(crate) const ALL: [Self; 3] = [Self::X, Self::Y, Self::Z];
+
+    /// From the shortest side of a mesh's box to the longest.
+    pub(crate) fn by_extent(mesh: &Mesh) -> [Self; 3] {
+        let ((low, high), mut axes) = (mesh.bounds(), Self::ALL);
+        axes.sort_by(|&a, &b| (high - low)[a as usize].total_cmp(&(high - low)[b as usize]));
+        axes
+    }
 
     fn unit(self) -> Vector {
         Vector::ith(self as usize, 1.0)
@@ -52,26 +59,20 @@ impl FromStr for Axis {
     }
 }
 
-/// What is known of a car before its shape is looked at.
-#[derive(Clone, Copy, Default)]
+/// What is known of a car before it is placed.
+#[derive(Clone, Copy)]
 pub(crate) struct Known {
-    pub up: Option<Axis>,
+    pub up: Axis,
     pub length_m: Option<f32>,
     /// Whether its file declares metres with y up.
     pub metres_y_up: bool,
 }
 
-/// Turns, scales and moves a car into place. Returns lines for the user on the axis and size that it chose.
-pub(crate) fn stand_on_ground(mesh: &mut Mesh, known: Known) -> [String; 2] {
+/// Turns, scales and moves a car into place. Returns a line for the user on the size that it chose.
+pub(crate) fn stand_on_ground(mesh: &mut Mesh, known: Known) -> String {
     let (low, high) = mesh.bounds();
     let extent = |axis: Axis| (high - low)[axis as usize];
-    let mut axes = Axis::ALL;
-    axes.sort_by(|&a, &b| extent(a).total_cmp(&extent(b)));
-    let (up, why_up) = match known {
-        Known { up: Some(up), .. } => (up, "as given"),
-        Known { metres_y_up: true, .. } => (Axis::Y, "as the file says; `scene.up` overrides it"),
-        _ => (axes[0], "inferred from the shortest side; `scene.up` overrides it"),
-    };
+    let (up, axes) = (known.up, Axis::by_extent(mesh));
     let forward = if axes[2] == up { axes[1] } else { axes[2] };
 
     let length = extent(forward);
@@ -97,10 +98,7 @@ pub(crate) fn stand_on_ground(mesh: &mut Mesh, known: Known) -> [String; 2] {
         vertex.normal = turn * vertex.normal;
     }
     let size = (turn * (high - low) * scale).abs();
-    [
-        format!("{up} is up ({why_up})"),
-        format!("the car is {:.2} m long, {:.2} m wide and {:.2} m high ({why_size})", size.x, size.z, size.y),
-    ]
+    format!("the car is {:.2} m long, {:.2} m wide and {:.2} m high ({why_size})", size.x, size.z, size.y)
 }
 
 #[cfg(test)]
@@ -108,6 +106,8 @@ mod tests {
     use camouflage_render::Vertex;
 
     use super::*;
+
+    const Y_UP: Known = Known { up: Axis::Y, length_m: None, metres_y_up: false };
 
     /// One corner of a box, then its neighbours along x, y and z.
     fn corner_of_box(size: [f32; 3]) -> Mesh {
@@ -133,19 +133,20 @@ mod tests {
         let orders =
             [[4.9, 1.5, 2.0], [4.9, 2.0, 1.5], [2.0, 1.5, 4.9], [2.0, 4.9, 1.5], [1.5, 2.0, 4.9], [1.5, 4.9, 2.0]];
         for size in orders {
-            assert!((placed(size, Known::default()) - Vector::new(4.9, 1.5, 2.0)).norm() < 1e-4, "{size:?}");
+            let up = Axis::by_extent(&corner_of_box(size))[0];
+            assert!((placed(size, Known { up, ..Y_UP }) - Vector::new(4.9, 1.5, 2.0)).norm() < 1e-4, "{size:?}");
         }
     }
 
     #[test]
     fn other_units_are_scaled_and_a_given_up_axis_wins() {
-        let van = placed([200.0, 80.0, 100.0], Known { up: Some(Axis::Z), ..Known::default() });
+        let van = placed([200.0, 80.0, 100.0], Known { up: Axis::Z, ..Y_UP });
         assert!((van - Vector::new(4.6, 2.3, 1.84)).norm() < 1e-4, "{van}");
     }
 
     #[test]
     fn a_files_declaration_counts_if_it_suits_a_car_and_a_given_length_wins() {
-        let declared = Known { metres_y_up: true, ..Known::default() };
+        let declared = Known { metres_y_up: true, ..Y_UP };
         for (size, length_m, expected) in [
             ([2.0, 2.8, 7.0], None, [7.0, 2.8, 2.0]),
             ([200.0, 150.0, 460.0], None, [4.6, 1.5, 2.0]),

@@ -14,12 +14,20 @@ use crate::{Error, Result};
 pub struct VehicleOptions {
     /// An OBJ, glTF or GLB file to use in place of the built-in car.
     pub mesh: Option<PathBuf>,
-    /// The axis that points up in that file. By default, what it declares, or that of the car's shortest side.
+    /// The axis that points up in that file. By default, what it declares, or what the car's shape shows.
     pub up: Option<Axis>,
     /// That car's length in metres. By default, the file's if it seems to be in metres, and otherwise 4.6.
     pub length: Option<f64>,
     /// The painted materials. By default, the one that is clearly the body.
     pub paint: Vec<String>,
+    /// The materials that are neither drawn nor measured, such as those of props.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drop: Vec<String>,
+    /// A folder in which the mesh may name materials, textures and buffers, besides the model's own.
+    pub assets: Option<PathBuf>,
+    /// Reads and places the mesh as version 0.1.0 did, so that a run of that version keeps its car.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub legacy_mesh: bool,
     /// An image in the mesh's UV space, white where those materials are painted.
     pub paint_mask: Option<PathBuf>,
     /// A text file that lists the painted triangles, counted from 1.
@@ -44,14 +52,16 @@ impl VehicleOptions {
 
     /// Every file and folder that these options name.
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let Self { mesh, paint_mask, paint_faces, backgrounds, data, .. } = self;
-        [mesh, paint_mask, paint_faces, backgrounds, data].into_iter().flatten()
+        let Self { mesh, assets, paint_mask, paint_faces, backgrounds, data, .. } = self;
+        [mesh, assets, paint_mask, paint_faces, backgrounds, data].into_iter().flatten()
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         let (shortest, longest) = LENGTHS_M.into_inner();
         let problem = if self.mesh.is_none() && (self.up.is_some() || self.length.is_some()) {
             "an up axis and a length describe a mesh file; give `scene.mesh` too".into()
+        } else if self.mesh.is_none() && self.assets.is_some() {
+            "a folder of assets serves a mesh file; give `scene.mesh` too".into()
         } else if self.mesh.is_none() && self.data.is_some() {
             "a CARLA data set needs the mesh of the car in its frames; give `scene.mesh` too".into()
         } else if self.data.is_some() && self.backgrounds.is_some() {

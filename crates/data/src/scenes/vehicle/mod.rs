@@ -2,6 +2,8 @@
 
 mod carla;
 mod load;
+mod props;
+mod upright;
 mod weather;
 
 use std::sync::Arc;
