@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use camouflage_data::Scene;
-use camouflage_render::{Model, Size, encode_png, read_rgb8, to_rgb8, write_png};
+use camouflage_render::{Model, Size, encode_png, read_tile, to_rgb8, write_tile};
 use camouflage_voronoi::{Palette, Pattern as Diagram};
 use candle_core::Tensor;
 use image::RgbImage;
@@ -26,6 +26,8 @@ const HARD_EDGED_SIDE: usize = 1024;
 pub struct PaintFiles {
     /// An image, or for a car also FCA's `texture.npy`. By default, the `pattern` with soft edges.
     pub texture: Option<PathBuf>,
+    /// On a car, that image is a tile of this width in metres, which repeats. Otherwise it is in the mesh's UVs.
+    pub tile_m: Option<f64>,
     /// A `pattern.json`. On people it is also shown with hard edges.
     pub pattern: Option<PathBuf>,
     /// Other colours for that pattern and its controls.
@@ -44,11 +46,17 @@ impl PaintFiles {
         }
     }
 
+    /// A flat pattern for a car: a `pattern.json`, or an image that repeats every `tile_m` metres, by default 2.
+    pub fn wrapped(file: PathBuf, tile_m: Option<f64>) -> Self {
+        let paint = Self::of(file);
+        Self { tile_m: tile_m.or(paint.texture.as_ref().map(|_| Wrap::TILE_M.into())), ..paint }
+    }
+
     /// Those that a run wrote into its folder.
     pub(crate) fn in_folder(folder: &Path) -> Self {
         let file = |name: &str| Some(folder.join(name)).filter(|file| file.is_file());
         let controls = (0..).map_while(|number| file(&control_name(number))).collect();
-        Self { texture: file(RunFolder::TEXTURE), pattern: file(RunFolder::PATTERN), palette: None, controls }
+        Self { texture: file(RunFolder::TEXTURE), pattern: file(RunFolder::PATTERN), controls, ..Self::default() }
     }
 
     /// The texture that a run exported with this mesh, if it is one's.
@@ -67,7 +75,15 @@ impl PaintFiles {
         if let (Some(palette), None) = (palette, pattern) {
             return Err(Error::setting("paint.palette", "left out, since only a pattern.json has one", palette));
         }
-        let texture = texture.as_deref().map(|path| read_texture(choice.scene, path)).transpose()?;
+        let texture = match (self.tile_m, texture, choice.scene.object()) {
+            (None, ..) => texture.as_deref().map(|path| read_texture(choice.scene, path)).transpose()?,
+            (Some(tile_m), Some(path), Some(model)) => {
+                Some(to_rgb8(&model.bake_tile(RESAMPLED, &read_tile(path)?, tile_m as f32)?)?)
+            }
+            (Some(tile_m), ..) => {
+                return Err(Error::setting("paint.tile_m", "left out, since only an image on a car has one", tile_m));
+            }
+        };
         let diagram = pattern.as_deref().map(Diagram::read).transpose()?;
         let diagram = diagram.map(|own| palette.clone().map(|palette| own.with_palette(palette)).unwrap_or(own));
         let texture = match (texture, &diagram) {
@@ -79,6 +95,13 @@ impl PaintFiles {
             (_, None) => return Err(Error::setting("paint.texture", "a file", "missing")),
         };
         Ok((texture, diagram))
+    }
+
+    /// A line on how its image is laid on the scene's object, unless the file itself says that.
+    pub(crate) fn note(&self, scene: &dyn Scene) -> Option<String> {
+        let texture = self.texture.as_deref().filter(|_| scene.object().is_some())?;
+        let repeats = |tile_m| format!("the tile repeats every {tile_m} m over the car's sides, ends and top");
+        self.tile_m.map(repeats).or_else(|| Model::doubt_about(texture))
     }
 
     /// An untrained pattern of the paint's kind, as far as its files tell that.
@@ -124,7 +147,7 @@ fn like<'a>(choice: &Choice<'a>, texture: Option<&RgbImage>, diagram: Option<&Di
 fn read_texture(scene: &dyn Scene, path: &Path) -> Result<RgbImage> {
     Ok(match scene.object() {
         Some(model) => to_rgb8(&PaintFiles::import(&model, path)?)?,
-        None => read_rgb8(path)?,
+        None => read_tile(path)?,
     })
 }
 
@@ -150,11 +173,14 @@ pub(crate) fn write_paints(scene: &dyn Scene, texture: &Tensor, controls: &[Tens
     let object = scene.object();
     for (number, control) in controls.iter().enumerate() {
         let path = folder.path().join(control_name(number));
-        object.as_ref().map_or_else(|| write_png(&path, control), |model| model.export_texture(&path, control))?;
+        match &object {
+            Some(model) => model.export_texture(&path, control)?,
+            None => write_tile(&path, &to_rgb8(control)?)?,
+        }
     }
     Ok(match object {
         Some(model) => model.export(folder.path(), texture),
-        None => write_png(&folder.path().join(RunFolder::TEXTURE), texture),
+        None => write_tile(&folder.path().join(RunFolder::TEXTURE), &to_rgb8(texture)?),
     }?)
 }
 

@@ -60,6 +60,7 @@ impl Loader<'_> {
         let trained_on = Inputs::trained_on(&paint)?;
         trained_on.check_unseen(&inputs)?;
         let textures = paint.textures(&choice)?;
+        self.note(paint.note(&scene));
         let controls = match textures.controls.is_empty() {
             true => controls_of(&*settings.untrained(&config, &scene)?)?,
             false => textures.controls.iter().map(from_rgb8).collect::<camouflage_render::Result<_>>()?,
@@ -170,6 +171,7 @@ impl Config {
         let evaluated = self.views(scene, Some(detector), rules.class).compare(textures, on_progress)?;
         let mut outcome = self.outcome(Some(detector), rules, evaluated, Some(textures.optimized.clone()))?;
         outcome.results.notes = scene.notes();
+        outcome.results.notes.extend(self.paint.as_ref().and_then(|paint| paint.note(scene)));
         Ok(outcome)
     }
 
