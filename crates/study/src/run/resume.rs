@@ -15,8 +15,15 @@ use crate::train::{Schedule, Trainer};
 /// The most work that a crash can lose, beyond the step in progress.
 const INTERVAL: Duration = Duration::from_secs(30);
 /// Settings that a resumed run may change, since no step so far depended on them.
-const FREE: [&str; 6] =
-    ["format_version", "detector.name", "training.views", "training.kept_mib", "evaluation.views", "evaluation.split"];
+const FREE: [&str; 7] = [
+    "format_version",
+    "detector.name",
+    "scene.assets",
+    "training.views",
+    "training.kept_mib",
+    "evaluation.views",
+    "evaluation.split",
+];
 /// How the keys begin that version 0.1.0 may have left out of a checkpoint although they had a value.
 const UNRECORDED: [&str; 4] = ["custom.", "scene.name", "detector.sha256", "detector.companions_sha256"];
 

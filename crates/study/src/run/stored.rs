@@ -23,6 +23,8 @@ use crate::{Error, Result};
 const EVALUATE: &str = "evaluate";
 /// What such a file calls its `[scene]`.
 const SCENES: [(Kind, &str); 2] = [(Kind::Vehicle, "car"), (Kind::Voronoi, "people")];
+/// The setting that keeps the car of a run of 0.1.0 as it was.
+const LEGACY_MESH: &str = "scene.legacy_mesh";
 
 /// A `config.toml` that was read.
 pub(super) struct Stored {
@@ -73,6 +75,9 @@ impl Stored {
             let mut given = flattened(table);
             if version.as_deref() == Some("0.1.0") {
                 given = defaults_of_0_1(kind).into_iter().chain(given).collect();
+                if !given.contains_key("scene.mesh") {
+                    given.remove(LEGACY_MESH);
+                }
             }
             let config = Config { paint, ..Config::from_keys(kind, &given)? };
             Ok(Self { path: path.into(), config, keys: given.keys().cloned().collect(), version, sha256 })
@@ -99,6 +104,7 @@ pub(super) fn defaults_of_0_1(kind: Kind) -> Table {
         layers = [{ side_m = 0.6, texels = 24, share = 0.5 }, { side_m = 5.0, texels = 48, share = 0.4 }]
     });
     defaults.extend((kind == Kind::Voronoi).then(|| ("scene.cloth".into(), "flat".into())));
+    defaults.extend((kind == Kind::Vehicle).then(|| (LEGACY_MESH.into(), true.into())));
     defaults
 }
 
