@@ -33,10 +33,10 @@ pub struct Arguments {
     /// A run, to score its texture or pattern in its scene. Flags override its settings; the folder is left as it is
     #[arg(value_name = "RUN_FOLDER")]
     run: Option<PathBuf>,
-    /// A car's paint: a PNG or JPEG file in the mesh's UV space, or FCA's texture.npy [default: that of a run's model.obj]
+    /// A car's paint: a PNG or JPEG file in the mesh's UV space, or FCA's texture.npy. With --tile, an image that repeats over the car [default: that of a run's model.obj]
     #[arg(long, value_name = "FILE", conflicts_with = "pattern")]
     texture: Option<PathBuf>,
-    /// What people wear: a pattern.json, or an image as the tile or patch
+    /// A pattern.json, or an image as the tile or patch. People wear it, unless a run or a flag names a car
     #[arg(long, value_name = "FILE")]
     pattern: Option<PathBuf>,
     /// Repaint a Voronoi pattern and its controls [default: its own colours]
@@ -113,11 +113,17 @@ fn prepare(arguments: &Arguments, mut changes: Changes, loader: &mut Loader) -> 
     if labelling.is_some() {
         return Err(wrong_call("a scene knows its own labelling; --labelling is for --photos and --results"));
     }
-    let on_people = pattern.is_some() || texture.is_none() && first_given(PEOPLE, &changes).is_some();
+    let on_people = texture.is_none()
+        && first_given(CAR, &changes).is_none()
+        && (pattern.is_some() || first_given(PEOPLE, &changes).is_some());
     let new = Settings::new(if on_people { Kind::Voronoi } else { Kind::Vehicle });
     let mut settings = run.as_deref().map_or(Ok(new), Settings::of_run)?;
+    let (file, on_car) = (texture.as_ref().or(pattern.as_ref()).cloned(), settings.kind() == Kind::Vehicle);
+    let tile_m = (on_car && file.is_some()).then(|| changes.remove("scene.tile_m")?.as_float()).flatten();
     check_scene(settings.kind(), &changes)?;
-    settings = texture.iter().chain(pattern).cloned().map(PaintFiles::of).fold(settings, Settings::with_paint);
+    let is_wrapped = on_car && (pattern.is_some() || tile_m.is_some());
+    let paint = file.map(|file| if is_wrapped { PaintFiles::wrapped(file, tile_m) } else { PaintFiles::of(file) });
+    settings = paint.into_iter().fold(settings, Settings::with_paint);
     settings = arguments.palette.iter().cloned().fold(settings, Settings::with_palette).change(changes);
     let exhibit = loader.exhibit(&settings, (!export_coco || !detector.is_empty()).then_some(detector))?;
     let exhibit = if arguments.conditions { loader.under_conditions(exhibit)? } else { exhibit };

@@ -53,7 +53,7 @@ mod table {
     ];
     pub const CAR: &[Flag] = &[
         Flag("mesh", "scene.mesh", "FILE", Path, "Your own car, as an OBJ, glTF or GLB file [default: the built-in car]"),
-        Flag("up", "scene.up", "AXIS", One(typed::<Axis>), "The axis that points up in that file: x, y or z [default: y in glTF, else that of the car's shortest side]"),
+        Flag("up", "scene.up", "AXIS", One(typed::<Axis>), "The axis that points up in that file: x, y or z [default: y in glTF, else what the car's shape shows]"),
         Flag("length", "scene.length", "METRES", NUMBER, "That car's length [default: the file's if it seems to be in metres, else 4.6]"),
         Flag("paint", "scene.paint", "MATERIAL", Repeated, "A material to paint; repeat it for several [default: the one that is clearly the body]"),
         Flag("drop", "scene.drop", "MATERIAL", Repeated, "A material that is neither drawn nor measured, such as a floor; repeat it for several"),
@@ -69,7 +69,7 @@ mod table {
         Flag("placement", "scene.placement", "PLACEMENT", TEXT, "garment (tiled over the clothes) or patch (once, inside each box) [default: garment if there are masks]"),
         Flag("patch-size", "scene.patch_size", "SHARE", NUMBER, "The side of a patch, as a share of the person's box [default: the paper's]"),
         Flag("model-labelled", "scene.model_labelled", "", Switch, "For photos without labels, take the detector's boxes on the clean photos"),
-        Flag("tile", "scene.tile_m", "METRES", NUMBER, "The side of a tile on the garments of a person who is 1.7 m tall"),
+        Flag("tile", "scene.tile_m", "METRES", NUMBER, "The side of a tile on the garments of a person who is 1.7 m tall, or in `evaluate` on a car"),
         Flag("cloth", "scene.cloth", "FIT", TEXT, "draped (around the body, and shaded) or flat [default: draped, or flat with --method paper]"),
         Flag("shading", "scene.shading", "", Switch, "Keep the folds and shadows of the clothes in flat cloth too"),
     ];

@@ -50,7 +50,7 @@ pub fn run(Arguments { file, out, class, garments }: Arguments, changes: Changes
         has_extension(path, &["json", "yaml", "yml"])
     };
     match path {
-        _ if has_extension(path, &["obj", "gltf", "glb"]) => {
+        _ if camouflage_render::MeshReader::recognises(path) => {
             mesh(&mesh_options(path, changes)?, &picture_path(out, path)?)
         }
         _ if settings.lines().any(|line| line.starts_with("program_version")) => run_folder(path, &settings),
@@ -113,7 +113,7 @@ fn mesh(options: &VehicleOptions, out: &Path) -> anyhow::Result<()> {
 fn describe(mesh: &Mesh, colours: &[&str], notes: &[String]) -> anyhow::Result<()> {
     let (low, high) = mesh.bounds();
     let size = high - low;
-    line("triangles", mesh.faces.len())?;
+    line("triangles", mesh.present_faces().count())?;
     line("size", format!("{:.2} m long, {:.2} m wide, {:.2} m high\nmaterials", size.x, size.z, size.y))?;
     for (rank, (index, area)) in mesh.material_areas().into_iter().enumerate() {
         let material = &mesh.materials[index];
