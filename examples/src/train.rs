@@ -48,7 +48,9 @@ pub fn flags(kind: Kind) -> Vec<Arg> {
     let (scene, training) = if kind == Kind::Vehicle { (CAR, CAR_TRAINING) } else { (PEOPLE, PEOPLE_TRAINING) };
     let bound = flags::args(&[SEED, DEFENSE, SIZE, CLASS, KIN, scene, SCENE, training, TRAINING], &[kind], None);
     let free = flags::args(&[VIEWS, EVALUATION_VIEWS, SPLIT], &[kind], None);
-    free.into_iter().chain(bound.into_iter().map(|flag| flag.conflicts_with("resume"))).collect()
+    // An older run may need a folder to be allowed before it can go on.
+    let bind = |flag: Arg| if flag.get_id() == "scene.assets" { flag } else { flag.conflicts_with("resume") };
+    free.into_iter().chain(bound.into_iter().map(bind)).collect()
 }
 
 pub fn run_on_people(arguments: OnPeople, mut changes: Changes) -> anyhow::Result<()> {

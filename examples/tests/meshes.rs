@@ -136,7 +136,15 @@ fn a_file_outside_the_model_is_read_only_if_its_folder_is_allowed() {
     fs::copy(folder.path("picture.png"), folder.path("private/skin.png")).unwrap();
     folder.will_not_train("", "`scene.assets` (--assets)");
     folder.will_not_train("--assets absent", "must be a folder");
-    folder.shows("--assets private", &["texture)"]);
+    folder.write("any.toml", "training.min_iou = 0.0");
+    folder.run(&format!("vehicle --config any.toml --mesh car/van.obj --assets private {SCORE} --views 2 --texture-size 32 --out run"), 0);
+    assert!(folder.results("run").notes.iter().any(|note| note.contains("`scene.assets`")));
+
+    // As in a run from before the setting.
+    let config = folder.text("run/config.toml");
+    folder.write("run/config.toml", config.replace("assets = ", "# "));
+    folder.refuses("vehicle --resume run --views 4", 1, "outside its own folder");
+    folder.run("vehicle --resume run --views 4 --assets private", 0);
 }
 
 #[test]

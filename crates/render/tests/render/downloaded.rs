@@ -70,15 +70,21 @@ fn twins_that_share_corners_each_get_their_own_normal() {
 fn an_opacity_map_cuts_holes_and_a_face_list_follows_the_pieces() {
     let is_hole = |x: u32, y: u32| (x as f32 - 63.5).hypot(y as f32 - 63.5) < 40.0;
     let level = |x, y| if is_hole(x, y) { 0 } else { 255 };
-    for map in ["grey.png", "alpha.png"] {
-        let folder = Folder::new(PAINTED, &format!("newmtl paint\nmap_Kd alpha.png\nmap_d {map}\n"));
-        GrayImage::from_fn(128, 128, |x, y| [level(x, y)].into()).save(folder.path("inbox/car/grey.png")).unwrap();
+    for map in ["grey.bmp", "alpha.webp"] {
+        let folder = Folder::new(PAINTED, &format!("newmtl paint\nmap_Kd alpha.webp\nmap_d {map}\n"));
+        GrayImage::from_fn(128, 128, |x, y| [level(x, y)].into()).save(folder.path("inbox/car/grey.bmp")).unwrap();
         let alpha = RgbaImage::from_fn(128, 128, |x, y| [0, 0, 0, level(x, y)].into());
-        alpha.save(folder.path("inbox/car/alpha.png")).unwrap();
+        alpha.save(folder.path("inbox/car/alpha.webp")).unwrap();
         let file = folder.read().unwrap();
         assert_eq!(file.notes, ["2 triangles of `paint` are cut along its texture's holes"]);
         let left = 1.0 - std::f64::consts::PI * (40.0f64 / 128.0).powi(2);
         assert!((file.mesh.material_areas()[0].1 - left).abs() < 0.005, "{:?}", file.mesh.material_areas());
+
+        let mut unmapped = file.mesh.clone();
+        unmapped.vertices.iter_mut().for_each(|vertex| vertex.uv = Uv::zeros());
+        let atlas = Model::new(unmapped, Paint::default()).unwrap().notes().pop().unwrap();
+        let charts: usize = atlas.split_once(": ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
+        assert!(charts < 10, "the pieces fell apart: {atlas}");
 
         fs::write(folder.path("first.txt"), "1").unwrap();
         let faces = file.read_face_list(&folder.path("first.txt")).unwrap();
@@ -206,6 +212,20 @@ fn a_texture_is_refused_on_another_mesh_and_as_a_tile() {
     write_tile(&path, &to_rgb8(&texture).unwrap()).unwrap();
     assert_eq!(read_tile(&path).unwrap(), to_rgb8(&texture).unwrap());
     assert_fails_with(model([0.1, 0.9]).import_texture(&path, size), &["flat pattern", "tile"]);
+}
+
+#[test]
+fn the_checksum_of_the_first_version_still_counts() {
+    let folder = tempdir().unwrap();
+    let (path, model) =
+        (folder.path().join("old.png"), Model::new(panels(&[("paint", [0.0; 2])]), <_>::default()).unwrap());
+    let corners = model.mesh().faces.iter().flat_map(|face| face.pick(&model.mesh().vertices));
+    let bytes = Vec::from_iter(corners.flat_map(|corner| [corner.uv.x, corner.uv.y]).flat_map(f32::to_le_bytes));
+    let mut encoder = png::Encoder::new(fs::File::create(&path).unwrap(), 1, 1);
+    encoder.add_text_chunk("camouflage atlas".into(), format!("1:{:08x}", crc32fast::hash(&bytes))).unwrap();
+    encoder.write_header().unwrap().write_image_data(&[255]).unwrap();
+    assert_eq!(values(&model.import_texture(&path, Size::square(8)).unwrap()), [1.0; 3]);
+    assert_fails_with(sign().import_texture(&path, Size::square(8)), &["old.png", "another mesh"]);
 }
 
 #[test]

@@ -74,6 +74,8 @@ impl VehicleOptions {
             }
             None => self.new_car()?,
         };
+        // The setting may come from someone else's run.
+        car.notes.extend(self.assets.as_ref().map(|_| "the mesh may also read the folder `scene.assets`".into()));
         car.notes.extend(self.check_paint_shows(&car.model)?);
         Ok(car)
     }
