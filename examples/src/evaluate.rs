@@ -42,10 +42,10 @@ pub struct Arguments {
     /// Repaint a Voronoi pattern and its controls [default: its own colours]
     #[arg(long, value_name = "NAME|HEX,...")]
     palette: Option<Palette>,
-    /// Photos of a printed object with COCO or YOLO labels. Each sub-folder gets a row
+    /// Photos of a printed object with COCO, YOLO, Pascal VOC, KITTI or BDD100K labels. Each sub-folder gets a row
     #[arg(long, value_name = "DIR", conflicts_with_all = OF_SCENES)]
     photos: Option<PathBuf>,
-    /// A COCO results file from any detector, for the exported views or the annotation file that --data names; repeat it for several parts
+    /// A COCO results file from any detector, for the exported views, the annotation file or the YOLO set that --data names; repeat it for several parts
     #[arg(long, value_name = "FILE.json", requires = "scene.data", conflicts_with_all = OF_SCENES)]
     #[arg(conflicts_with_all = ["photos", "detector"])]
     results: Vec<PathBuf>,
@@ -101,6 +101,7 @@ fn prepare(arguments: &Arguments, mut changes: Changes, loader: &mut Loader) -> 
         let labels =
             PathBuf::from(changes.remove("scene.data").as_ref().and_then(|it| it.as_str()).unwrap_or_default());
         let results = ForeignResults::read(&labels, results, changes, labelling)?;
+        show_notes(results.notes());
         return Ok((Kind::Vehicle, Box::new(|out, _| results.write(out))));
     }
     if let Some(photos) = &arguments.photos {

@@ -45,10 +45,10 @@ mod table {
         Flag("class", "detector.class", "NAME", TEXT, "The detector's name for the object"),
         Flag("labels", "detector.labels", "NAME,...", Commas, "The data set's names for --class, such as pedestrian [default: the class's own name]"),
     ];
-    pub const KIN: &[Flag] = &[Flag("kin", "detector.kin", "NAME,...", Commas, "Other classes that count as found; none if left empty")];
+    pub const KIN: &[Flag] = &[Flag("kin", "detector.kin", "NAME,...", Commas, "Other classes that count as found; none if left empty [default: for a car, truck or bus, the other two that the detector has]")];
     pub const DEFENSE: &[Flag] = &[Flag("defense", "detector.defense", "NAME[:STRENGTH]", TEXT, "Put the detector behind jpeg[:QUALITY], blur[:SIGMA] or bits[:N], and compare that with no defence")];
     pub const SCENE: &[Flag] = &[
-        Flag("data", "scene.data", "DIR", Path, "For a car, a CARLA data set of it. For people, photos with labels: COCO, YOLO, INRIA Person, 3DPeople or label PNGs [default: generated views]"),
+        Flag("data", "scene.data", "DIR", Path, "For a car, a CARLA data set of it. For people, photos with labels: COCO, YOLO, Pascal VOC, KITTI, BDD100K, INRIA Person, 3DPeople or label PNGs [default: generated views]"),
         Flag("backgrounds", "scene.backgrounds", "DIR", Path, "A folder of photos to put behind the car or the people [default: their own surroundings]"),
     ];
     pub const CAR: &[Flag] = &[
@@ -67,7 +67,7 @@ mod table {
     pub const PEOPLE: &[Flag] = &[
         Flag("garments", "scene.garments", "LABEL,...", Commas, "The labels that take the pattern, as `camouflage inspect DIR` lists them [default: those of cloth]"),
         Flag("placement", "scene.placement", "PLACEMENT", TEXT, "garment (tiled over the clothes) or patch (once, inside each box) [default: garment if there are masks]"),
-        Flag("patch-size", "scene.patch_size", "SHARE", NUMBER, "The side of a patch, as a share of the person's box [default: the paper's]"),
+        Flag("patch-size", "scene.patch_size", "SHARE", NUMBER, "The side of a patch, as a share of the diagonal of the person's box; published patches take 0.2 [default: 0.6 to 0.9 of the box's shorter side]"),
         Flag("model-labelled", "scene.model_labelled", "", Switch, "For photos without labels, take the detector's boxes on the clean photos"),
         Flag("tile", "scene.tile_m", "METRES", NUMBER, "The side of a tile on the garments of a person who is 1.7 m tall"),
         Flag("cloth", "scene.cloth", "FIT", TEXT, "draped (around the body, and shaded) or flat [default: draped, or flat with --method paper]"),

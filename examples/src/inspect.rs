@@ -35,12 +35,15 @@ pub struct Arguments {
     /// The class whose boxes are read from a data set
     #[arg(long, value_name = "NAME", default_value_t = DatasetOptions::default().class)]
     class: String,
+    /// The data set's names for --class, such as pedestrian [default: the class's own name]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    labels: Vec<String>,
     /// The labels of a data set that take the pattern: names, or hex colours for 3DPeople [default: cloth garments]
     #[arg(long, value_name = "LABEL,...", value_delimiter = ',')]
     garments: Vec<String>,
 }
 
-pub fn run(Arguments { file, out, class, garments }: Arguments, changes: Changes) -> anyhow::Result<()> {
+pub fn run(Arguments { file, out, class, labels, garments }: Arguments, changes: Changes) -> anyhow::Result<()> {
     let path = Path::new(&file);
     // A data set may have a `config.toml` too, but none that this program wrote.
     let settings = std::fs::read_to_string(path.join(RunFolder::CONFIG)).unwrap_or_default();
@@ -55,7 +58,7 @@ pub fn run(Arguments { file, out, class, garments }: Arguments, changes: Changes
         }
         _ if settings.lines().any(|line| line.starts_with("program_version")) => run_folder(path, &settings),
         _ if CarlaFolder::recognises(path) => carla(path, changes),
-        _ if is_dataset => dataset(path, &DatasetOptions { class, garments }, &picture_path(out, path)?),
+        _ if is_dataset => dataset(path, &DatasetOptions { class, labels, garments }, &picture_path(out, path)?),
         _ => checkpoint(&file),
     }
 }

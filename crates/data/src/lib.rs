@@ -37,8 +37,8 @@ pub use {camouflage_metrics, camouflage_render, image, rand, rand_chacha};
 pub use error::{Error, Mismatch, Result};
 pub use generated::{DISTANCES_M, ELEVATIONS, Figures, Pose};
 pub use readers::{
-    CarlaFolder, Dataset, DatasetOptions, Entry, LabelledPhoto, Layout, MaskLabel, Part, PersonMasks, Photos, Source,
-    coco_json, sample_pixels,
+    CarlaFolder, Dataset, DatasetOptions, Entry, LabelledPhoto, Layout, MaskLabel, ModelLabels, Part, PersonMasks,
+    Photos, Source, coco_json, sample_pixels,
 };
 pub use scenes::{
     Axis, Epochs, Fit, Origin, PeopleOptions, PeopleScene, Placement, Scene, SceneOptions, VehicleOptions,

@@ -146,3 +146,19 @@ fn a_set_without_masks_takes_patches_only() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn a_patch_size_is_its_mean_side_over_the_diagonal_of_the_box() {
+    let options =
+        PeopleOptions { placement: Some(Placement::Patch), patch_size: Some(0.2), ..PeopleOptions::default() };
+    let scene = scene(options.clone());
+    let share = |index| {
+        let View { frame, targets, .. } = scene.view(id(index), 3).unwrap();
+        let side = frame.samples().iter().map(|sample| sample.coverage).sum::<f32>().sqrt();
+        side / targets[0].width().hypot(targets[0].height())
+    };
+    let mean = (0..20).map(share).sum::<f32>() / 20.0;
+    assert!((mean - 0.2).abs() < 0.006, "{mean}");
+    let refused = PeopleScene::new(&PeopleOptions { patch_size: Some(20.0), ..options }, "person", SIDE);
+    assert!(refused.unwrap_err().to_string().contains("`scene.patch_size`"));
+}

@@ -51,6 +51,9 @@ pub struct PhotoResults {
     /// For a results file on completely labelled photos.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub all_classes: Option<AllClasses>,
+    /// What was left out or assumed in reading the photos and their labels.
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// What was looked for.
     pub rules: Rules,
     /// Every photo.
@@ -89,7 +92,16 @@ impl PhotoResults {
         };
         let mut groups: Vec<_> = by_group.into_iter().map(group).collect();
         groups.sort_by_cached_key(|group| natural_order(&group.name));
-        Some(Self { format_version: FORMAT_VERSION, run, summary, groups, all_classes: None, rules, photos })
+        Some(Self {
+            format_version: FORMAT_VERSION,
+            run,
+            summary,
+            groups,
+            all_classes: None,
+            notes: Vec::new(),
+            rules,
+            photos,
+        })
     }
 
     /// The text of `photos.json`.

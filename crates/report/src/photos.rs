@@ -102,6 +102,7 @@ pub fn photo_page(scores: &PhotoResults, samples: Vec<PhotoSample>) -> Result<St
         headings => Serde(HEADINGS),
         rows => Vec::from_iter(rows(scores).map(row)),
         labelling => labelling(rules),
+        notes => Serde(&scores.notes),
         figures => samples.into_iter().map(figure).collect::<Result<Vec<_>, Error>>()?,
         drawn_score => DRAWN_SCORE.to_string(),
         found_score => FOUND_SCORE.to_string(),

@@ -76,6 +76,7 @@ mod parts;
 mod progress;
 mod run;
 mod score;
+mod text;
 mod train;
 
 pub use camouflage_metrics::{AllClasses, DefenseResults, DefenseRow, Photo, PhotoGroup, PhotoResults, Worn};

@@ -1,8 +1,8 @@
 //! The files below a folder, in an order that the file system has no say in.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use image::ImageFormat;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
@@ -10,6 +10,16 @@ use crate::{Error, Result};
 
 /// How many levels below a folder are searched.
 pub(crate) const DEEPEST: usize = 12;
+
+/// The extensions of photos: the usual ones, the others that are read, and those that are not.
+const PHOTOS: [&[&str]; 3] = [
+    &["jpg", "jpeg", "jfif", "png", "apng"],
+    &["webp", "bmp", "tif", "tiff"],
+    &[
+        "heic", "heif", "avif", "jxl", "jp2", "gif", "ppm", "pgm", "exr", "dng", "cr2", "cr3", "nef", "arw", "raf",
+        "orf",
+    ],
+];
 
 /// The files down to `depth` levels below a folder, sorted by path. Links are followed, and hidden names skipped.
 pub(crate) fn list_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
@@ -31,9 +41,35 @@ pub(crate) fn list_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Whether a file is named as a JPEG or PNG image, in any letter case.
+/// The place of a file's extension, in any letter case, among the [`PHOTOS`].
+fn format_rank(path: &Path) -> Option<usize> {
+    let extension = path.extension()?;
+    PHOTOS.iter().position(|names| names.iter().any(|name| extension.eq_ignore_ascii_case(name)))
+}
+
+/// Whether a file is named as a photo, whether or not its format is read.
+pub(crate) fn is_photo(path: &Path) -> bool {
+    format_rank(path).is_some()
+}
+
+/// Whether a file is named as an image in a format that is read.
 pub(crate) fn is_image(path: &Path) -> bool {
-    matches!(ImageFormat::from_path(path), Ok(ImageFormat::Jpeg | ImageFormat::Png))
+    format_rank(path).is_some_and(|rank| rank < PHOTOS.len() - 1)
+}
+
+/// The photos among `files`, and the number of copies that were left out. A copy lies beside a photo of the same name
+/// in a more usual format, as `1.heic` does beside the `1.jpg` that was made from it.
+pub(crate) fn distinct_photos(files: &[PathBuf]) -> (Vec<PathBuf>, usize) {
+    let ranked = Vec::from_iter(files.iter().filter_map(|file| Some((file, format_rank(file)?))));
+    let mut best = HashMap::new();
+    for &(file, rank) in &ranked {
+        let best = best.entry((file.parent(), file.file_stem())).or_insert(rank);
+        *best = rank.min(*best);
+    }
+    let kept = ranked.iter().filter(|(file, rank)| best[&(file.parent(), file.file_stem())] == *rank);
+    let photos = Vec::from_iter(kept.map(|&(file, _)| file.clone()));
+    let copies = ranked.len() - photos.len();
+    (photos, copies)
 }
 
 /// At most `count` of the indices below `len`, evenly spaced.

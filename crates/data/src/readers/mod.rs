@@ -10,7 +10,7 @@ pub(crate) mod resize;
 mod source;
 
 pub use carla::CarlaFolder;
-pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, Part, coco_json};
+pub use dataset::{Dataset, DatasetOptions, Entry, Layout, MaskLabel, ModelLabels, Part, coco_json};
 pub use photo::{LabelledPhoto, PersonMasks};
 pub use photos::{Photos, sample_pixels};
 pub use source::Source;

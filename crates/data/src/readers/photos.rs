@@ -9,7 +9,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::listing::{DEEPEST, is_image, list_files, read_each, spread};
+use super::listing::{DEEPEST, distinct_photos, is_image, list_files, read_each, spread};
 use super::resize;
 use super::source::Source;
 use crate::view_id::Split;
@@ -19,18 +19,23 @@ use crate::{Error, Result};
 const DEAL: [Split; 5] = [Split::Train, Split::Validation, Split::Test, Split::Train, Split::Train];
 /// BG-20k's folders, and how each is dealt out. Its `train_denoise` repeats `train`.
 const BG_20K: [(&str, &[Split]); 2] = [("train", &[Split::Train]), ("testval", &[Split::Validation, Split::Test])];
+const FORMATS: &str = "JPEG, PNG, WebP, BMP or TIFF";
 const FEWEST_PHOTOS: usize = 3;
 /// Pixels for a palette come from at most this many photos.
 const SAMPLED_PHOTOS: usize = 64;
 
 /// Unlabelled photos, shared out among the splits.
 #[derive(Debug)]
-pub struct Photos([Vec<PathBuf>; 3]);
+pub struct Photos {
+    splits: [Vec<PathBuf>; 3],
+    /// How many of the folder's photos are in a format that is not read, or copies in another format.
+    left_out: usize,
+}
 
 impl Photos {
-    /// Lists the JPEG and PNG files of a folder, or of BG-20k, and checks their headers.
+    /// Lists the photos of a folder, or of BG-20k, and checks their headers.
     pub fn open(folder: &Path) -> Result<Self> {
-        let photos = deal(folder)?;
+        let (photos, left_out) = deal(folder)?;
         read_each(&photos, |(path, _)| Ok(check_image(path)?))?;
         let count = photos.len();
         let mut splits: [Vec<PathBuf>; 3] = Default::default();
@@ -38,20 +43,26 @@ impl Photos {
             splits[split as usize].push(path);
         }
         if splits.iter().any(Vec::is_empty) {
-            let reason = format!("it holds {count} JPEG or PNG files, and training, validation and test need one each");
+            let reason = format!("it holds {count} {FORMATS} files, and training, validation and test need one each");
             return Err(Error::Backgrounds { folder: folder.into(), reason });
         }
-        Ok(Self(splits))
+        Ok(Self { splits, left_out })
+    }
+
+    /// What was left out, to show to the user.
+    pub fn notes(&self) -> Vec<String> {
+        let note = format!("backgrounds left out as copies, or because their format is not read: {}", self.left_out);
+        Vec::from_iter((self.left_out > 0).then_some(note))
     }
 
     /// The number of photos in a split.
     pub fn len(&self, split: Split) -> usize {
-        self.0[split as usize].len()
+        self.splits[split as usize].len()
     }
 
     /// Each split's photos, in the order that they are drawn from.
     pub(crate) fn sources(&self) -> Vec<Source> {
-        let photos = Split::ALL.into_iter().flat_map(|split| self.0[split as usize].iter().zip(repeat(split)));
+        let photos = Split::ALL.into_iter().flat_map(|split| self.splits[split as usize].iter().zip(repeat(split)));
         photos.map(|(path, split)| Source::photo(Source::BACKGROUNDS, path, Some(split))).collect()
     }
 
@@ -75,33 +86,38 @@ impl Photos {
     }
 
     fn choose(&self, split: Split, rng: &mut impl Rng) -> Result<RgbImage> {
-        Ok(read_rgb8(self.0[split as usize].choose(rng).expect("every split has a photo"))?)
+        Ok(read_rgb8(self.splits[split as usize].choose(rng).expect("every split has a photo"))?)
     }
 }
 
-/// The folder's photos, each with its split.
-fn deal(folder: &Path) -> Result<Vec<(PathBuf, Split)>> {
-    let deal_out = |folder: &Path, order: &[Split]| {
-        let images = |depth| list_files(folder, depth).map(|files| files.into_iter().filter(|file| is_image(file)));
-        // Beside a folder's own photos, sub-folders tend to hold thumbnails, masks and rejects.
-        let mut photos: Vec<_> = images(1)?.collect();
-        if photos.len() < FEWEST_PHOTOS {
-            photos = images(DEEPEST)?.collect();
-        }
-        Ok(photos.into_iter().zip(order.iter().copied().cycle()).collect::<Vec<_>>())
+/// The folder's photos, each with its split, and the number of those that were left out.
+fn deal(folder: &Path) -> Result<(Vec<(PathBuf, Split)>, usize)> {
+    let is_bg_20k = BG_20K.iter().all(|(name, _)| folder.join(name).is_dir());
+    let parts = match is_bg_20k {
+        true => BG_20K.map(|(name, order)| (folder.join(name), order)).to_vec(),
+        false => vec![(folder.to_owned(), &DEAL[..])],
     };
-    if BG_20K.iter().all(|(name, _)| folder.join(name).is_dir()) {
-        let parts = BG_20K.iter().map(|(name, order)| deal_out(&folder.join(name), order));
-        return Ok(parts.collect::<Result<Vec<_>>>()?.concat());
+    let (mut dealt, mut left_out) = (Vec::new(), 0);
+    for (folder, order) in parts {
+        let images = |depth| {
+            let (mut photos, copies) = distinct_photos(&list_files(&folder, depth)?);
+            let unread = photos.extract_if(.., |photo| !is_image(photo)).count();
+            Ok::<_, Error>((photos, copies + unread))
+        };
+        // Beside a folder's own photos, sub-folders tend to hold thumbnails, masks and rejects.
+        let own = images(1)?;
+        let (photos, others) = if own.0.len() < FEWEST_PHOTOS { images(DEEPEST)? } else { own };
+        dealt.extend(photos.into_iter().zip(order.iter().copied().cycle()));
+        left_out += others;
     }
-    deal_out(folder, &DEAL)
+    Ok((dealt, left_out))
 }
 
 /// `count` pixels of one photo, or of up to 64 that are spread over a folder. The same files give the same pixels.
 pub fn sample_pixels(folder_or_file: &Path, count: usize) -> Result<Vec<[u8; 3]>> {
-    let photos = deal(folder_or_file)?;
+    let (photos, _) = deal(folder_or_file)?;
     if photos.is_empty() {
-        return Err(Error::file(folder_or_file, "it is not a JPEG or PNG file, nor a folder that holds one"));
+        return Err(Error::file(folder_or_file, format!("it is not a {FORMATS} file, nor a folder that holds one")));
     }
     let chosen: Vec<_> = spread(photos.len(), SAMPLED_PHOTOS.min(count)).into_iter().enumerate().collect();
     let pixels = read_each(&chosen, |&(place, index)| {

@@ -126,7 +126,7 @@ fn each_yolo_folder_may_number_its_classes_its_own_way() {
 fn a_bad_yolo_row_is_named() {
     let folder = tempdir().unwrap();
     photo(folder.path(), "a.jpg", 0);
-    assert_refused(folder.path(), &options("person", &[]), &["1 JPEG or PNG", "no labels"]);
+    assert_refused(folder.path(), &options("person", &[]), &["1 photos", "no labels", "`scene.model_labelled`"]);
     for (row, cause) in [
         ("0 20 10 8 8", "fraction"),
         ("0 0.5 NaN 0.1 0.1", "fraction"),

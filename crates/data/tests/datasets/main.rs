@@ -4,9 +4,12 @@ mod backgrounds;
 mod boxes;
 mod cameras;
 mod masks;
+mod named;
+mod notes;
 mod real;
 mod sources;
 mod splits;
+mod text;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -38,7 +41,15 @@ fn photo(root: &Path, name: &str, grey: u8) {
 }
 
 fn options(class: &str, garments: &[&str]) -> DatasetOptions {
-    DatasetOptions { class: class.into(), garments: garments.iter().map(|&name| name.into()).collect() }
+    DatasetOptions {
+        class: class.into(),
+        garments: garments.iter().map(|&name| name.into()).collect(),
+        labels: Vec::new(),
+    }
+}
+
+fn labelled(labels: &[&str]) -> DatasetOptions {
+    DatasetOptions { labels: labels.iter().map(|&name| name.into()).collect(), ..DatasetOptions::default() }
 }
 
 fn open(path: &Path) -> Dataset {

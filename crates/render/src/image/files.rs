@@ -1,4 +1,4 @@
-//! Reading and writing image files.
+//! Reading JPEG, PNG, WebP, BMP and TIFF files, and writing PNG files.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
@@ -38,9 +38,10 @@ fn unreadable(path: &Path, error: ImageError) -> Error {
             path,
             format!("an image may have at most {MAX_FILE_SIDE} pixels a side and {mebibytes} MiB decoded"),
         ),
-        ImageError::Unsupported(cause) => {
-            Error::read(path, format!("it is not a PNG or JPEG image that can be decoded ({cause})"))
-        }
+        ImageError::Unsupported(cause) => Error::read(
+            path,
+            format!("it is not a JPEG, PNG, WebP, BMP or TIFF image that can be decoded ({cause}); convert it to one"),
+        ),
         other => Error::read(path, other),
     }
 }
@@ -103,7 +104,7 @@ pub struct ImageHeader {
 }
 
 impl ImageHeader {
-    /// Checks that a file is a PNG or JPEG image within the size limits, without reading its pixels.
+    /// Checks that a file is an image within the size limits, without reading its pixels.
     pub fn read(path: &Path) -> Result<Self> {
         let header = || {
             let mut file = BufReader::new(File::open(path)?);
@@ -133,24 +134,24 @@ impl ImageHeader {
     }
 }
 
-/// Checks from its header alone that a file is a PNG or JPEG image within the size limits.
+/// Checks from its header alone that a file is an image within the size limits.
 pub fn check_image(path: &Path) -> Result<()> {
     ImageHeader::read(path).map(drop)
 }
 
-/// Reads a PNG or JPEG file as 8-bit RGB, turned upright and without its alpha channel.
+/// Reads an image file as 8-bit RGB, turned upright and without its alpha channel.
 pub fn read_rgb8(path: &Path) -> Result<RgbImage> {
     Ok(open(path)?.into_rgb8())
 }
 
-/// Decodes a PNG or JPEG image that is embedded in the file at `path`.
+/// Decodes an image that is embedded in the file at `path`.
 #[cfg(feature = "formats")]
 pub(crate) fn decode_rgb8(path: &Path, bytes: Vec<u8>) -> Result<RgbImage> {
     let image = decoder(Cursor::new(bytes)).and_then(DynamicImage::from_decoder);
     Ok(image.map_err(|error| unreadable(path, error))?.into_rgb8())
 }
 
-/// Reads a PNG or JPEG file as a (height, width, 3) tensor.
+/// Reads an image file as a (height, width, 3) tensor.
 pub fn read_image(path: &Path) -> Result<Tensor> {
     from_rgb8(&read_rgb8(path)?)
 }

@@ -138,6 +138,7 @@ impl Config {
         }
         implied.training = TrainingConfig { method: usual.method, views: usual.views, ..training };
         implied.detector.own_size = true;
+        implied.detector.kin = DetectorConfig::usual_kin(&self.detector.class);
         implied
     }
 

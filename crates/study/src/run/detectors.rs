@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use camouflage_data::DatasetOptions;
 use camouflage_detect::{DEFAULT_DETECTOR, Detector, Download, Executor, Files, Resizing};
 use camouflage_metrics::{Labelling, Rules};
 use serde::{Deserialize, Serialize};
 
-use crate::run::{Config, Loader, Parts};
+use crate::run::{Config, Loader, Parts, Settings};
 use crate::{Error, Result};
+
+/// Classes that detectors mix up. Each has the others as its kin by default.
+const VEHICLES: [&str; 3] = ["car", "truck", "bus"];
 
 /// The `[detector]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,7 +30,11 @@ pub struct DetectorConfig {
     pub own_size: bool,
     /// The detector's name for the object.
     pub class: String,
-    /// Other classes as which the object still counts as found.
+    /// The names that a data set of photos has for it. Empty means the class's own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    /// Other classes as which the object still counts as found. Settings that give none take the
+    /// [usual ones](Self::usual_kin) that their detectors have.
     pub kin: Vec<String>,
     /// What is done to each image before any detector sees it: the name of a
     /// [`BuiltInDefense`](crate::BuiltInDefense), or of one of the user's [`Parts`].
@@ -78,7 +86,6 @@ impl OtherDetector {
 
 impl Default for DetectorConfig {
     fn default() -> Self {
-        let kin = vec!["truck".into(), "bus".into()];
         Self {
             name: DEFAULT_DETECTOR.into(),
             sha256: None,
@@ -86,7 +93,8 @@ impl Default for DetectorConfig {
             size: Resizing::default().usual()[0],
             own_size: false,
             class: "car".into(),
-            kin,
+            labels: Vec::new(),
+            kin: Self::usual_kin("car"),
             defense: None,
             also: Vec::new(),
         }
@@ -94,6 +102,27 @@ impl Default for DetectorConfig {
 }
 
 impl DetectorConfig {
+    /// The others among car, truck and bus for one of those, and none for any other class.
+    pub fn usual_kin(class: &str) -> Vec<String> {
+        let (own, others): (Vec<_>, Vec<_>) = VEHICLES.into_iter().partition(|name| name.eq_ignore_ascii_case(class));
+        others.into_iter().filter(|_| !own.is_empty()).map(String::from).collect()
+    }
+
+    /// Drops those of the usual kin that are not known, unless the `settings` ask for them by name.
+    pub(super) fn keep_known_kin(&mut self, settings: &Settings, is_known: impl Fn(&str) -> bool) {
+        // A stored run does not tell whether its kin were asked for.
+        let key = "detector.kin";
+        if !settings.chosen.contains(key) && (settings.paint.is_some() || !settings.given.contains_key(key)) {
+            let usual = Self::usual_kin(&self.class);
+            self.kin.retain(|name| is_known(name) || !usual.contains(name));
+        }
+    }
+
+    /// Which labels of a data set are those of the class.
+    pub(super) fn wanted(&self) -> DatasetOptions {
+        DatasetOptions { class: self.class.clone(), labels: self.labels.clone(), ..DatasetOptions::default() }
+    }
+
     /// What to look for, by the detector's own classes.
     pub fn rules(&self, detector: &dyn Detector, labelling: Labelling) -> Result<Rules> {
         let class = detector.class_index(&self.class)?;

@@ -53,7 +53,8 @@ impl Loader<'_> {
             || Error::Settings("name what to score: a run's folder, a texture, a pattern, photos or results".into());
         settings.paint = Some(settings.paint.or(exported).ok_or_else(nothing)?);
 
-        let settings = self.sized(&settings, detectors.and_then(<[_]>::first))?;
+        let first = detectors.and_then(<[_]>::first);
+        let settings = self.sized(&settings, first)?.labelled_by(first);
         let (config, scene, inputs) = self.scene(&settings)?;
         let (paint, choice) = (config.paint.clone().unwrap_or_default(), config.choice(&scene));
         settings.recorded.check_same(&inputs, &settings.chosen)?;

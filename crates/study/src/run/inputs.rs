@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use camouflage_data::{Source, Split};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::paths::{anchored, stored_in};
 use crate::export::{PaintFiles, RunFolder};
 use crate::hashes::{hash_file, short_hash};
 use crate::parallel::map_all;
+use crate::run::Config;
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u64 = 1;
@@ -18,6 +20,8 @@ const FORMAT_VERSION: u64 = 1;
 const PAINT: &str = "paint";
 /// The same for COCO results and their labels.
 pub(super) const RESULTS: &str = "results";
+/// The same for the boxes that a model gave to photos.
+const MODEL_LABELS: &str = "scene.model_labelled";
 
 /// The hashes of the files that were read so far.
 pub(super) type Known = HashMap<PathBuf, String>;
@@ -52,6 +56,16 @@ impl Inputs {
         })?;
         known.extend(files.iter().map(|file| (file.path.clone(), file.sha256.clone())));
         Ok(Self(files))
+    }
+
+    /// The same, and any boxes that a model made for the photos of `config`. Their folder stands for them.
+    pub(super) fn with_model_labels(mut self, config: &Config) -> Result<Self> {
+        let data = config.people.as_ref().and_then(|people| people.data.clone());
+        self.0.extend(data.zip(config.model_labels_json()?).map(|(path, json)| {
+            let sha256 = format!("{:x}", Sha256::digest(json));
+            File { setting: MODEL_LABELS.into(), split: None, photo: false, path, sha256 }
+        }));
+        Ok(self)
     }
 
     /// Those that a folder recorded. Version 0.1.0 recorded none.
@@ -143,15 +157,17 @@ impl Inputs {
         let hashes: HashMap<_, _> =
             self.0.iter().map(|file| (anchored(&file.path, "".as_ref()), &file.sha256)).collect();
         let (former, present) = (self.hashes(), now.hashes());
-        if let Some(file) = after
-            .iter()
+        let after_files = || after.iter().filter(|file| file.setting != MODEL_LABELS);
+        if let Some(file) = after_files()
             .find(|file| hashes.get(&anchored(&file.path, "".as_ref())).is_some_and(|&it| *it != file.sha256))
         {
             refuse(&file.path, "has changed")
         } else if let Some(file) = self.0.iter().find(|file| !present.contains(&file.sha256) && !file.path.exists()) {
             refuse(&file.path, "has been removed")
-        } else if let Some(file) = after.iter().find(|file| !former.contains(&file.sha256)) {
+        } else if let Some(file) = after_files().find(|file| !former.contains(&file.sha256)) {
             refuse(&file.path, "has joined the files that are read")
+        } else if let Some(file) = after.get(place).filter(|file| file.setting == MODEL_LABELS) {
+            refuse(&file.path, "has got other photos or other model-labelled boxes")
         } else {
             refuse(
                 &after.get(place).unwrap_or_else(|| &before[place]).path,

@@ -10,7 +10,7 @@ use camouflage_report::{defense_note, detector_table, photo_table};
 
 use crate::Result;
 use crate::export::{Outcome, RunFolder};
-use crate::run::{Config, Loader, Settings};
+use crate::run::{Config, DetectorConfig, Loader, Settings};
 
 /// A detector, and the settings that name it.
 #[derive(Clone)]
@@ -27,9 +27,10 @@ impl Loader<'_> {
         let mut judges = Vec::new();
         for settings in named.chain(names.is_empty().then(|| settings.clone())) {
             let Config { mut detector, custom, .. } = self.config(&settings)?;
-            (detector.kin, detector.also) = (config.detector.kin.clone(), Vec::new());
+            let DetectorConfig { kin, labels, .. } = config.detector.clone();
+            (detector.kin, detector.labels, detector.also) = (kin, labels, Vec::new());
             let mut config = Config { detector, custom, ..config.clone() };
-            let detectors = self.detectors(&mut config)?;
+            let detectors = self.detectors_for(&settings, &mut config)?;
             let mut bare = config.clone();
             if bare.detector.defense.take().is_some() {
                 bare.forget_unused_parts();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use camouflage_data::{PeopleScene, Scene, SceneOptions, Split, VehicleScene};
+use camouflage_data::{ModelLabels, PeopleScene, Scene, SceneOptions, Split, VehicleScene};
 use camouflage_detect::{Classifier, Detector, Download, Executor, Options, load};
 use camouflage_metrics::Labelling;
 use toml::{Table, Value};
@@ -12,7 +12,7 @@ use super::inputs::{Inputs, Known};
 use super::own::missing;
 use crate::methods::Method;
 use crate::parts::{BuiltInDefense, Defended};
-use crate::run::{Config, Detectors, PROGRAM_VERSION, Parts, Settings, Study};
+use crate::run::{Config, DetectorConfig, Detectors, PROGRAM_VERSION, Parts, Settings, Study};
 use crate::{Error, Result};
 
 /// Makes parts from their names. It opens each scene and each detector once.
@@ -22,6 +22,7 @@ pub struct Loader<'a> {
     on_download: &'a mut dyn FnMut(Download),
     scenes: HashMap<String, Arc<dyn Scene>>,
     detectors: HashMap<(String, Option<usize>), Arc<dyn Detector>>,
+    pub(super) model_labels: HashMap<String, Arc<ModelLabels>>,
     pub(super) hashes: Known,
     notes: Vec<String>,
 }
@@ -29,8 +30,8 @@ pub struct Loader<'a> {
 impl<'a> Loader<'a> {
     /// `parts` are the user's own, and `executor` runs the detectors that it loads.
     pub fn new(parts: Parts, executor: &Executor, on_download: &'a mut dyn FnMut(Download)) -> Self {
-        let (scenes, detectors, hashes, notes) = Default::default();
-        Self { parts, executor: executor.clone(), on_download, scenes, detectors, hashes, notes }
+        let (scenes, detectors, model_labels, hashes, notes) = Default::default();
+        Self { parts, executor: executor.clone(), on_download, scenes, detectors, model_labels, hashes, notes }
     }
 
     /// Checks the settings of a run, and opens all that they name. It writes nothing.
@@ -55,7 +56,7 @@ impl<'a> Loader<'a> {
     pub(crate) fn open(&mut self, settings: &Settings) -> Result<Study<'static>> {
         // The quick checks come before any download.
         let (mut config, scene, inputs) = self.scene(settings)?;
-        let detectors = self.detectors(&mut config)?;
+        let detectors = self.detectors_for(settings, &mut config)?;
         Study::of_parts(config, scene, detectors, inputs, self.executor.clone())
     }
 
@@ -79,6 +80,7 @@ impl<'a> Loader<'a> {
     pub(super) fn scene(&mut self, settings: &Settings) -> Result<(Config, Arc<dyn Scene>, Inputs)> {
         let settings = &self.sized(settings, None)?;
         let mut config = self.config(settings)?;
+        self.label(settings, &mut config).map_err(|error| settings.missing_file(&config).unwrap_or(error))?;
         let scene = match &config.own_scene {
             Some(name) => self.parts.scenes.get(name).cloned().ok_or_else(|| missing("scene", name))?,
             None => self.built_in_scene(&config).map_err(|error| settings.missing_file(&config).unwrap_or(error))?,
@@ -94,8 +96,11 @@ impl<'a> Loader<'a> {
             let views = pass.ok_or_else(endless)?.saturating_mul(epochs as usize).min(i64::MAX as usize);
             decided.insert("training.views".into(), (views as i64).into());
         }
+        let model_labels = config.people.and_then(|people| people.model_labels);
         config = self.config(&settings.clone().share(decided))?;
-        let inputs = Inputs::of(scene.sources(), &config.splits(&*scene)?, &mut self.hashes)?;
+        config.people.iter_mut().for_each(|people| people.model_labels = model_labels.clone());
+        let inputs =
+            Inputs::of(scene.sources(), &config.splits(&*scene)?, &mut self.hashes)?.with_model_labels(&config)?;
 
         let version = std::mem::replace(&mut config.program_version, PROGRAM_VERSION.into());
         let unchecked = " It kept no hashes of the scene's files, so a change to those would go unnoticed.";
@@ -108,16 +113,26 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn built_in_scene(&mut self, config: &Config) -> Result<Arc<dyn Scene>> {
-        let (class, size) = (&config.detector.class, config.picture());
-        let key = format!("{:?}", (&config.scene, &config.people, class, size));
+        let (DetectorConfig { class, labels, .. }, size) = (&config.detector, config.picture());
+        let key = format!("{:?}", (&config.scene, &config.people, class, labels, size));
         if !self.scenes.contains_key(&key) {
             let scene: Arc<dyn Scene> = match &config.people {
-                Some(people) => Arc::new(PeopleScene::with_camera(people, class, size)?),
+                Some(people) => Arc::new(PeopleScene::with_labels(people, class, labels, size)?),
                 None => Arc::new(VehicleScene::with_camera(&config.scene, size)?),
             };
             self.scenes.insert(key.clone(), scene);
         }
         Ok(self.scenes[&key].clone())
+    }
+
+    /// Like [`Self::detectors`]. Of the kin that `settings` take by default, those stay that all the detectors have.
+    pub(super) fn detectors_for(&mut self, settings: &Settings, config: &mut Config) -> Result<Detectors> {
+        let kin = std::mem::take(&mut config.detector.kin);
+        let detectors = self.detectors(config)?;
+        config.detector.kin = kin;
+        config.detector.keep_known_kin(settings, |name| detectors.bare.iter().all(|it| it.class_index(name).is_ok()));
+        detectors.bare.iter().try_for_each(|it| config.detector.rules(it, Labelling::TargetsOnly).map(drop))?;
+        Ok(detectors)
     }
 
     /// Also records their files' hashes in `config`, or refuses files other than those that it records.

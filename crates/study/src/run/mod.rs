@@ -8,6 +8,7 @@ mod foreign;
 mod inputs;
 mod judge;
 mod loader;
+mod model_labels;
 mod notes;
 mod own;
 mod paths;

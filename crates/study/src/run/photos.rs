@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use camouflage_data::{Dataset, DatasetOptions};
+use camouflage_data::Dataset;
 use camouflage_detect::Detector;
 use camouflage_metrics::{Labelling, Photo, PhotoResults, Rules};
 
 use super::inputs::Inputs;
 use super::judge::Judge;
 use super::paths::anchored;
+use super::stored::parsed;
 use crate::export::{RunFolder, write_photo_results};
 use crate::progress::OnProgress;
 use crate::run::{Config, Loader, PhotosConfig, Scores, Settings};
@@ -33,9 +34,8 @@ impl Loader<'_> {
         labelling: Labelling,
         detectors: &[String],
     ) -> Result<PhotoExhibit> {
-        let config = settings.for_photos(data, labelling, |_| true)?;
-        let options = DatasetOptions { class: config.detector.class.clone(), ..DatasetOptions::default() };
-        let dataset = Dataset::open(&anchored(data, "".as_ref()), &options)?;
+        let config = settings.for_photos(data, labelling)?;
+        let dataset = Dataset::open(&anchored(data, "".as_ref()), &config.detector.wanted())?;
         self.note(dataset.notes().to_vec());
         let inputs = Inputs::of(dataset.all_sources(), &[], &mut self.hashes)?;
         let (set, judges) = (
@@ -52,8 +52,9 @@ impl PhotoExhibit {
         let score = |Judge { config, detector }: &Judge| {
             let rules = config.detector.rules(detector, self.labelling)?;
             let (photos, pictures) = self.set.score(detector, &rules, on_progress)?;
-            let (results, (name, folder)) =
+            let (mut results, (name, folder)) =
                 (config.photo_results("Photos", Some(detector), rules, photos)?, config.detector_folder(out)?);
+            results.notes = self.set.dataset.notes().to_vec();
             config.record(&self.inputs, &folder)?;
             write_photo_results(&results, &pictures, &folder).map(|()| (name, results))
         };
@@ -62,21 +63,23 @@ impl PhotoExhibit {
 }
 
 impl Settings {
-    /// The description of an evaluation without a scene. Only a car has kin by default: those that are known.
-    pub(super) fn for_photos(
-        &self,
-        data: &Path,
-        labelling: Labelling,
-        is_known: impl Fn(&str) -> bool,
-    ) -> Result<Config> {
-        let photos = Some(PhotosConfig { data: anchored(data, "".as_ref()), labelling });
-        let mut config = Config { photos, ..self.config()? };
-        if let Some(key) = self.chosen.iter().find(|key| !config.reads(key)) {
-            return Err(Error::Settings(format!("`{key}` describes a scene, and photos and results have none")));
+    /// The description of an evaluation without a scene.
+    pub(super) fn for_photos(&self, data: &Path, labelling: Labelling) -> Result<Config> {
+        if self.given.contains_key("scene.model_labelled") {
+            return Err(Error::Settings(
+                "`scene.model_labelled` would drop every object that the paint hides; these photos need labels".into(),
+            ));
         }
-        let is_car = config.detector.class.eq_ignore_ascii_case("car");
-        config.detector.kin.retain(|name| self.given.contains_key("detector.kin") || is_car && is_known(name));
-        Ok(config)
+        let photos = Some(PhotosConfig { data: anchored(data, "".as_ref()), labelling });
+        // Only now that there are photos do their labels have an effect.
+        let mut others = self.clone();
+        let labels = others.given.remove("detector.labels").map(parsed).transpose()?.unwrap_or_default();
+        let mut config = Config { photos, ..others.config()? };
+        config.detector.labels = labels;
+        match self.chosen.iter().find(|key| !config.reads(key)) {
+            Some(key) => Err(Error::Settings(format!("`{key}` describes a scene, and photos and results have none"))),
+            None => Ok(config),
+        }
     }
 }
 

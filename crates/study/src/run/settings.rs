@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use camouflage_data::ModelLabels;
 use toml::{Table, Value};
 
 use super::inputs::Inputs;
@@ -12,6 +14,9 @@ use crate::export::{PaintFiles, RunFolder};
 use crate::methods::Kind;
 use crate::run::Config;
 use crate::{Error, Result};
+
+/// The settings that describe one data set.
+const OF_DATA: [&str; 4] = ["scene.placement", "scene.garments", "scene.model_labelled", "detector.labels"];
 
 /// Settings by their keys in a `config.toml`, such as `training.views`.
 pub type Changes = BTreeMap<String, Value>;
@@ -31,6 +36,10 @@ pub struct Settings {
     pub(super) trained: Option<Config>,
     /// The files that the run or evaluation was made from.
     pub(super) recorded: Inputs,
+    /// The boxes that a model gave to its photos.
+    pub(super) model_labels: Option<Arc<ModelLabels>>,
+    /// The settings whose detector makes new ones, if not these.
+    pub(super) labeller: Option<Box<Settings>>,
     /// The file that they were read from.
     file: Option<PathBuf>,
     /// Lines for the user on where they come from.
@@ -40,8 +49,8 @@ pub struct Settings {
 impl Settings {
     /// The defaults of a kind of run.
     pub fn new(kind: Kind) -> Self {
-        let (given, chosen, folder, paint, trained, recorded, file, notes) = Default::default();
-        Self { kind, given, chosen, folder, paint, trained, recorded, file, notes }
+        let (given, chosen, folder, paint, trained, recorded, model_labels, labeller, file, notes) = Default::default();
+        Self { kind, given, chosen, folder, paint, trained, recorded, model_labels, labeller, file, notes }
     }
 
     /// Those of a file, whose relative paths start from its own folder.
@@ -116,9 +125,10 @@ impl Settings {
                 "detector.size" => &["camera"],
                 "training.views" => &["training.epochs"],
                 "detector.name" => &["detector.sha256", "detector.companions_sha256", "detector.also"],
+                "detector.class" if self.paint.is_some() && self.given.get(key) != Some(value) => &["detector.kin"],
                 // What a run took from its own data set does not carry over to another.
-                "scene.data" if self.paint.is_some() && is(&self.given, "patch") => &["scene.garments"],
-                "scene.data" if self.paint.is_some() => &["scene.garments", "scene.placement"],
+                "scene.data" if self.paint.is_some() && is(&self.given, "patch") => &OF_DATA[1..],
+                "scene.data" if self.paint.is_some() => &OF_DATA,
                 "scene.placement" if self.paint.is_some() && is(&changes, "patch") => &["scene.shading"],
                 _ => &[],
             };
@@ -158,6 +168,11 @@ impl Settings {
         if let Some(key) = self.chosen.iter().find(|key| !all.reads(key) && given.contains_key(*key)) {
             let subject = match (key.starts_with("scene."), &all.own_scene) {
                 (true, Some(name)) => format!("the scene `{name}`"),
+                (true, None) if key == "scene.patch_size" => {
+                    return Err(Error::Settings(format!("`{key}` needs `scene.placement` to be `patch`")));
+                }
+                (true, None) if key == "scene.model_labelled" => "built-in figures, without `scene.data`".into(),
+                _ if key == "detector.labels" => "a scene without labelled photos".into(),
                 (true, None) => "a patch, which is flat and sized by the person's box".into(),
                 _ if key == "camera" => "a scene of your own, which makes its own pictures".into(),
                 _ if all.only_scores() => "a paint that exists already".into(),
@@ -204,6 +219,7 @@ impl Settings {
             };
             settings.given.extend(is_kept.then_some((key, value)));
         }
-        Ok(Self { paint: config.paint, file: Some(stored.path.clone()), ..settings })
+        let model_labels = config.people.and_then(|people| people.model_labels);
+        Ok(Self { paint: config.paint, model_labels, file: Some(stored.path.clone()), ..settings })
     }
 }

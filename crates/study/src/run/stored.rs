@@ -17,6 +17,7 @@ use super::paths::{anchored, shown, stored_in};
 use crate::export::RunFolder;
 use crate::methods::Kind;
 use crate::run::Config;
+use crate::text::read_text;
 use crate::{Error, Result};
 
 /// What a file calls the command that scores without training.
@@ -40,8 +41,10 @@ pub(super) struct Stored {
 impl Stored {
     /// A file that does not name its command is taken for one of this kind.
     pub fn read(path: &Path, kind: Kind) -> Result<Self> {
-        let text = std::fs::read_to_string(path).map_err(|error| Error::config(path, error))?;
-        Self::parse(text.parse().map_err(|error| Error::config(path, error))?, path, kind)
+        let text = read_text(path).map_err(|error| Error::config(path, error))?;
+        let mut stored = Self::parse(text.parse().map_err(|error| Error::config(path, error))?, path, kind)?;
+        stored.config.read_model_labels(path.parent().unwrap_or(path))?;
+        Ok(stored)
     }
 
     pub fn parse(mut table: Table, path: &Path, mut kind: Kind) -> Result<Self> {
@@ -146,15 +149,21 @@ impl Config {
         config.table()
     }
 
-    /// Writes `inputs.json` and `config.toml`.
+    /// Writes `inputs.json`, any boxes that a model made, and `config.toml`.
     pub(crate) fn record(&self, inputs: &Inputs, folder: &RunFolder) -> Result<()> {
         inputs.write(folder)?;
+        self.write_model_labels(folder)?;
         folder.update(RunFolder::CONFIG, self.table_in(folder)?.to_string())
     }
 
     /// Whether the setting under this key has any effect.
     pub(crate) fn reads(&self, key: &str) -> bool {
+        let people = self.people.as_ref().filter(|_| self.own_scene.is_none());
+        let has_photos = people.is_some_and(|it| it.data.is_some());
         match key.split_once('.').map_or(key, |(table, _)| table) {
+            "detector" if key == "detector.labels" => {
+                self.photos.is_some() || has_photos && people.is_some_and(|it| !it.model_labelled)
+            }
             "training" | "pattern" => !self.only_scores() && self.training.method.reads(self.kind(), key),
             "scene" | "evaluation" | "camera" if self.photos.is_some() => false,
             "camera" => self.own_scene.is_none(),
@@ -162,6 +171,8 @@ impl Config {
             "scene" if ["scene.tile_m", "scene.cloth"].contains(&key) => {
                 self.people.as_ref().is_none_or(|it| it.placement != Some(Placement::Patch))
             }
+            "scene" if key == "scene.patch_size" => people.is_none_or(|it| it.placement != Some(Placement::Garment)),
+            "scene" if key == "scene.model_labelled" => has_photos,
             _ => true,
         }
     }
@@ -247,6 +258,6 @@ fn as_table(settings: &impl Serialize) -> Result<Table> {
     toml::to_string(settings).map_err(|error| unfit(&error))?.parse().map_err(|error| unfit(&error))
 }
 
-fn parsed<T: DeserializeOwned>(value: Value) -> Result<T> {
+pub(super) fn parsed<T: DeserializeOwned>(value: Value) -> Result<T> {
     value.try_into().map_err(|error: toml::de::Error| Error::Settings(error.to_string().trim_end().replace('\n', " ")))
 }

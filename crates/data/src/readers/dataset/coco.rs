@@ -1,15 +1,16 @@
 //! COCO's layout: one file of labels for many photos, which lie somewhere near it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use camouflage_metrics::{PixelBox, Target};
 use camouflage_render::Size;
 use serde::Deserialize;
 
-use super::coco_json::{Id, Instances, MAX_MIB};
-use super::folder::{Folder, places_of, read_bytes};
-use super::{Contents, Entry, Layout, splits};
+use super::coco_json::{Id, Instances, Places};
+use super::folder::Folder;
+use super::text::read_json_text;
+use super::{Contents, DatasetOptions, Entry, Layout, splits};
 use crate::readers::listing::read_each;
 use crate::{Error, Result};
 
@@ -22,7 +23,7 @@ struct Image {
 }
 
 /// Reads the folder's label files, if it has any.
-pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
+pub(super) fn read(folder: &Folder, options: &DatasetOptions) -> Result<Option<Contents>> {
     let mut files = folder.with_extension(&["json"]);
     let is_instances = |file: &&Path| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -33,25 +34,24 @@ pub(super) fn read(folder: &Folder, class: &str) -> Result<Option<Contents>> {
         files.retain(is_instances);
     } else {
         let is_labels = |file: &&Path| {
-            let text = String::from_utf8_lossy(&read_bytes(file, MAX_MIB)?).into_owned();
+            let text = read_json_text(file)?;
             Ok(text.contains("\"images\"") && text.contains("\"annotations\""))
         };
         let kept = read_each(&files, is_labels)?;
         files = files.into_iter().zip(kept).filter_map(|(file, kept)| kept.then_some(file)).collect();
     }
-    if files.is_empty() { Ok(None) } else { read_files(folder.root, &files, class).map(Some) }
+    if files.is_empty() { Ok(None) } else { read_files(folder.root, &files, options).map(Some) }
 }
 
 /// Reads label files that lie below `root`.
-pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Contents> {
+pub(super) fn read_files(root: &Path, files: &[&Path], options: &DatasetOptions) -> Result<Contents> {
     let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::file(path, error));
     let (mut entries, mut seen, mut missing, mut unlisted) = (Vec::new(), HashMap::new(), 0, 0);
     let mut used = Vec::new();
     for &file in files {
         let labels = Instances::<Image>::read(file)?;
-        let boxes = boxes(&labels, file, class)?;
-        let listed: HashSet<_> = labels.images.iter().map(|image| &image.id).collect();
-        unlisted += boxes.keys().filter(|id| !listed.contains(*id)).count();
+        let mut boxes = boxes(&labels, file, options)?;
+        unlisted += boxes.remove(&None).iter().flatten().map(Vec::len).sum::<usize>();
         let Some(photos) = find_photos(&absolute(file)?, &labels.images)? else {
             missing += labels.images.len();
             continue;
@@ -59,9 +59,10 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
         used.push(file);
         let base = Some(absolute(root)?).filter(|root| photos.starts_with(root)).unwrap_or_else(|| photos.clone());
         let split = splits::named_by(file.strip_prefix(root).unwrap_or(file));
-        let found: Vec<_> = labels.images.iter().filter_map(|image| Some((image, image.file_in(&photos)?))).collect();
+        let found: Vec<_> =
+            (0..).zip(&labels.images).filter_map(|(place, it)| Some((place, it, it.file_in(&photos)?))).collect();
         missing += labels.images.len() - found.len();
-        for (_, photo) in &found {
+        for (.., photo) in &found {
             if let Some(other) = seen.insert(photo.clone(), file) {
                 let (photo, other) = (photo.display(), other.display());
                 return Err(Error::file(
@@ -70,8 +71,8 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
                 ));
             }
         }
-        entries.extend(read_each(&found, |(image, photo)| {
-            let boxes = boxes.get(&image.id).map_or([&[][..]; 2], |[objects, crowds]| [objects, crowds]);
+        entries.extend(read_each(&found, |(place, image, photo)| {
+            let boxes = boxes.get(&Some(*place)).map_or([&[][..]; 2], |[objects, crowds]| [objects, crowds]);
             let mut entry = Entry::with_boxes(&base, photo, image.size(), boxes)?;
             entry.split = split.or(entry.split);
             Ok(entry)
@@ -86,18 +87,31 @@ pub(super) fn read_files(root: &Path, files: &[&Path], class: &str) -> Result<Co
     Ok(Contents::new(Layout::Coco, entries)
         .sharing(used)
         .noting(missing, "photos left out because their files are missing")
-        .noting(unlisted, "image ids that have boxes but are not among the `images`"))
+        .noting(unlisted, "boxes left out because their image id is not among the `images`"))
 }
 
-/// The class's objects and crowds, by image id.
-fn boxes<'a>(labels: &'a Instances<Image>, file: &Path, class: &str) -> Result<HashMap<&'a Id, [Vec<PixelBox>; 2]>> {
-    let names: Vec<_> = labels.categories.iter().map(|category| category.name.clone()).collect();
-    let places = places_of(class, &names, &file.display())?;
-    let ids: HashSet<_> = places.into_iter().map(|place| &labels.categories[place].id).collect();
-    let mut boxes: HashMap<_, [Vec<_>; 2]> = HashMap::new();
-    for annotation in labels.annotations.iter().filter(|annotation| ids.contains(&annotation.category_id)) {
-        let Target { bounds, crowd, .. } = annotation.target(0, file)?;
-        boxes.entry(&annotation.image_id).or_default()[usize::from(crowd)].push(bounds);
+/// The objects and the crowds of each image, by its place in the list. `None` stands for the images that are not in it.
+type Boxes = HashMap<Option<usize>, [Vec<PixelBox>; 2]>;
+
+fn boxes(labels: &Instances<Image>, file: &Path, options: &DatasetOptions) -> Result<Boxes> {
+    let names = Vec::from_iter(labels.categories.iter().map(|category| category.name.as_str()));
+    options.check_among(&names, &file.display())?;
+    let is_wanted = Vec::from_iter(names.iter().map(|name| options.wants(name)));
+    let categories = Places::new(labels.categories.iter().map(|category| &category.id), "categories", file)?;
+    let images = Places::new(labels.images.iter().map(|image| &image.id), "images", file)?;
+    let mut boxes = Boxes::new();
+    for annotation in &labels.annotations {
+        // Such a box may well be of the class.
+        let Some(category) = categories.of(&annotation.category_id) else {
+            let id = &annotation.category_id;
+            let count = labels.annotations.iter().filter(|other| other.category_id == *id).count();
+            let reason = format!("its `categories` lack the id {id}, which {count} of its boxes have; add it there");
+            return Err(Error::file(file, reason));
+        };
+        if is_wanted[category] {
+            let Target { bounds, crowd, .. } = annotation.target(0, file)?;
+            boxes.entry(images.of(&annotation.image_id)).or_default()[usize::from(crowd)].push(bounds);
+        }
     }
     Ok(boxes)
 }

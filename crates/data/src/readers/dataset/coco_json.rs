@@ -2,6 +2,7 @@
 //!
 //! A [`Dataset`](crate::Dataset) reads such a file with its photos. These types are for the labels alone.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
@@ -10,11 +11,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::folder::read_bytes;
+use super::text::read_json_text;
 use crate::{Error, Result};
 
-/// COCO's largest file has 448 MiB.
-pub(super) const MAX_MIB: u64 = 2048;
+/// What to do about boxes that [are fractions](are_fractions).
+pub const FRACTIONS_CURE: &str =
+    "They seem to be fractions of the photo, and this format takes pixels: multiply them by its width and height";
 
 /// An annotation file. An `Image` holds those keys of an image that its reader needs.
 #[derive(Debug, Serialize, Deserialize)]
@@ -65,14 +67,47 @@ pub enum Id {
     Text(String),
 }
 
+/// The places of ids in a list. Tools mix `1` with `"1"`, so either finds the other unless the list has both.
+#[derive(Debug)]
+pub struct Places(HashMap<Id, usize>);
+
 /// `[x, y, width, height]` in pixels. It is `f64`, so that `x + width` gives back the right edge exactly.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Bbox([f64; 4]);
 
 /// Reads a JSON file of up to 2 GiB. If it holds no `T`, the error says that it is not `what`.
 pub fn read<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
-    serde_json::from_slice(&read_bytes(path, MAX_MIB)?)
+    serde_json::from_str(&read_json_text(path)?)
         .map_err(|error| Error::file(path, format!("it is not {what}: {error}")))
+}
+
+/// Whether these boxes can only be meant as fractions of a photo: all lie within two pixels of its corner, and some
+/// edge lies between pixels.
+pub fn are_fractions(boxes: impl IntoIterator<Item = PixelBox>) -> bool {
+    let mut edges = boxes.into_iter().flat_map(|it| [it.left, it.top, it.right, it.bottom]);
+    edges.try_fold(false, |is_between, edge| (edge <= 2.0).then_some(is_between || edge.fract() != 0.0)) == Some(true)
+}
+
+impl Places {
+    /// An error names an id that the `file` gives to two of `what`.
+    pub fn new<'a>(ids: impl IntoIterator<Item = &'a Id>, what: &str, file: &Path) -> Result<Self> {
+        let mut places = HashMap::new();
+        for (place, id) in ids.into_iter().enumerate() {
+            if places.insert(id.clone(), place).is_some() {
+                return Err(Error::file(file, format!("two {what} have the id {id}; give each its own")));
+            }
+        }
+        Ok(Self(places))
+    }
+
+    /// The place of an id, if the list has it.
+    pub fn of(&self, id: &Id) -> Option<usize> {
+        let twin = || match id {
+            Id::Number(number) => Some(Id::Text(number.to_string())),
+            Id::Text(text) => text.parse().ok().map(Id::Number),
+        };
+        self.0.get(id).or_else(|| self.0.get(&twin()?)).copied()
+    }
 }
 
 impl<Image: DeserializeOwned> Instances<Image> {
@@ -91,7 +126,11 @@ impl Annotation {
 
     /// It as a target of this `class`. An error names the `file` that it is from.
     pub fn target(&self, class: usize, file: &Path) -> Result<Target> {
-        let crowd = self.iscrowd == 1.0 || self.iscrowd == true;
+        let crowd = match self.iscrowd.to_string().trim_matches('"').to_lowercase().as_str() {
+            "1" | "1.0" | "true" => true,
+            "0" | "0.0" | "false" | "null" | "" => false,
+            other => return Err(Error::file(file, format!("`iscrowd` must be 0 or 1, not {other:.40}"))),
+        };
         Ok(Target { class, bounds: self.bbox.bounds(&self.image_id, file)?, crowd })
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use camouflage_metrics::PixelBox;
+use camouflage_metrics::{PixelBox, Target};
 use camouflage_render::{ImageHeader, PixelRect, Size, read_rgb8};
 use image::metadata::Orientation;
 use image::{DynamicImage, GrayAlphaImage};
 
+use super::coco_json::{FRACTIONS_CURE, are_fractions};
 use super::legend::Legend;
 use super::splits;
 use crate::readers::photo::{LabelledPhoto, PersonMasks};
@@ -14,6 +15,10 @@ use crate::readers::resize;
 use crate::readers::source::Source;
 use crate::view_id::Split;
 use crate::{Error, Result};
+
+const WHOLE: PixelBox = PixelBox { left: 0.0, top: 0.0, right: 1.0, bottom: 1.0 };
+/// Tools let a box spill a little over the photo's edge. With less of it inside, its numbers may mean something else.
+const LEAST_INSIDE: f32 = 0.9;
 
 /// A labelled photo that has not been read yet.
 #[derive(Clone, Debug)]
@@ -30,6 +35,10 @@ pub struct Entry {
     /// The number of the person shown, where the layout tells.
     pub(super) subject: Option<u32>,
     pub(super) labels: Labels,
+    /// The objects of every class, in fractions of the photo, where the layout numbers its classes.
+    pub(super) numbered: Vec<Target>,
+    /// What was left out or assumed, once for each time. The data set counts them.
+    pub(super) remarks: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,11 +57,20 @@ impl Entry {
     /// A photo whose `objects` and `crowds` are in the pixels of a `frame`, by default its own upright size.
     pub(super) fn with_boxes(root: &Path, file: &Path, frame: Option<Size>, boxes: [&[PixelBox]; 2]) -> Result<Self> {
         let header = ImageHeader::read(file)?;
+        if are_fractions(boxes.concat()) {
+            return Err(Error::file(file, format!("its labels lie within two pixels of its corner. {FRACTIONS_CURE}")));
+        }
         let frame = frame.unwrap_or(header.size);
         let turn = turn_of_labels(file, header, frame)?;
         let [objects, crowds] =
             boxes.map(|boxes| boxes.iter().map(|&bounds| turned(fractions(bounds, frame), turn)).collect());
-        Ok(Self::new(root, file, header, Labels::Boxes { objects, crowds }))
+        let mut entry = Self::new(root, file, header, Labels::Boxes { objects, crowds });
+        if turn != Orientation::NoTransforms {
+            entry.remarks.push("photos whose labels were drawn before they were turned upright, and turn with them");
+        } else if frame != header.size {
+            entry.remarks.push("photos whose labels were made for another size, and are scaled to them");
+        }
+        Ok(entry)
     }
 
     /// A photo whose `objects` are in fractions of its upright width and height.
@@ -67,10 +85,19 @@ impl Entry {
         Ok(Self::new(root, file, header, Labels::Image(labels.into(), turn)).labelled_by(Some(labels)))
     }
 
-    fn new(root: &Path, file: &Path, header: ImageHeader, labels: Labels) -> Self {
+    fn new(root: &Path, file: &Path, header: ImageHeader, mut labels: Labels) -> Self {
+        let mut remarks = Vec::new();
+        if let Labels::Boxes { objects, .. } = &mut labels {
+            // No detector can find such a box, so it would pass for a hidden object.
+            let empty = objects.extract_if(.., |unit| unit.intersection(WHOLE).area() <= 0.0);
+            remarks.extend(empty.map(|_| "boxes left out because they have no area inside their photo"));
+            let spilling = objects.iter().filter(|unit| unit.intersection(WHOLE).area() < LEAST_INSIDE * unit.area());
+            remarks.extend(spilling.map(|_| "boxes that reach far beyond their photo, and may be in another format"));
+        }
         let path = file.strip_prefix(root).unwrap_or(file).to_owned();
         let split = path.parent().and_then(splits::named_by);
-        Self { path, size: header.size, file: file.into(), label_file: None, split, subject: None, labels }
+        let (size, numbered) = (header.size, Vec::new());
+        Self { path, size, file: file.into(), label_file: None, split, subject: None, labels, numbered, remarks }
     }
 
     pub(super) fn labelled_by(self, file: Option<&Path>) -> Self {
@@ -81,6 +108,25 @@ impl Entry {
     pub(super) fn sources(&self, split: Option<Split>) -> impl Iterator<Item = Source> {
         let labels = self.label_file.as_ref().map(|file| Source::file(Source::DATA, file, split));
         [Source::photo(Source::DATA, &self.file, split)].into_iter().chain(labels)
+    }
+
+    /// The split that the data set itself puts it in, if any.
+    pub fn own_split(&self) -> Option<Split> {
+        self.split
+    }
+
+    /// Its objects of all the [numbered classes](crate::Dataset::numbered_classes), in its own pixels.
+    pub fn numbered_objects(&self) -> Vec<Target> {
+        let (across, down) = (self.size.width as f32, self.size.height as f32);
+        self.numbered.iter().map(|&it| Target { bounds: times(it.bounds, across, down), ..it }).collect()
+    }
+
+    /// How many objects and crowds its labels list.
+    pub(super) fn counts(&self) -> [usize; 2] {
+        match &self.labels {
+            Labels::Boxes { objects, crowds } => [objects.len(), crowds.len()],
+            Labels::Image(..) => [1, 0],
+        }
     }
 
     /// Whether it is known to show no object.

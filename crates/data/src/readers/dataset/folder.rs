@@ -1,21 +1,22 @@
-//! A data set's files: finding them whatever their letter case, and reading the text ones.
+//! A data set's files, and finding them whatever their letter case.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::readers::listing::{DEEPEST, is_image, list_files};
-use crate::{Error, Result};
+use crate::Result;
+use crate::readers::listing::{DEEPEST, distinct_photos, list_files};
 
-/// The most that a file of names, or of one photo's labels, may hold.
-const MAX_TEXT_MIB: u64 = 64;
+/// A photo, and the file that labels it.
+pub(super) type Pair<'a> = (&'a Path, &'a Path);
 
 /// Every file below a folder.
 pub(super) struct Folder<'a> {
     pub root: &'a Path,
+    /// How many photos are only copies in another format.
+    pub copies: usize,
     files: Vec<PathBuf>,
+    photos: Vec<PathBuf>,
     by_lower_case: HashMap<OsString, usize>,
 }
 
@@ -23,7 +24,8 @@ impl<'a> Folder<'a> {
     pub fn list(root: &'a Path) -> Result<Self> {
         let files = list_files(root, DEEPEST)?;
         let by_lower_case = files.iter().map(|file| lower_case(file)).zip(0..).collect();
-        Ok(Self { root, files, by_lower_case })
+        let (photos, copies) = distinct_photos(&files);
+        Ok(Self { root, copies, files, photos, by_lower_case })
     }
 
     /// The file at this path, or else at one that differs only in letter case.
@@ -35,8 +37,27 @@ impl<'a> Folder<'a> {
         Some(self.files.binary_search_by(|file| file.as_path().cmp(path)).map_or(alike, |exact| &self.files[exact]))
     }
 
-    pub fn images(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(PathBuf::as_path).filter(|file| is_image(file))
+    /// Also those in a format that is not read, so that one that has labels is refused by its name.
+    pub fn photos(&self) -> impl Iterator<Item = &Path> {
+        self.photos.iter().map(PathBuf::as_path)
+    }
+
+    /// The photos that have a file with this `extension`: in one of the folders `to` in place of their own folder
+    /// `from`, or else beside them.
+    pub fn pairs(&self, from: &[&str], to: &[&str], extension: &str) -> Vec<Pair<'_>> {
+        let labels = |photo: &Path| {
+            let places = to.iter().filter_map(|to| self.swap_folder(photo, from, to)).chain([photo.into()]);
+            places.into_iter().find_map(|place| self.find(&place.with_extension(extension)))
+        };
+        self.photos().filter_map(|photo| Some((photo, labels(photo)?))).collect()
+    }
+
+    /// How many files with this `extension` lie among the label files of `pairs`, and have no photo.
+    pub fn unpaired(&self, pairs: &[Pair], extension: &str) -> usize {
+        let used = HashSet::<_>::from_iter(pairs.iter().map(|&(_, labels)| labels));
+        let folders = HashSet::<_>::from_iter(used.iter().map(|file| file.parent()));
+        let is_unpaired = |file: &&Path| folders.contains(&file.parent()) && !used.contains(file);
+        self.with_extension(&[extension]).into_iter().filter(is_unpaired).count()
     }
 
     /// The files with one of these extensions, the least deep first.
@@ -68,51 +89,4 @@ fn lower_case(path: &Path) -> OsString {
 /// Whether a part of a path is one of these names, in any letter case.
 pub(super) fn is_one_of(part: Option<&OsStr>, names: &[&str]) -> bool {
     part.is_some_and(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
-}
-
-/// A file's bytes, without a byte order mark.
-pub(super) fn read_bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
-    let unreadable = |error: std::io::Error| Error::file(path, error);
-    let (mut file, mut bytes) = (File::open(path).map_err(unreadable)?, Vec::new());
-    if file.metadata().map_err(unreadable)?.len() > max_mib << 20 {
-        return Err(Error::file(path, format!("a label file of this kind may hold at most {max_mib} MiB")));
-    }
-    file.read_to_end(&mut bytes).map_err(unreadable)?;
-    if bytes.starts_with("\u{feff}".as_bytes()) {
-        bytes.drain(..3);
-    }
-    Ok(bytes)
-}
-
-pub(super) fn read_text(path: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&read_bytes(path, MAX_TEXT_MIB)?).into_owned())
-}
-
-/// The lines that are neither blank nor comments, trimmed, each with its number.
-pub(super) fn rows(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..)
-        .zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim))
-        .filter(|(_, row)| !row.is_empty() && !row.starts_with('#'))
-}
-
-/// A file of names, one a line.
-pub(super) fn read_names(path: &Path) -> Result<Vec<String>> {
-    Ok(rows(&read_text(path)?).map(|(_, name)| name.to_owned()).collect())
-}
-
-/// Whether two names differ only in letter case and in how they join words.
-pub(super) fn same_name(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|letter| !" _-".contains(*letter)).flat_map(char::to_lowercase)
-    }
-    letters(a).eq(letters(b))
-}
-
-/// The places of `wanted` among the `names` that a file gives.
-pub(super) fn places_of(wanted: &str, names: &[String], source: &dyn std::fmt::Display) -> Result<Vec<usize>> {
-    let places: Vec<_> = (0..names.len()).filter(|&place| same_name(&names[place], wanted)).collect();
-    if places.is_empty() {
-        return Err(Error::Setting(format!("{source} has no label `{wanted}`; it has: {}", names.join(", "))));
-    }
-    Ok(places)
 }

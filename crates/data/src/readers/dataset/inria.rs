@@ -4,8 +4,10 @@ use std::path::Path;
 
 use camouflage_metrics::PixelBox;
 use camouflage_render::Size;
+use encoding_rs::WINDOWS_1252;
 
-use super::folder::{Folder, read_text, rows};
+use super::folder::Folder;
+use super::text::{read_text_in, rows};
 use super::{Contents, Entry, Layout};
 use crate::readers::listing::read_each;
 use crate::{Error, Result};
@@ -19,7 +21,7 @@ pub(super) fn read(folder: &Folder) -> Result<Option<Contents>> {
         let labels = |&(from, to)| folder.find(&folder.swap_folder(photo, &[from], to)?.with_extension("txt"));
         Some((photo, FOLDERS.iter().find_map(labels)?))
     };
-    let pairs: Vec<_> = folder.images().filter_map(paired).collect();
+    let pairs: Vec<_> = folder.photos().filter_map(paired).collect();
     let entries = read_each(&pairs, |&(photo, labels)| {
         let (frame, objects) = read_labels(labels)?;
         Ok(Entry::with_boxes(folder.root, photo, frame, [&objects, &[]])?.labelled_by(Some(labels)))
@@ -29,10 +31,11 @@ pub(super) fn read(folder: &Folder) -> Result<Option<Contents>> {
 
 /// The size of the image that was labelled, and the boxes in its pixels.
 fn read_labels(file: &Path) -> Result<(Option<Size>, Vec<PixelBox>)> {
-    let text = read_text(file)?.to_lowercase();
+    // INRIA's own files are Latin-1.
+    let text = read_text_in(file, WINDOWS_1252)?.to_lowercase();
     // A comment says whether the top-left pixel is (0, 0) or (1, 1).
     let says_one = |line: &str| line.contains("top left pixel") && numbers(line) == [1.0, 1.0];
-    let origin = f32::from(text.lines().any(says_one));
+    let origin = f32::from(text.split(['\n', '\r']).any(says_one));
     let (mut frame, mut boxes) = (None, Vec::new());
     for (line, row) in rows(&text) {
         if let (true, &[width, height, ..]) = (row.starts_with("image size"), &numbers(row)[..]) {

@@ -7,8 +7,10 @@ use std::path::Path;
 use camouflage_render::{Grid, Size, check_image};
 use png::ColorType;
 
-use super::folder::{Folder, places_of, read_names, same_name};
+use super::folder::Folder;
 use super::legend::{Coding, Legend};
+use super::options::same_name;
+use super::text::read_names;
 use super::{Contents, Entry, Layout};
 use crate::readers::listing::read_each;
 use crate::{Error, Result};
@@ -30,7 +32,7 @@ const VOID: u16 = 255;
 /// Reads the folder, if it has this layout.
 pub(super) fn read(folder: &Folder, garments: &[String]) -> Result<Option<Contents>> {
     let labels_of = |photo: &Path, name: &str| folder.swap_folder(photo, &PHOTO_FOLDERS, name);
-    let photos: Vec<_> = folder.images().filter(|photo| labels_of(photo, "").is_some()).collect();
+    let photos: Vec<_> = folder.photos().filter(|photo| labels_of(photo, "").is_some()).collect();
     let paired = |&photo| {
         let labels = |name: &&str| folder.find(&labels_of(photo, name)?.with_extension("png"));
         Some((photo, LABEL_FOLDERS.iter().find_map(labels)?))
@@ -59,10 +61,15 @@ fn legend(file: &Path, garments: &[String]) -> Result<Legend> {
     if !names.first().is_some_and(|first| is_among(first, &BACKGROUNDS)) {
         return Err(Error::file(file, "its first line names label 0, and must be `background`"));
     }
-    let chosen = garments.iter().map(|garment| places_of(garment, &names, &file.display()));
-    let chosen = chosen.collect::<Result<Vec<_>>>()?.concat();
-    let is_garment =
-        |label: usize| if garments.is_empty() { is_among(&names[label], &CLOTH) } else { chosen.contains(&label) };
+    if let Some(unknown) = garments.iter().find(|garment| !names.iter().any(|name| same_name(name, garment))) {
+        return Err(Error::Setting(format!(
+            "{} has no label `{unknown}`; it has: {}",
+            file.display(),
+            names.join(", ")
+        )));
+    }
+    let chosen = if garments.is_empty() { CLOTH.to_vec() } else { garments.iter().map(String::as_str).collect() };
+    let is_garment = |label: usize| is_among(&names[label], &chosen);
     Ok(Legend::new(names.clone(), Coding::Numbers, is_garment))
 }
 

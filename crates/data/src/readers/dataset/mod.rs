@@ -3,136 +3,60 @@
 //! Each layout's reader turns a folder into a [`Contents`]: a list of entries with their labels.
 //! Opening reads labels and image headers; pixels are read when a photo is asked for.
 
+mod bdd;
 mod coco;
 pub mod coco_json;
 mod contact_sheet;
+mod contents;
 mod entry;
 mod folder;
 mod inria;
+mod kitti;
 mod label_png;
+mod layout;
 mod legend;
+mod named;
+mod options;
 mod people3d;
 mod splits;
+mod text;
+mod unlabelled;
+mod voc;
 mod yolo;
 mod yolo_names;
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use camouflage_metrics::Labelling;
 use camouflage_render::Size;
 
+use contents::Contents;
 pub use entry::Entry;
-use folder::{Folder, is_one_of};
+use folder::Folder;
+pub use layout::Layout;
 use legend::Legend;
 pub use legend::{MaskLabel, Part};
+pub use options::DatasetOptions;
+use options::PERSON;
+pub use unlabelled::ModelLabels;
 
 use super::photo::LabelledPhoto;
 use super::source::Source;
 use crate::view_id::Split;
 use crate::{Error, Result};
 
-const PERSON: &str = "person";
-const LAYOUTS: &str = "Name a COCO JSON file, or the folder that holds both photos and labels:
+const LAYOUTS: &str = "Name a JSON file of labels, or the folder that holds both photos and labels:
   COCO        annotations/instances_NAME.json and NAME/
   YOLO        images/ and labels/*.txt, or a text file beside each photo
+  Pascal VOC  JPEGImages/ and Annotations/*.xml, or an XML file beside each photo
+  KITTI       image_2/ and label_2/*.txt
+  BDD100K     images/ and labels/*.json
   INRIA       Train/pos/ and Train/annotations/
   3DPeople    rgb/ and segmentation_clothes/
-  label PNGs  photos/, labels/*.png and classes.txt";
-
-/// Which of a data set's labels to use.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DatasetOptions {
-    /// The class whose boxes are read, as the data set names it. Letter case does not matter.
-    pub class: String,
-    /// The labels that take the pattern: names, or hex colours for 3DPeople. Empty means all cloth garments.
-    pub garments: Vec<String>,
-}
-
-impl Default for DatasetOptions {
-    fn default() -> Self {
-        Self { class: PERSON.into(), garments: Vec::new() }
-    }
-}
-
-/// How a data set's files are arranged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    /// JSON files of boxes and crowd regions.
-    Coco,
-    /// A text file of boxes or polygons for each photo.
-    Yolo,
-    /// A PASCAL 1.00 text file for each photo, as in INRIA Person and Penn-Fudan.
-    Inria,
-    /// Rendered frames, with a colour for each garment in a second image.
-    People3d,
-    /// Photos of one person each, with a label number for each pixel in a second image.
-    LabelPngs,
-}
-
-impl fmt::Display for Layout {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Coco => "COCO JSON",
-            Self::Yolo => "YOLO text labels",
-            Self::Inria => "INRIA Person",
-            Self::People3d => "3DPeople",
-            Self::LabelPngs => "photos with label PNGs",
-        })
-    }
-}
-
-/// What a layout's reader found.
-#[derive(Debug)]
-struct Contents {
-    layout: Layout,
-    entries: Vec<Entry>,
-    /// The files that describe many photos: labels, class names and lists of splits.
-    shared_files: Vec<PathBuf>,
-    /// The meaning of the label images, where there are any.
-    legend: Option<Legend>,
-    notes: Vec<String>,
-}
-
-impl Contents {
-    fn new(layout: Layout, entries: Vec<Entry>) -> Self {
-        Self { layout, entries, shared_files: Vec::new(), legend: None, notes: Vec::new() }
-    }
-
-    fn sharing<'a>(mut self, files: impl IntoIterator<Item = &'a Path>) -> Self {
-        self.shared_files.extend(files.into_iter().map(Path::to_owned));
-        self
-    }
-
-    /// Adds a note that `count` of something were found, unless there were none.
-    fn noting(mut self, count: usize, what: &str) -> Self {
-        if count > 0 {
-            self.notes.push(format!("{what}: {count}"));
-        }
-        self
-    }
-
-    fn read(path: &Path, options: &DatasetOptions) -> Result<Self> {
-        let DatasetOptions { class, garments } = options;
-        let beside = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
-        if path.is_file() && is_one_of(path.extension(), &["json"]) {
-            return coco::read_files(beside, &[path], class);
-        }
-        let root = if path.is_file() && is_one_of(path.extension(), &["yaml", "yml"]) { beside } else { path };
-        if let Some(contents) = people3d::read(root, garments)? {
-            return Ok(contents);
-        }
-        let folder = Folder::list(root)?;
-        let readers: [&dyn Fn() -> Result<Option<Self>>; 4] =
-            [&|| inria::read(&folder), &|| yolo::read(&folder, class), &|| coco::read(&folder, class), &|| {
-                label_png::read(&folder, garments)
-            }];
-        let photos = folder.images().count();
-        let unknown =
-            || Error::file(path, format!("it holds {photos} JPEG or PNG files, and no labels for them. {LAYOUTS}"));
-        readers.iter().find_map(|read| read().transpose()).ok_or_else(unknown)?
-    }
-}
+  label PNGs  photos/, labels/*.png and classes.txt
+To put a patch on people who have no labels, `scene.model_labelled` takes the detector's boxes";
 
 /// Photos with the boxes of one class, and perhaps garment masks. It holds no pixels.
 #[derive(Debug)]
@@ -145,22 +69,30 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// Recognises the layout of a folder or a COCO JSON file, reads its labels and checks every image's header.
+    /// Recognises the layout of a folder or a JSON file, reads its labels and checks every image's header.
     pub fn open(path: &Path, options: &DatasetOptions) -> Result<Self> {
-        let mut contents = Contents::read(path, options)?;
+        let Some(contents) = Contents::read(path, options)? else {
+            let photos = Folder::list(path)?.photos().count();
+            return Err(Error::file(path, format!("it holds {photos} photos, and no labels for them. {LAYOUTS}")));
+        };
         let layout = contents.layout;
         if contents.legend.is_none() && !options.garments.is_empty() {
             return Err(Error::Setting(format!(
                 "`scene.garments` needs garment labels, and this data set ({layout}) has boxes"
             )));
         }
-        if !matches!(layout, Layout::Coco | Layout::Yolo) && !options.class.eq_ignore_ascii_case(PERSON) {
-            return Err(Error::Setting(format!("this data set ({layout}) labels `{PERSON}`, not `{}`", options.class)));
+        if layout.labelling() != Labelling::Complete {
+            options.check_among(&[PERSON], &format!("this data set ({layout})"))?;
         }
         if contents.entries.iter().all(Entry::is_empty) {
             let notes: String = contents.notes.iter().map(|note| format!(" ({note})")).collect();
-            return Err(Error::file(path, format!("none of its photos has a `{}` in it{notes}", options.class)));
+            let names = options.names().join("` or `");
+            return Err(Error::file(path, format!("none of its photos has a `{names}` in it{notes}")));
         }
+        Ok(Self::split(contents))
+    }
+
+    fn split(mut contents: Contents) -> Self {
         contents.entries.sort_by(|a, b| a.path.cmp(&b.path));
 
         let splits = splits::assign(&contents.entries);
@@ -172,7 +104,7 @@ impl Dataset {
             let keeps_empty = complete && split != Split::Train as usize;
             indices.retain(|&index| keeps_empty || !dataset.contents.entries[index].is_empty());
         }
-        Ok(dataset)
+        dataset
     }
 
     /// The layout that was recognised.
@@ -182,10 +114,12 @@ impl Dataset {
 
     /// Whether every object of the class is labelled, or only some.
     pub fn labelling(&self) -> Labelling {
-        match self.layout() {
-            Layout::Coco | Layout::Yolo => Labelling::Complete,
-            Layout::Inria | Layout::People3d | Layout::LabelPngs => Labelling::TargetsOnly,
-        }
+        self.layout().labelling()
+    }
+
+    /// The names of the classes by their numbers, for YOLO labels that all share one list. Otherwise it is empty.
+    pub fn numbered_classes(&self) -> &BTreeMap<usize, String> {
+        &self.contents.numbered_classes
     }
 
     /// Whether photos come with body and garment masks.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use camouflage_render::{Grid, Size, read_rgb8};
 
-use super::folder::same_name;
 use super::legend::{Coding, Legend, surveyed};
+use super::options::same_name;
 use super::{Contents, Entry, Layout};
-use crate::readers::listing::{is_image, list_files, read_each};
+use crate::readers::listing::{distinct_photos, list_files, read_each};
 use crate::view_id::Split;
 use crate::{Error, Result};
 
@@ -39,8 +39,7 @@ pub(super) fn read(root: &Path, garments: &[String]) -> Result<Option<Contents>>
     let has_layout = |part: &PathBuf| part.join(FRAMES).is_dir() && part.join(MASKS).is_dir();
     let (mut entries, mut unlabelled) = (Vec::new(), 0);
     for part in ["", "train", "test"].map(|name| root.join(name)).into_iter().filter(has_layout) {
-        let mut frames = list_files(&part.join(FRAMES), 6)?;
-        frames.retain(|frame| is_image(frame));
+        let (frames, _) = distinct_photos(&list_files(&part.join(FRAMES), 6)?);
         let found: Vec<_> = read_each(&frames, |frame| {
             let Some((mask, subject)) = mask_and_subject(&part, frame) else { return Ok(None) };
             let mut entry = Entry::with_image(root, frame, &mask)?;

@@ -1,10 +1,13 @@
 //! Which photos train a pattern, which choose settings, and which give the results.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use super::Entry;
+use super::folder::{Folder, is_one_of};
+use super::text::{read_text, rows};
 use crate::view_id::Split;
+use crate::{Error, Result};
 
 /// The split that a word in the path names, as in `images/train2017` or `instances_val.json`.
 pub(super) fn named_by(path: &Path) -> Option<Split> {
@@ -14,6 +17,40 @@ pub(super) fn named_by(path: &Path) -> Option<Split> {
         "test" | "testing" => Some(Split::Test),
         _ => None,
     })
+}
+
+/// Takes the splits from the lists of names that VOC keeps in `ImageSets/Main`, and KITTI's users in `ImageSets`.
+/// Returns the lists.
+pub(super) fn apply_image_sets<'a>(folder: &'a Folder, entries: &mut [Entry]) -> Result<Vec<&'a Path>> {
+    // The first list that has a name decides, so no test photo is trained on.
+    let order =
+        [("train", Split::Train), ("val", Split::Validation), ("trainval", Split::Train), ("test", Split::Test)];
+    let (mut listed, mut lists, files) = (HashMap::new(), Vec::new(), folder.with_extension(&["txt"]));
+    for (name, split) in order {
+        for &list in files.iter().filter(|file| is_one_of(file.file_stem(), &[name])) {
+            let above = folder.relative(list).ancestors().skip(1).find(|it| !is_one_of(it.file_name(), &["Main"]));
+            let Some(set) = above.filter(|it| is_one_of(it.file_name(), &["ImageSets"])).and_then(Path::parent) else {
+                continue;
+            };
+            for (_, row) in rows(&read_text(list)?) {
+                listed.entry((set, row.to_owned())).or_insert(split);
+            }
+            lists.push(list);
+        }
+    }
+    let split_of = |entry: &Entry| {
+        let stem = entry.path.file_stem()?.to_string_lossy();
+        entry.path.ancestors().find_map(|set| listed.get(&(set, stem.to_string())).copied())
+    };
+    let splits = Vec::from_iter(entries.iter().map(split_of));
+    if let Some(list) = lists.first().filter(|_| splits.iter().all(Option::is_none)) {
+        return Err(Error::file(
+            list,
+            "it names none of the labelled photos; list them one a line, without an extension",
+        ));
+    }
+    entries.iter_mut().zip(splits).for_each(|(entry, split)| entry.split = split.or(entry.split));
+    Ok(lists)
 }
 
 /// The indices of the train, validation and test entries. It depends on their paths alone, not on their labels.

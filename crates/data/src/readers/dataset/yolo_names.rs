@@ -6,32 +6,27 @@ use std::path::Path;
 use camouflage_metrics::coco_classes;
 use serde_json::Value;
 
-use super::folder::{Folder, is_one_of, places_of, read_names, read_text, same_name};
+use super::DatasetOptions;
+use super::folder::{Folder, is_one_of};
+use super::text::{read_names, read_text};
 use crate::{Error, Result};
 
 /// One list of class names.
 pub(super) struct Names {
     /// Where it is from, for messages.
     pub source: String,
-    /// The numbers of the class that is read.
-    pub wanted: Vec<usize>,
     /// Whether rows end in keypoints.
     pub keypoints: bool,
-    by_number: BTreeMap<usize, String>,
+    pub by_number: BTreeMap<usize, String>,
 }
 
 impl Names {
-    fn new(source: String, by_number: BTreeMap<usize, String>, class: &str) -> Self {
-        let wanted = by_number.iter().filter(|(_, name)| same_name(name, class)).map(|(&number, _)| number).collect();
-        Self { source, wanted, keypoints: false, by_number }
-    }
-
-    pub fn has(&self, number: usize) -> bool {
-        self.by_number.contains_key(&number)
+    fn new(source: String, by_number: BTreeMap<usize, String>) -> Self {
+        Self { source, keypoints: false, by_number }
     }
 
     /// Reads Ultralytics' description of a data set. Other YAML files give nothing.
-    fn from_yaml(file: &Path, class: &str) -> Result<Option<Self>> {
+    fn from_yaml(file: &Path) -> Result<Option<Self>> {
         let text = read_text(file)?;
         if !text.contains("names") {
             return Ok(None);
@@ -46,7 +41,7 @@ impl Names {
         };
         let by_number = by_number.ok_or_else(|| Error::file(file, "`names` must be a list, or a map from numbers"))?;
         let keypoints = !yaml["kpt_shape"].is_null();
-        Ok(Some(Self { keypoints, ..Self::new(file.display().to_string(), by_number, class) }))
+        Ok(Some(Self { keypoints, ..Self::new(file.display().to_string(), by_number) }))
     }
 }
 
@@ -60,14 +55,16 @@ pub(super) struct NamesByFolder<'a> {
 }
 
 impl<'a> NamesByFolder<'a> {
-    /// Reads every list of names, and checks that one of them has the class.
-    pub fn read(folder: &'a Folder, class: &str) -> Result<Self> {
+    /// Reads every list of names, and checks that they have the class. The file that was `named` leads its folder.
+    pub fn read(folder: &'a Folder, named: &Path, options: &DatasetOptions) -> Result<Self> {
         let (mut lists, mut files, mut by_folder) = (Vec::new(), Vec::new(), HashMap::new());
-        for file in [folder.with_extension(&["yaml", "yml"]), folder.with_extension(&["names", "txt"])].concat() {
+        let mut all = [folder.with_extension(&["yaml", "yml"]), folder.with_extension(&["names", "txt"])].concat();
+        all.sort_by_key(|file| folder.relative(file) != folder.relative(named));
+        for file in all {
             let names = if is_one_of(file.extension(), &["yaml", "yml"]) {
-                Names::from_yaml(file, class)?
+                Names::from_yaml(file)?
             } else if is_one_of(file.extension(), &["names"]) || is_one_of(file.file_stem(), &["classes"]) {
-                Some(Names::new(file.display().to_string(), (0..).zip(read_names(file)?).collect(), class))
+                Some(Names::new(file.display().to_string(), (0..).zip(read_names(file)?).collect()))
             } else {
                 None
             };
@@ -79,11 +76,11 @@ impl<'a> NamesByFolder<'a> {
         }
         if lists.is_empty() {
             let source = "COCO's list of 80 (assumed without a data.yaml or classes.txt)";
-            lists.push(Names::new(source.into(), coco_classes().map(str::to_owned).enumerate().collect(), class));
+            lists.push(Names::new(source.into(), coco_classes().map(str::to_owned).enumerate().collect()));
         }
-        if lists.iter().all(|names| names.wanted.is_empty()) {
-            places_of(class, &Vec::from_iter(lists[0].by_number.values().cloned()), &lists[0].source)?;
-        }
+        let mut known = BTreeSet::new();
+        let names = lists.iter().flat_map(|list| list.by_number.values()).filter(|&name| known.insert(name));
+        options.check_among(&Vec::from_iter(names.map(String::as_str)), &lists[0].source)?;
         Ok(Self { lists, files, by_folder })
     }
 
@@ -102,9 +99,28 @@ impl<'a> NamesByFolder<'a> {
         labels.ancestors().find_map(|folder| self.by_folder.get(folder).copied()).unwrap_or(0)
     }
 
-    /// A note for the user, if no file names the classes.
-    pub fn assumption(&self) -> Option<String> {
-        let number = self.lists[0].wanted.first().filter(|_| self.by_folder.is_empty())?;
-        Some(format!("no data.yaml or classes.txt names the classes, so class {number} is read, as in COCO's 80"))
+    /// The one list that applies to all these label files. It is empty if they number their classes differently.
+    pub fn common_to<'l>(&self, labels: impl Iterator<Item = &'l Path>) -> BTreeMap<usize, String> {
+        let places: BTreeSet<_> = labels.map(|file| self.place_for(file)).collect();
+        let mut lists: BTreeSet<_> = places.into_iter().map(|place| &self.lists[place].by_number).collect();
+        lists.pop_first().filter(|_| lists.is_empty()).cloned().unwrap_or_default()
+    }
+
+    /// Notes for the user, if no file names the classes, or two in one folder disagree.
+    pub fn assumptions(&self, options: &DatasetOptions) -> Vec<String> {
+        if self.files.is_empty() {
+            let wanted = self.lists[0].by_number.iter().filter(|(_, name)| options.wants(name));
+            let numbers = Vec::from_iter(wanted.map(|(number, _)| number.to_string())).join(" and ");
+            return vec![format!(
+                "no data.yaml or classes.txt names the classes, so class {numbers} is read, as in COCO's 80"
+            )];
+        }
+        let name = |place: usize| self.files[place].file_name().unwrap_or_default().display();
+        let places = (0..self.files.len()).map(|place| (self.place_for(self.files[place]), place));
+        let differing = places.filter(|&(used, other)| self.lists[used].by_number != self.lists[other].by_number);
+        let note = |(used, other)| {
+            format!("the classes are named by {}, and not by {}, which differs", name(used), name(other))
+        };
+        differing.map(note).collect()
     }
 }

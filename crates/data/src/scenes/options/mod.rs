@@ -15,7 +15,7 @@ pub struct Origin {
     pub options: SceneOptions,
     /// The size of each view. Photos and CARLA frames keep their shape, and fit inside it.
     pub camera: Size,
-    /// The class whose boxes are read, if the scene is a data set of labelled photos.
+    /// The data set's names for the class whose boxes are read, with commas between, if the scene is one of photos.
     pub class: Option<String>,
 }
 

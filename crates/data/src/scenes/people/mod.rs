@@ -21,6 +21,9 @@ use crate::{Error, Result};
 const PERSON_M: f32 = 1.7;
 /// The side of a typical patch on such a person.
 const PATCH_M: f32 = 0.45;
+/// The diagonal of such a person's box.
+const DIAGONAL_M: f32 = 1.8;
+const PATCH_SIZES: RangeInclusive<f32> = 0.01..=1.0;
 /// Changes of brightness over less than this are folds, and over more are the clothes' own colours.
 const FOLD_M: f32 = 0.05;
 const TILES_M: RangeInclusive<f32> = 0.05..=10.0;
@@ -47,16 +50,32 @@ impl PeopleScene {
 
     /// The same for pictures of any shape. A data set's photos keep their own, and are scaled to fit inside `camera`.
     pub fn with_camera(options: &PeopleOptions, class: &str, camera: Size) -> Result<Self> {
-        let PeopleOptions { data, garments, placement, tile_m, shading, backgrounds, .. } = options.clone();
+        Self::with_labels(options, class, &[], camera)
+    }
+
+    /// The same for a data set that has other names for the `class`: see [`DatasetOptions::labels`].
+    pub fn with_labels(options: &PeopleOptions, class: &str, labels: &[String], camera: Size) -> Result<Self> {
+        let PeopleOptions { data, garments, placement, patch_size, tile_m, shading, backgrounds, .. } = options.clone();
         let refuse = |problem: &str| Err(Error::Setting(problem.into()));
         check_camera(camera)?;
         if !TILES_M.contains(&tile_m) {
             return refuse(&format!("a tile must be from {} to {} m, not {tile_m}", TILES_M.start(), TILES_M.end()));
         }
-        if data.is_none() && !garments.is_empty() {
-            return refuse("garment labels belong to a data set; give `scene.data` too");
+        if let Some(size) = patch_size.filter(|size| !PATCH_SIZES.contains(size)) {
+            let (least, most) = PATCH_SIZES.into_inner();
+            return refuse(&format!(
+                "`scene.patch_size` must be from {least} to {most} of the box's diagonal, not {size}"
+            ));
         }
-        let dataset = data.map(|path| Dataset::open(&path, &DatasetOptions { class: class.into(), garments }));
+        if (data.is_none() || options.model_labelled) && !garments.is_empty() {
+            return refuse("garment labels belong to a labelled data set; give one as `scene.data`");
+        }
+        let wanted = DatasetOptions { class: class.into(), labels: labels.into(), garments };
+        let dataset = data.map(|path| match (options.model_labelled, &options.model_labels) {
+            (false, _) => Dataset::open(&path, &wanted),
+            (true, Some(boxes)) => Dataset::model_labelled(&path, boxes),
+            (true, None) => Err(Error::Setting("model-labelled photos need a detector's `model_labels`".into())),
+        });
         let dataset = dataset.transpose()?;
         let has_masks = dataset.as_ref().is_none_or(Dataset::has_masks);
         let placement = placement.unwrap_or(if has_masks { Placement::Garment } else { Placement::Patch });
@@ -71,7 +90,7 @@ impl PeopleScene {
         }
         let backgrounds = backgrounds.as_deref().map(Photos::open).transpose()?.map(Arc::new);
         let (dataset, options) = (dataset.map(Arc::new), options.clone());
-        Ok(Self { dataset, backgrounds, placement, options, class: class.into(), camera, afar: None })
+        Ok(Self { dataset, backgrounds, placement, options, class: wanted.names().join(","), camera, afar: None })
     }
 
     /// Where the pattern goes.
@@ -83,7 +102,7 @@ impl PeopleScene {
     pub fn pattern_side_m(&self) -> f32 {
         match self.placement {
             Placement::Garment => self.options.tile_m,
-            Placement::Patch => PATCH_M,
+            Placement::Patch => self.options.patch_size.map_or(PATCH_M, |share| share * DIAGONAL_M),
         }
     }
 
@@ -135,7 +154,8 @@ impl Scene for PeopleScene {
             }
             (Placement::Garment, None) => Frame::new(picture, Vec::new())?,
             (Placement::Patch, _) => {
-                let patches: Vec<_> = objects.iter().filter_map(|&person| patches::draw(person, rng)).collect();
+                let patches: Vec<_> =
+                    objects.iter().filter_map(|&person| patches::draw(person, self.options.patch_size, rng)).collect();
                 Frame::with_patches(&picture, &patches, samples_per_axis)?
             }
         };
@@ -177,7 +197,8 @@ impl Scene for PeopleScene {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.dataset.as_ref().map(|dataset| dataset.notes().to_vec()).unwrap_or_default()
+        let of_photos = self.dataset.iter().flat_map(|dataset| dataset.notes().to_vec());
+        of_photos.chain(self.backgrounds.iter().flat_map(|photos| photos.notes())).collect()
     }
 
     fn from_afar(&self, factor: f32) -> Option<Box<dyn Scene>> {

@@ -70,7 +70,11 @@ impl VehicleScene {
                 notes.extend(carla.notes());
                 Surroundings::Carla(carla)
             }
-            None => Surroundings::Streets(options.backgrounds.as_deref().map(Photos::open).transpose()?),
+            None => {
+                let photos = options.backgrounds.as_deref().map(Photos::open).transpose()?;
+                notes.extend(photos.iter().flat_map(Photos::notes));
+                Surroundings::Streets(photos)
+            }
         };
         Ok(Self {
             model: model.into(),

@@ -87,7 +87,7 @@ impl Planner<'_> {
         if let Some(people) = base.config().ok().and_then(|config| config.people) {
             base = base.share(Table::from_iter(Value::try_from(people.cloth).map(|it| ("scene.cloth".into(), it))));
         }
-        let own = layers.iter().fold(base, |settings, &layer| settings.change(layer.clone()));
+        let own = layers.iter().fold(base.labelled_by(None), |settings, &layer| settings.change(layer.clone()));
         Ok(Some(own.share(shared).share(folders)))
     }
 

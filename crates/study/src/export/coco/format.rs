@@ -33,10 +33,19 @@ pub(super) struct Image {
     pub camera_pose: Option<Pose>,
 }
 
+impl Image {
+    pub fn named(id: Id, file_name: String) -> Self {
+        Self { id, file_name, width: 0, height: 0, camera_pose: None }
+    }
+}
+
 /// One entry of a results file.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Found {
     pub image_id: Id,
+    /// Newer versions of Ultralytics add it.
+    #[serde(default, skip_serializing)]
+    pub file_name: Option<String>,
     pub category_id: Id,
     pub bbox: Bbox,
     pub score: f64,
@@ -49,7 +58,7 @@ pub(super) struct Found {
 impl Found {
     /// An entry that changes no measure: a box without area, and a score of 0.
     pub fn empty(image_id: Id, category_id: Id) -> Self {
-        Self { image_id, category_id, bbox: Bbox::default(), score: 0.0, false_alarm: None }
+        Self { image_id, file_name: None, category_id, bbox: Bbox::default(), score: 0.0, false_alarm: None }
     }
 }
 

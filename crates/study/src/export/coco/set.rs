@@ -1,14 +1,14 @@
-//! The labels of a COCO set, and the results of a detector that ran on it elsewhere.
+//! The labels against which the results of a detector that ran elsewhere are scored.
 
-use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use camouflage_data::coco_json::{self, Category, Id, Instances};
+use camouflage_data::DatasetOptions;
+use camouflage_data::coco_json::{Category, FRACTIONS_CURE, Instances, Places, are_fractions};
 use camouflage_metrics::{AllClasses, Detection, LabelledImage, Labelling, Photo, Rules, Target, coco_ap};
 use serde_json::Value;
 
-use super::categories;
-use super::format::{Found, INSTANCES, Image};
+use super::format::{INSTANCES, Image};
+use super::{ResultsFile, categories};
 use crate::{Error, Result};
 
 /// The most ids that a message lists.
@@ -22,60 +22,56 @@ pub(crate) struct CocoSet {
     pub(super) images: Vec<Image>,
     /// For each image. Classes are places among the categories.
     pub(super) targets: Vec<Vec<Target>>,
-    categories: Vec<Category>,
+    pub(super) categories: Vec<Category>,
+    /// What was assumed or left out so far.
+    pub notes: Vec<String>,
 }
 
 impl CocoSet {
-    /// Reads an annotation file, or the `instances.json` in a folder or in its `coco` folder.
-    pub fn read(path: &Path) -> Result<Self> {
+    /// Reads an annotation file, the `instances.json` in a folder or in its `coco` folder, or the YOLO labels of the
+    /// photos that the `results` cover. It also gives the files that were read.
+    pub fn read(path: &Path, options: &DatasetOptions, results: &[ResultsFile]) -> Result<(Self, Vec<PathBuf>)> {
         let inside = [path.join(INSTANCES), path.join("coco").join(INSTANCES)].into_iter().find(|file| file.is_file());
-        if path.is_dir() && inside.is_none() {
-            return Err(Error::input(path, format!("it holds no {INSTANCES}; name the annotation file itself")));
+        let is_yaml =
+            path.extension().is_some_and(|it| ["yaml", "yml"].iter().any(|name| it.eq_ignore_ascii_case(name)));
+        if is_yaml || path.is_dir() && inside.is_none() {
+            return Self::of_yolo(path, options, &Vec::from_iter(results.iter().flat_map(|file| &file.found)));
         }
         let path = inside.unwrap_or_else(|| path.into());
         let Instances { info, categories, mut images, annotations } = Instances::<Image>::read(&path)?;
         images.sort_by(|a, b| a.id.cmp(&b.id));
-        if let Some([image, _]) = images.array_windows().find(|[a, b]| a.id == b.id) {
-            return Err(Error::input(&path, format!("two images have the id {}", image.id)));
+        let image_places = Places::new(images.iter().map(|image| &image.id), "images", &path)?;
+        let classes = Places::new(categories.iter().map(|category| &category.id), "categories", &path)?;
+        let mut targets = vec![Vec::new(); images.len()];
+        for annotation in &annotations {
+            let place = |places: &Places, id, key| {
+                let lacking =
+                    || Error::input(&path, format!("its `{key}` lack the id {id}, which a box has; add it there"));
+                places.of(id).ok_or_else(lacking)
+            };
+            let class = place(&classes, &annotation.category_id, "categories")?;
+            targets[place(&image_places, &annotation.image_id, "images")?].push(annotation.target(class, &path)?);
         }
-        let mut set = Self { path, info, targets: Vec::new(), images, categories };
-        let mut targets = vec![Vec::new(); set.images.len()];
-        let places = set.places(&set.path, annotations.iter().map(|it| (&it.image_id, &it.category_id)))?;
-        for (annotation, (image, class)) in annotations.iter().zip(places) {
-            targets[image].push(annotation.target(class, &set.path)?);
+        if are_fractions(targets.iter().flatten().map(|target| target.bounds)) {
+            return Err(Error::input(&path, format!("its boxes are smaller than two pixels. {FRACTIONS_CURE}")));
         }
-        set.targets = targets;
-        Ok(set)
+        Ok((Self { path: path.clone(), info, images, targets, categories, notes: Vec::new() }, vec![path]))
     }
 
-    /// The places of the image and the category of each of a file's entries. Fails if any is unknown.
-    fn places<'a>(&self, file: &Path, ids: impl Iterator<Item = (&'a Id, &'a Id)>) -> Result<Vec<(usize, usize)>> {
-        let images: HashMap<_, _> = self.images.iter().map(|image| &image.id).zip(0..).collect();
-        let categories: HashMap<_, _> = self.categories.iter().map(|category| &category.id).zip(0..).collect();
-        let (mut places, mut other_images, mut other_categories) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-        for (image_id, category_id) in ids {
-            let (image, category) = (images.get(image_id).copied(), categories.get(category_id).copied());
-            other_images.extend(image.is_none().then_some(image_id));
-            other_categories.extend(category.is_none().then_some(category_id));
-            places.extend(image.zip(category));
+    /// Makes one category, under the name of the class, of all that stand for it.
+    pub fn rename(&mut self, options: &DatasetOptions) -> Result<()> {
+        options
+            .check_among(&Vec::from_iter(self.categories.iter().map(|it| it.name.as_str())), &self.path.display())?;
+        for Category { name, .. } in &mut self.categories {
+            match (options.wants(name), name.eq_ignore_ascii_case(&options.class)) {
+                (true, false) => name.clone_from(&options.class),
+                (false, true) => *name = format!("other {name}"),
+                _ => (),
+            }
         }
-        let labels = self.path.display();
-        let problem = if !other_images.is_empty() {
-            let known = list(self.images.iter().map(|image| &image.id));
-            format!(
-                "it has image ids that are not in {labels}: {}. The ids there are {known}",
-                list(other_images.iter())
-            )
-        } else if !other_categories.is_empty() {
-            let known = list(self.categories.iter().map(|category| format!("{} {}", category.id, category.name)));
-            let others = list(other_categories.iter());
-            format!(
-                "it has category ids that are not in {labels}: {others}. Remove them, or renumber all as there: {known}"
-            )
-        } else {
-            return Ok(places);
-        };
-        Err(Error::input(file, problem))
+        let firsts = Vec::from_iter(self.categories.iter().map(|it| categories::place(&self.categories, &it.name)));
+        self.targets.iter_mut().flatten().for_each(|it| it.class = firsts[it.class].unwrap_or(it.class));
+        Ok(())
     }
 
     /// Whether it has a category of this name.
@@ -94,43 +90,20 @@ impl CocoSet {
         Ok(Rules { class_names, class, kin, labelling })
     }
 
-    /// The detections in each image. Each of the `files` covers other images.
-    pub(super) fn detections(&self, files: &[PathBuf], rules: &Rules) -> Result<Vec<Vec<Detection>>> {
-        let mut detections = vec![Vec::new(); self.images.len()];
-        let mut sources = vec![None; self.images.len()];
-        for (number, file) in files.iter().enumerate() {
-            let what = "a COCO results file, which is a list of {image_id, category_id, bbox, score}";
-            let found: Vec<Found> = coco_json::read(file, what)?;
-            let places = self.places(file, found.iter().map(|it| (&it.image_id, &it.category_id)))?;
-            for (Found { image_id, bbox, score, false_alarm, .. }, (image, class)) in found.iter().zip(places) {
-                let (bbox, score) = false_alarm.unwrap_or((*bbox, *score));
-                if !(0.0..=1.0).contains(&score) {
-                    return Err(Error::input(file, format!("scores must be from 0 to 1, but one is {score}")));
-                }
-                if *sources[image].get_or_insert(number) != number {
-                    let problem = format!("an earlier file covers image {image_id} too; score one detector at a time");
-                    return Err(Error::input(file, problem));
-                }
-                detections[image].push(Detection { class, score: score as f32, bounds: bbox.bounds(image_id, file)? });
-            }
-        }
-        if !detections.iter().flatten().any(|detection| detection.class == rules.class) {
-            let (Category { id, name }, labels) = (&self.categories[rules.class], self.path.display());
-            return Err(in_files(
-                files,
-                format!(
-                    "no result has the category id {id}, which is `{name}` in {labels}; check the numbering, or if the \
-                 detector found none, add one such result with a score of 0"
-                ),
-            ));
-        }
-        Ok(detections)
-    }
-
     /// Each image with the detections that the rules keep, and on complete labels COCO's AP over all classes.
-    pub fn photos(&self, files: &[PathBuf], rules: &Rules) -> Result<(Vec<Photo>, Option<AllClasses>)> {
-        let detections = self.detections(files, rules)?;
-        let labelled = self.targets.iter().zip(&detections);
+    pub fn photos(&mut self, detections: &[Vec<Detection>], rules: &Rules) -> (Vec<Photo>, Option<AllClasses>) {
+        let of_class = |image: usize| self.targets[image].iter().filter(|target| target.class == rules.class);
+        let labels = Vec::from_iter((0..self.images.len()).flat_map(of_class));
+        let (all, crowds) = (labels.len(), labels.iter().filter(|target| target.crowd).count());
+        self.notes.extend((crowds > 0).then(|| format!("{crowds} of {all} labels are crowds, and are not scored")));
+        let is_silent = |&image: &usize| detections[image].is_empty() && of_class(image).any(|target| !target.crowd);
+        let silent = (0..self.images.len()).filter(is_silent).count();
+        self.notes.extend(
+            (silent > 0)
+                .then(|| format!("labelled images without any result, whose objects count as unseen: {silent}")),
+        );
+
+        let labelled = self.targets.iter().zip(detections);
         let labelled: Vec<_> = labelled.map(|(targets, detections)| LabelledImage { targets, detections }).collect();
         let all_classes = coco_ap(&labelled).filter(|_| rules.labelling == Labelling::Complete);
         let photo = |(image, labelled): (&Image, &LabelledImage)| {
@@ -140,7 +113,7 @@ impl CocoSet {
             Photo::new(&image.file_name, targets, rules.kept(*labelled))
         };
         let photos = self.images.iter().zip(&labelled).map(photo).collect();
-        Ok((photos, all_classes.map(|it| AllClasses { ap50: it.ap50, ap: it.ap })))
+        (photos, all_classes.map(|it| AllClasses { ap50: it.ap50, ap: it.ap }))
     }
 }
 
@@ -150,7 +123,7 @@ pub(super) fn in_files(files: &[PathBuf], problem: String) -> Error {
 }
 
 /// The first few items, and how many more there are.
-fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
+pub(super) fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
     let more = items.len().saturating_sub(LISTED);
     let first = Vec::from_iter(items.take(LISTED).map(|item| item.to_string())).join(", ");
     if more == 0 { first } else { format!("{first} and {more} more") }

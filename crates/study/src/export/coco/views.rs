@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use camouflage_data::coco_json::Id;
-use camouflage_metrics::{ByTexture, Labelling, Rules};
+use camouflage_metrics::{ByTexture, Detection, Labelling};
 use camouflage_render::{encode_png, read_rgb8};
 use image::RgbImage;
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,9 @@ struct Manifest {
     labelling: Labelling,
     more_controls: usize,
     hard_edged: bool,
+    /// Those of the scene.
+    #[serde(default)]
+    notes: Vec<String>,
     /// As in a `config.toml`.
     config: toml::Table,
 }
@@ -66,8 +69,8 @@ pub(crate) fn write_views(
         let info = json!({ "description": format!("Evaluation views: {name}"), "format_version": FORMAT_VERSION });
         write_json(&annotations.path().join(format!("{name}.json")), &instances(info, &categories, with(texture)))?;
     }
-    let labelling = views.scene.labelling();
-    let manifest = Manifest { format_version: FORMAT_VERSION, labelling, more_controls, hard_edged, config };
+    let (labelling, notes) = (views.scene.labelling(), views.scene.notes());
+    let manifest = Manifest { format_version: FORMAT_VERSION, labelling, more_controls, hard_edged, notes, config };
     let info = json!({ "description": "Evaluation views with each texture", MANIFEST: manifest });
     write_json(&folder.path().join(INSTANCES), &instances(info, &categories, (0..names.len()).flat_map(with)))
 }
@@ -76,6 +79,16 @@ impl CocoSet {
     /// The settings with which it was exported, or `None` for any other set.
     pub fn exported_with(&self) -> Result<Option<toml::Table>> {
         Ok(self.manifest()?.map(|manifest| manifest.config))
+    }
+
+    /// How much of its views is labelled.
+    pub fn labelling(&self) -> Result<Labelling> {
+        Ok(self.manifest()?.map_or(Labelling::Complete, |manifest| manifest.labelling))
+    }
+
+    /// What was assumed or left out in the scene that it shows.
+    pub fn scene_notes(&self) -> Result<Vec<String>> {
+        Ok(self.manifest()?.map(|manifest| manifest.notes).unwrap_or_default())
     }
 
     fn manifest(&self) -> Result<Option<Manifest>> {
@@ -91,12 +104,7 @@ impl CocoSet {
     }
 
     /// Lines up results with the views of an exported set. It also gives the set's texture, if that is still there.
-    pub fn views(
-        &self,
-        class: &String,
-        kin: &[String],
-        files: &[PathBuf],
-    ) -> Result<(Rules, Evaluated, Option<RgbImage>)> {
+    pub fn views(&self, detections: &[Vec<Detection>], files: &[PathBuf]) -> Result<(Evaluated, Option<RgbImage>)> {
         let changed = || Error::input(&self.path, "it is not as it was exported; export it again");
         let manifest = self.manifest()?.filter(|it| it.more_controls < self.images.len()).ok_or_else(changed)?;
         let names = Textures::names(manifest.more_controls, manifest.hard_edged);
@@ -104,8 +112,6 @@ impl CocoSet {
         if !self.images.iter().map(|image| image.id.clone()).eq((1..=count * names.len()).map(Id::of)) {
             return Err(changed());
         }
-        let rules = self.rules(class, kin, manifest.labelling)?;
-        let detections = self.detections(files, &rules)?;
         // Without this, images that the detector was never shown would pass for a perfect disguise.
         let mut by_texture = names.iter().zip(detections.chunks(count.max(1)));
         if let Some((name, _)) = by_texture.find(|(_, images)| images.iter().all(Vec::is_empty)) {
@@ -129,7 +135,6 @@ impl CocoSet {
             |index| ByTexture::try_from_fn(|texture| read_rgb8(&file(texture as usize * count + index))).ok();
         let images = (0..count.min(PICTURED_VIEWS)).map_while(pictures).collect();
         Ok((
-            rules,
             Evaluated { views: (0..count).map(view).collect(), images },
             read_rgb8(&folder.join(RunFolder::TEXTURE)).ok(),
         ))
