@@ -124,7 +124,7 @@ impl StudyFile {
 
     /// Reads a file, whose relative paths start from its own folder.
     pub fn read(kind: Kind, path: &Path) -> Result<Self> {
-        Self::parse(kind, &std::fs::read_to_string(path).map_err(|error| Error::config(path, error))?, path)
+        Self::parse(kind, &crate::text::read_text(path).map_err(|error| Error::config(path, error))?, path)
     }
 
     /// The study that this text describes. Its relative paths start from the current folder.

@@ -95,7 +95,7 @@ impl Store {
 
     /// The folder's report and its version, if another version wrote it.
     pub fn earlier(&self) -> Option<(String, StudyResults)> {
-        let results = StudyResults::from_json(&fs::read_to_string(self.0.join("study.json")).ok()?).ok()?;
+        let results = StudyResults::from_json(&crate::text::read_text(&self.0.join("study.json")).ok()?).ok()?;
         let version = results.settings.get("program_version").filter(|version| *version != PROGRAM_VERSION)?;
         // Its tables' names become those of files.
         results.tables.iter().all(|table| is_plain_name(&table.name)).then(|| (version.clone(), results.clone()))

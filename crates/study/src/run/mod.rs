@@ -9,6 +9,7 @@ mod inputs;
 mod judge;
 mod loader;
 mod memory;
+mod model_labels;
 mod notes;
 mod own;
 mod paths;
