@@ -44,7 +44,7 @@ struct Matrices {
 
 impl Image {
     pub fn named(id: Id, file_name: String) -> Self {
-        Self { id, file_name, width: 0, height: 0, camera_pose: None }
+        Self { id, file_name, width: 0, height: 0, camera_pose: None, camera: None }
     }
 }
 
