@@ -31,9 +31,10 @@ struct Versioned {
 
 impl Settings {
     /// Has photos without labels take the boxes of this detector, whichever detectors the settings name later.
-    pub(crate) fn labelled_by(self, detector: Option<&String>) -> Self {
+    pub(crate) fn labelled_by(mut self, detector: Option<&String>) -> Self {
         let labeller = detector.iter().fold(self.clone(), |it, name| it.set("detector.name", name.as_str()));
-        Self { labeller: Some(Box::new(labeller)), ..self }
+        self.labeller = Some(Box::new(labeller));
+        self
     }
 }
 
