@@ -105,7 +105,7 @@ fn model_labelled_boxes_stay_as_the_first_detector_gave_them() {
     let folder = Folder::new();
     (0..9).for_each(|number| grey_photo(&folder, &format!("people/{number}.png"), 200 + number));
     grey_photo(&folder, "people/dark.png", 0);
-    let (go_on, mut on_download) = (|_| ControlFlow::Continue(()), |_| ());
+    let (go_on, mut on_download) = (|_| ControlFlow::Continue(()), |_: camouflage_detect::Download| ());
     let parts = |left| {
         let [first, second] = [left, 20.0].map(|left| Bright(vec!["person".into()], left));
         Parts::default().detector("first", first).detector("second", second).revision(1)
