@@ -98,10 +98,15 @@ impl Source {
     }
 
     /// Reads a further file of the model, and notes its hash.
-    pub fn read_text(&self, path: &Path) -> Result<String> {
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
         self.companions.borrow_mut().push(Companion { path: path.to_owned(), sha256: sha256(&bytes) });
-        text::decode(path, &bytes)
+        Ok(bytes)
+    }
+
+    /// The same as text.
+    pub fn read_text(&self, path: &Path) -> Result<String> {
+        text::decode(path, &self.read(path)?)
     }
 
     /// The same for a file that the weights are useless without. `rule` says where it belongs, if it is not there.
@@ -132,7 +137,7 @@ impl Source {
         Error::checkpoint(self.path(), problem)
     }
 
-    /// Every file that [`Self::read_text`] has read.
+    /// Every file that [`Self::read`] has read.
     pub fn into_companions(self) -> Vec<Companion> {
         self.companions.into_inner()
     }

@@ -1,14 +1,21 @@
 //! What an ONNX file says about itself: its input, its outputs and its metadata.
 
-use rten_onnx::onnx::{DataType, Dimension, GraphProto, ModelProto, NodeProto, ValueInfoProto};
+use std::collections::HashSet;
+
+use rten_onnx::onnx::{DataType, Dimension, GraphProto, ModelProto, TensorProto, ValueInfoProto};
 
 use super::node::operator;
 use super::tensor::{elements, lengths};
-use super::{Outcome, ensure, wire};
+use super::{Outcome, ensure, order, wire};
 use crate::SIZES;
 
 /// Earlier operator sets broadcast by other rules.
 const OLDEST_VERSION: i64 = 7;
+/// The input with which transformers marks the pixels that are no padding.
+const MASK: &str = "pixel_mask";
+/// The input to which the repositories of RT-DETR and D-FINE scale their boxes: a width and a height.
+const TARGET_SIZE: &str = "orig_target_sizes";
+const LARGEST_BATCH: usize = 256;
 
 pub(super) struct File {
     pub graph: GraphProto,
@@ -25,6 +32,8 @@ pub(super) struct Input<'a> {
     /// Its rows and columns.
     pub frame: [usize; 2],
     pub channels_first: bool,
+    /// The number of images that the file was exported for.
+    pub batch: usize,
 }
 
 impl File {
@@ -34,64 +43,89 @@ impl File {
         let mut model = ModelProto::parse_buf(bytes).map_err(|error| format!("{BROKEN} ({error})"))?;
         let standard =
             model.opset_import.iter().find(|set| matches!(set.domain.as_deref(), None | Some("" | "ai.onnx")));
-        let (version, graph) = standard.and_then(|set| set.version).zip(model.graph.take()).ok_or(BROKEN)?;
+        let (version, mut graph) = standard.and_then(|set| set.version).zip(model.graph.take()).ok_or(BROKEN)?;
         ensure!(version >= OLDEST_VERSION, "its opset is {version}: export it with {OLDEST_VERSION} or later");
+        graph.node = order::sorted(graph.node)?;
         let counts = graph.initializer.iter().map(|tensor| elements(&lengths(&tensor.dims)?));
         Ok(Self { version, parameters: counts.sum::<Outcome<_>>()?, graph, model })
     }
 
-    /// Its image. A side that the file leaves open gets the length `size`.
+    /// Its image. A side that the file leaves open gets the length `size`, or else the one in its metadata.
     pub fn input(&self, size: Option<usize>) -> Outcome<Input<'_>> {
         // Old exports list their weights among the inputs.
-        let weights =
-            std::collections::HashSet::<_>::from_iter(self.graph.initializer.iter().map(|tensor| &tensor.name));
-        let inputs = Vec::from_iter(self.graph.input.iter().filter(|input| !weights.contains(&input.name)));
+        let weights = HashSet::<_>::from_iter(self.graph.initializer.iter().map(|tensor| &tensor.name));
+        let is_free =
+            |input: &&ValueInfoProto| !weights.contains(&input.name) && ![MASK, TARGET_SIZE].contains(&name(input));
+        let inputs = Vec::from_iter(self.graph.input.iter().filter(is_free));
         let [input] = inputs[..] else {
             let names = Vec::from_iter(inputs.into_iter().map(name));
             return Err(format!("its inputs are {names:?}: export it with the image as its only input").into());
         };
-        let tensor =
-            input.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()).ok_or("its input is no tensor")?;
-        let kind = tensor.elem_type.unwrap_or(DataType(0));
+        let kind = input.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()?.elem_type).unwrap_or(DataType(0));
         ensure!(matches!(kind, DataType::FLOAT | DataType::FLOAT16), "its input is {kind}: export it in float");
 
-        let length = |dim: &Dimension| usize::try_from(dim.dim_value?).ok().filter(|&length| length > 0);
-        let dims = Vec::from_iter(tensor.shape.iter().flat_map(|shape| &shape.dim).map(length));
-        let (sides, channels_first) = match dims[..] {
-            [None | Some(1), rows, columns, Some(3)] => ([rows, columns], false),
-            [None | Some(1), None | Some(3), rows, columns] => ([rows, columns], true),
+        let dims = dims(input);
+        let (batch, sides, channels_first) = match dims[..] {
+            [batch @ (None | Some(..=LARGEST_BATCH)), rows, columns, Some(3)] => (batch, [rows, columns], false),
+            [batch @ (None | Some(..=LARGEST_BATCH)), None | Some(3), rows, columns] => (batch, [rows, columns], true),
             _ => {
                 let dims = dims.iter().map(|length| length.map_or("?".into(), |length| length.to_string()));
                 let dims = Vec::from_iter(dims).join(", ");
                 return Err(format!("its input is [{dims}]: export it for one RGB image, [1, 3, height, width]").into());
             }
         };
-        let [Some(rows), Some(columns)] = sides.map(|side| side.or(size)) else {
+        let usual: [Option<usize>; 2] =
+            self.metadata("imgsz").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+        let [Some(rows), Some(columns)] = [0, 1].map(|axis| sides[axis].or(size).or(usual[axis])) else {
             return Err(
                 "it does not fix the size of its input: set `detector.size`, or export it with a fixed shape".into()
             );
         };
         let longer = rows.max(columns);
-        ensure!(SIZES.contains(&longer), "{}", crate::Error::Size(longer));
+        ensure!(SIZES.contains(&longer) && rows.min(columns) > 0, "{}", crate::Error::Size(longer));
         ensure!(
             size.is_none_or(|size| size == longer),
             "it was exported for {columns}x{rows} pixels: leave out `detector.size`, set it to {longer}, or export it for the other size"
         );
-        Ok(Input { name: name(input), frame: [rows, columns], channels_first })
+        Ok(Input { name: name(input), frame: [rows, columns], channels_first, batch: batch.unwrap_or(1) })
+    }
+
+    /// Gives its other inputs the values that they have for a whole image of this `size`.
+    pub fn fix_other_inputs(&mut self, size: Option<usize>) -> Outcome<()> {
+        let Input { frame: [rows, columns], batch, .. } = self.input(size)?;
+        for input in &self.graph.input {
+            let (dims, values) = match (name(input), &dims(input)[..]) {
+                (MASK, &[_, own_rows, own_columns]) => {
+                    (vec![batch, own_rows.unwrap_or(rows), own_columns.unwrap_or(columns)], vec![1])
+                }
+                (TARGET_SIZE, _) => (vec![batch, 2], vec![columns as i64, rows as i64]),
+                _ => continue,
+            };
+            let count = elements(&dims)?;
+            ensure!(count <= SIZES.end().pow(2) * 4, "its input {} is too large", name(input));
+            self.graph.initializer.push(TensorProto {
+                name: input.name.clone(),
+                data_type: Some(DataType::INT64),
+                dims: dims.iter().map(|&length| length as i64).collect(),
+                int64_data: values.into_iter().cycle().take(count).collect(),
+                ..Default::default()
+            });
+        }
+        Ok(())
     }
 
     pub fn outputs(&self) -> Vec<&str> {
         self.graph.output.iter().map(name).collect()
     }
 
-    /// Where an export that ends by picking its best predictions, without NMS, still has them all: the
-    /// last time that something is joined with a Sigmoid's result.
-    pub fn before_top_k(&self) -> Option<&str> {
-        let first = |name| self.graph.node.iter().position(|node| operator(node) == name);
-        let nodes = &self.graph.node[..first("TopK").filter(|_| first("NonMaxSuppression").is_none())?];
-        let scores = nodes.iter().rfind(|node| operator(node) == "Sigmoid")?.output.first()?;
-        let joins = |node: &&NodeProto| operator(node) == "Concat" && node.input.contains(scores);
-        nodes.iter().rfind(joins)?.output.first().map(String::as_str)
+    pub fn has_operator(&self, name: &str) -> bool {
+        self.graph.node.iter().any(|node| operator(node) == name)
+    }
+
+    /// Whether it is a whole detector of torchvision, whose first module normalises and scales the image.
+    pub fn is_torchvision(&self) -> bool {
+        let has = |name: &str| self.graph.node.iter().any(|node| node.name.as_deref() == Some(name));
+        has("/transform/Sub") && has("/transform/Div")
     }
 
     pub fn metadata(&self, key: &str) -> Option<&str> {
@@ -106,6 +140,13 @@ impl File {
 
 fn name(value: &ValueInfoProto) -> &str {
     value.name.as_deref().unwrap_or_default()
+}
+
+/// The lengths that it fixes.
+fn dims(value: &ValueInfoProto) -> Vec<Option<usize>> {
+    let length = |dim: &Dimension| usize::try_from(dim.dim_value?).ok().filter(|&length| length > 0);
+    let shape = value.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()?.shape.as_ref());
+    shape.iter().flat_map(|shape| &shape.dim).map(length).collect()
 }
 
 /// The strings in a list or in a dictionary with numbers as keys, as Python prints them.

@@ -3,11 +3,16 @@
 //! The file's forward pass is translated into a [`Graph`] once, which gives it gradients. Whatever
 //! does not depend on the image, such as the arithmetic on shapes, is computed during the import.
 
+mod batch;
+mod coding;
+mod external;
 mod file;
 mod layout;
 mod node;
 mod operators;
+mod order;
 mod settings;
+mod tail;
 mod tensor;
 #[cfg(test)]
 mod tests;
@@ -17,9 +22,11 @@ mod writer;
 
 use camouflage_graph::{Graph, Value};
 
-use self::file::File;
-use self::layout::Layout;
+use self::coding::Coding;
+use self::file::{File, Input};
+use self::layout::{Layout, Output, Tables, long_axes};
 use self::settings::Settings;
+use self::tail::Tail;
 use self::translate::Translator;
 use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
@@ -34,15 +41,13 @@ use crate::{Options, Result};
 /// Its error says what is wrong, and is given the file's name on its way out.
 type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const CURE: &str = "Export the model without NMS, with a fixed shape and in float";
-
 macro_rules! ensure {
-    ($condition:expr, $($problem:tt)+) => {
+    ($condition:expr, $($problem:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err(format!($($problem)+).into());
         }
-    };
+    }};
 }
 use ensure;
 
@@ -50,14 +55,17 @@ use ensure;
 struct Imported {
     graph: Graph,
     heads: Heads,
+    exclusive: bool,
     layout: Layout,
+    coding: Coding,
     framing: Framing,
     selection: Selection,
 }
 
 pub(super) fn load(source: &Source, bytes: &[u8], options: &Options) -> Result<Recognised> {
-    let file = File::parse(bytes).map_err(|problem| source.error(problem))?;
-    let imported = import(&file, source, bytes.len(), options.size).map_err(|problem| source.error(problem))?;
+    let mut file = File::parse(bytes).map_err(|problem| source.error(problem))?;
+    let imported = import(&mut file, source, bytes.len(), options.size).map_err(|problem| source.error(problem))?;
+    let described = (imported.layout == Layout::General).then_some((imported.coding, imported.framing.frame));
     let conventions = Conventions {
         family: format!("ONNX with the layout {}", imported.layout.name()),
         classes: source.classes(file.names(), imported.heads.log_odds.channels())?,
@@ -65,41 +73,79 @@ pub(super) fn load(source: &Source, bytes: &[u8], options: &Options) -> Result<R
         selection: imported.selection,
     };
     let recognised = one_stage::load(imported, Weights::new(source.path(), Arrays::new()), conventions, options)?;
+    if let Some((coding, frame)) = described {
+        coding.check(&*recognised.detector, frame).map_err(|problem| source.error(problem))?;
+    }
     Ok(Recognised { parameters: file.parameters, ..recognised })
 }
 
-fn import(file: &File, source: &Source, bytes: usize, size: Option<usize>) -> Outcome<Imported> {
-    let (settings, input) = (Settings::new(source.description.onnx.clone(), file)?, file.input(size)?);
-    let names = match (&settings.outputs, settings.layout, file.before_top_k()) {
-        (Some(names), ..) => names.iter().map(String::as_str).collect(),
-        (None, Some(Layout::Yolov10), Some(name)) => vec![name],
-        _ => file.outputs(),
+fn import(file: &mut File, source: &Source, bytes: usize, size: Option<usize>) -> Outcome<Imported> {
+    let bytes = bytes + external::read(&mut file.graph, source)?;
+    file.fix_other_inputs(size)?;
+    let mut settings = Settings::parse(source.description.onnx.clone())?;
+    let tail = settings.allows_tail().then(|| Tail::bypass(&mut file.graph)).flatten();
+    settings.complete(file, tail.as_ref())?;
+
+    let (mut translator, input) = (Translator::new(file, bytes), file.input(size)?);
+    let (frame, mut names) = (input.frame, file.outputs());
+    let outputs = match (&settings.outputs, &tail) {
+        (Some(names), _) => translated(&mut translator, input, names.iter().map(String::as_str).collect())?,
+        (None, Some(tail)) => before(tail, &mut translator, input)?,
+        (None, None) => {
+            // A mask's prototypes follow the predictions, and a transformer's hidden states its logits and boxes.
+            names.truncate(if settings.layout.is_some_and(Layout::is_yolo) { 1 } else { 2 });
+            translated(&mut translator, input, names)?
+        }
     };
-    let (mut translator, frame) = (Translator::new(file, bytes), input.frame);
-    let outputs = translator.run(input, &names)?;
 
     let question = || settings.question(source.path(), &outputs, frame);
-    let (layout, framing) = settings.layout.zip(settings.framing(frame)).ok_or_else(question)?;
+    let ((layout, coding, selection), framing) =
+        settings.reading().zip(settings.framing(frame)).ok_or_else(question)?;
     let numbers = [framing.padding, framing.mean, framing.deviation, framing.deviation.map(f32::ln)];
     ensure!(
         numbers.as_flattened().iter().all(|number| number.is_finite()),
         "white and std must be positive, and all finite"
     );
-    ensure!(
-        layout.fits(&outputs, frame),
-        "the layout {} has {}, but {names:?} are {:?}. Give another layout or other outputs in a description",
-        layout.name(),
-        layout.shapes(),
-        Vec::from_iter(outputs.iter().map(|output| &output.dims))
-    );
-    let heads = layout.decode(&mut translator, (names[0], &outputs), settings.scores, frame)?;
-    let selection = Selection { max_iou: settings.max_iou.or(layout.selection().max_iou), ..layout.selection() };
-    Ok(Imported { graph: translator.writer.graph, heads, layout, framing, selection })
+    ensure!(layout != Layout::Yolox || !settings.recodes(), "the layout \"yolox\" takes no boxes, units or background");
+    let tables =
+        if tail.is_some() { Tables::apart(&outputs[0], &outputs[1..]) } else { layout.tables(&outputs, frame) };
+    let tables = tables.ok_or_else(|| {
+        let (names, shapes): (Vec<_>, Vec<_>) = outputs.iter().map(|(name, x)| (*name, &x.dims)).unzip();
+        let (name, fitting) = (layout.name(), layout.shapes());
+        format!("the layout {name} has {fitting}, but {names:?} are {shapes:?}. Give another layout or other outputs in a description")
+    })?;
+    let (heads, exclusive) =
+        layout.decode(&mut translator, tables, (coding, settings.classes.unwrap_or(usize::MAX)), frame)?;
+    Ok(Imported { graph: translator.writer.graph, heads, exclusive, layout, coding, framing, selection })
+}
+
+fn translated<'a>(translator: &mut Translator<'a>, image: Input<'a>, names: Vec<&'a str>) -> Outcome<Vec<Output<'a>>> {
+    let values = translator.run(image, &names)?;
+    Ok(names.into_iter().zip(values).collect())
+}
+
+/// All boxes, and then each level's scores, among which the `tail` selects.
+fn before<'a>(tail: &'a Tail, translator: &mut Translator<'a>, image: Input<'a>) -> Outcome<Vec<Output<'a>>> {
+    let mut outputs = Vec::new();
+    for chain in &tail.scores {
+        let values = translated(translator, image, chain.iter().rev().map(String::as_str).collect())?;
+        outputs.extend(values.into_iter().max_by_key(|(_, x)| (x.elements(), long_axes(x).len() == 2)));
+    }
+    let mut problem = None;
+    for name in &tail.boxes {
+        match translated(translator, image, vec![name]) {
+            Ok(boxes) if Tables::apart(&boxes[0], &outputs).is_some() => return Ok([boxes, outputs].concat()),
+            other => problem = problem.or(other.err()),
+        }
+    }
+    let lost = "it ends by selecting among its predictions, and their boxes were not found: name all boxes and scores \
+                with outputs = [...] in the [onnx] table of a description, or export it without that end";
+    Err(problem.unwrap_or_else(|| lost.into()))
 }
 
 impl Architecture for Imported {
     fn exclusive(&self) -> bool {
-        self.layout == Layout::Detr
+        self.exclusive
     }
 
     fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {

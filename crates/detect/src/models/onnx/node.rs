@@ -89,6 +89,10 @@ pub(super) fn operator(node: &NodeProto) -> &str {
     node.op_type.as_deref().unwrap_or_default()
 }
 
+pub(super) fn attribute<'a>(node: &'a NodeProto, name: &str) -> Option<&'a AttributeProto> {
+    node.attribute.iter().find(|attribute| attribute.name.as_deref() == Some(name))
+}
+
 /// Held to 32 bits, like a tensor's integers.
 fn narrowed(number: i64) -> i64 {
     number.clamp(i32::MIN.into(), i32::MAX.into())

@@ -5,12 +5,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use camouflage_graph::Activation;
 use rten_onnx::onnx::{GraphProto, NodeProto, TensorProto};
 
+use super::batch::Batch;
 use super::file::{File, Input};
-use super::node::{Node, operator};
+use super::node::{Node, attribute, operator};
 use super::operators::{CHANNELS_LAST, Operator, moved_inputs, stored};
 use super::tensor::Tensor;
 use super::writer::Writer;
-use super::{CURE, Outcome, ensure};
+use super::{Outcome, ensure};
+use crate::decode::softmax_log_odds;
 use crate::models::yolo::probability_log_odds;
 
 type Tensors<'a> = HashMap<&'a str, Tensor>;
@@ -22,6 +24,7 @@ pub(super) struct Translator<'a> {
     weights: HashMap<&'a str, &'a TensorProto>,
     producers: HashMap<&'a str, &'a NodeProto>,
     tensors: Tensors<'a>,
+    batch: Batch,
 }
 
 impl<'a> Translator<'a> {
@@ -31,21 +34,33 @@ impl<'a> Translator<'a> {
         let weights = graph.initializer.iter().filter_map(|tensor| Some((tensor.name.as_deref()?, tensor))).collect();
         let outputs = |node: &'a NodeProto| node.output.iter().map(move |name| (name.as_str(), node));
         let producers = graph.node.iter().flat_map(outputs).collect();
-        Self { writer, graph, version, weights, producers, tensors: HashMap::new() }
+        Self { writer, graph, version, weights, producers, tensors: HashMap::new(), batch: Batch::default() }
     }
 
-    /// Translates what lies between the `image` and the `outputs`, and nothing else.
+    /// Translates what lies between the `image` and the `outputs`, and nothing else. A later call goes on from there.
     pub fn run(&mut self, image: Input<'a>, outputs: &[&'a str]) -> Outcome<Vec<Tensor>> {
-        let nodes = self.ancestors(outputs, |_| usize::MAX);
+        let mut nodes = self.ancestors(outputs, |_| usize::MAX);
+        nodes.retain(|node| !node.output.iter().any(|name| self.tensors.contains_key(name.as_str())));
         let unsupported = nodes.iter().map(|node| full_name(node)).filter(|name| Operator::named(name).is_none());
         let unsupported = Vec::from_iter(BTreeSet::from_iter(unsupported));
-        ensure!(unsupported.is_empty(), "these operators are not supported: {}. {CURE}", unsupported.join(", "));
+        ensure!(
+            unsupported.is_empty(),
+            "these operators are not supported: {}{}",
+            unsupported.join(", "),
+            cure(&unsupported)
+        );
 
-        let (Input { name, channels_first, .. }, [rows, columns]) = (image, image.frame);
-        let pixels = self.writer.graph.input(&[rows, columns, 3])?;
-        let (dims, order) =
-            if channels_first { ([1, 3, rows, columns], CHANNELS_LAST) } else { ([1, rows, columns, 3], [0, 1, 2, 3]) };
-        self.tensors.insert(name, Tensor::computed(pixels, &dims, &order)?);
+        if !self.tensors.contains_key(image.name) {
+            let (Input { name, channels_first, batch, .. }, [rows, columns]) = (image, image.frame);
+            let pixels = self.writer.graph.input(&[rows, columns, 3])?;
+            let (dims, order) = if channels_first {
+                ([1, 3, rows, columns], CHANNELS_LAST)
+            } else {
+                ([1, rows, columns, 3], [0, 1, 2, 3])
+            };
+            self.tensors.insert(name, Tensor::computed(pixels, &dims, &order)?);
+            self.batch.size = batch;
+        }
         for node in nodes {
             let results = match self.gated(node) {
                 Some(name) => {
@@ -59,17 +74,25 @@ impl<'a> Translator<'a> {
         outputs.iter().map(|name| self.tensor(name)).collect()
     }
 
-    /// The log-odds of a tensor of probabilities, and whether any of them come straight from a Sigmoid.
+    /// The log-odds of a tensor of probabilities, and the Sigmoid or Softmax that any of them come straight from.
     ///
-    /// Those are pieced together in the same way from what the Sigmoid was given, since a score that
+    /// Those are pieced together in the same way from what that was given, since a score that
     /// has been rounded to 1 has lost its gradient.
-    pub fn log_odds(&mut self, name: &'a str) -> Outcome<(Tensor, bool)> {
-        let (mut twins, mut traced) = (Tensors::new(), false);
+    pub fn log_odds(&mut self, name: &'a str) -> Outcome<(Tensor, Option<&'a str>)> {
+        let (mut twins, mut traced) = (Tensors::new(), None);
         for node in self.ancestors(&[name], moved_inputs) {
             let results = match (operator(node), &node.input[..]) {
                 ("Sigmoid", [logits]) => {
-                    traced = true;
+                    traced = Some(operator(node));
                     vec![self.tensor(logits)?]
+                }
+                ("Softmax", [logits]) => {
+                    let (x, axis) = (self.tensor(logits)?, attribute(node, "axis").and_then(|axis| axis.i));
+                    let axis = x.axis(axis.unwrap_or(if self.version < 13 { 1 } else { -1 }))?;
+                    ensure!(self.version >= 13 || axis + 1 == x.rank(), "its scores share a Softmax over several axes");
+                    self.writer.spend(&[x.dims[axis]; 2])?;
+                    traced = Some(operator(node));
+                    vec![self.writer.apply(&x, &x.order_ending(&[axis]), softmax_log_odds)?]
                 }
                 (moving, _) if moved_inputs(moving) > 0 => self.translate(node, &twins)?,
                 _ => {
@@ -115,7 +138,8 @@ impl<'a> Translator<'a> {
                 None if !name.is_empty() => self.tensor(name).map(Some),
                 replacement => Ok(replacement.cloned()),
             };
-            let inputs = proto.input.iter().map(input).collect::<Outcome<_>>()?;
+            let mut inputs = proto.input.iter().map(input).collect::<Outcome<Vec<_>>>()?;
+            self.batch.narrow(&mut self.writer, proto, &mut inputs)?;
             let mut node = Node::new(proto, self.version, inputs);
             let operator = Operator::named(node.operator).ok_or("it is not supported")?;
             let results = operator.translate(&mut self.writer, &mut node)?;
@@ -124,7 +148,7 @@ impl<'a> Translator<'a> {
         };
         let name = proto.output.first().map_or("", String::as_str);
         attempt().map_err(|problem: Box<dyn std::error::Error>| {
-            format!("the {} that computes {name:?}: {problem}. {CURE}", operator(proto)).into()
+            format!("the {} that computes {name:?}: {problem}", operator(proto)).into()
         })
     }
 
@@ -135,6 +159,23 @@ impl<'a> Translator<'a> {
             (None, Some(weight)) => stored(&mut self.writer, weight),
             (None, None) => Err(format!("nothing that is supported computes the value {name:?}").into()),
         }
+    }
+}
+
+/// What would spare a file these operators, as a sentence to append.
+fn cure(unsupported: &[String]) -> &'static str {
+    let has = |parts: &[&str]| unsupported.iter().any(|name| parts.iter().any(|part| name.contains(part)));
+    if has(&["uantize", "QLinear", "Integer"]) {
+        ". The model is quantised, and has no gradients: export it in float"
+    } else if has(&["RoiAlign"]) {
+        ". It is a two-stage detector: give its PyTorch checkpoint instead"
+    } else if has(&["NonMaxSuppression", "NonZero", "NMS"]) {
+        ". They select among the predictions: export the model without that, or name all boxes and scores with \
+         outputs = [...] in the [onnx] table of a description"
+    } else if unsupported.iter().any(|name| ["If", "Loop", "Scan"].contains(&name.as_str())) {
+        ". They are control flow, which exporters mostly leave out for an input of a fixed shape"
+    } else {
+        ""
     }
 }
 
