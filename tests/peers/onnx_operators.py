@@ -24,7 +24,7 @@ MODULES = """abs add averagepool batch_normalization clip concat constantofshape
 expand flatten floor gather gelu gemm globalaveragepool globalmaxpool greater hardsigmoid hardswish layernormalization
 leakyrelu log matmul max maxpool min mish mod mul neg pad pow prelu rangeop reciprocal reducemax reducemean reduceprod
 reducesum relu reshape resize round shape sigmoid size slice softmax softplus split sqrt squeeze sub sum tanh tile
-transpose unsqueeze upsample where"""
+transpose unsqueeze upsample where convtranspose groupnormalization instance_normalization"""
 DESCRIPTION = """weights = "test.onnx"
 classes = ["any"]
 [onnx]

@@ -73,6 +73,11 @@ impl Writer {
         Tensor::computed(operations(&mut self.graph, value)?, &x.dims, order)
     }
 
+    /// The same tensor, with its elements moved into this `order`.
+    pub fn reordered(&mut self, x: &Tensor, order: &[usize]) -> Outcome<Tensor> {
+        Tensor::computed(self.value(x, order)?, &x.dims, order)
+    }
+
     /// The result's axis `i` is `axes[i]`, which must name each axis once.
     pub fn transpose(&mut self, x: &Tensor, axes: &[usize]) -> Outcome<Tensor> {
         let dims = picked(&x.dims, axes);
@@ -133,7 +138,18 @@ impl Writer {
     }
 
     pub fn slice(&mut self, x: &Tensor, axis: usize, range: Range<usize>) -> Outcome<Tensor> {
-        self.mix(x, axis, range.len(), |place| vec![(range.start + place, 1.0)])
+        self.pick(x, axis, range.len(), |place| Some(range.start + place))
+    }
+
+    /// Makes each of `length` entries along `axis` a copy of its `source`, or zero if it has none.
+    pub fn pick(
+        &mut self,
+        x: &Tensor,
+        axis: usize,
+        length: usize,
+        source: impl Fn(usize) -> Option<usize>,
+    ) -> Outcome<Tensor> {
+        self.mix(x, axis, length, |place| Vec::from_iter(source(place).map(|input| (input, 1.0))))
     }
 
     /// Makes each of `length` entries along `axis` a weighted sum of those that `taps` names for it.

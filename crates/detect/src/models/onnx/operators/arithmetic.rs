@@ -160,7 +160,7 @@ fn pair(
         writer.value(&channels, &[0])?
     } else {
         // Reordered while it is still small.
-        let small = if other.is_known() { other } else { writer.apply(&other, &order, |_, x| crate::Result::Ok(x))? };
+        let small = if other.is_known() { other } else { writer.reordered(&other, &order)? };
         let repeated = writer.broadcast(&small, dims)?;
         writer.value(&repeated, &order)?
     };

@@ -1,10 +1,8 @@
-//! Operators on images: convolution, pooling and resizing.
+//! Operators on images: pooling and resizing.
 
 use camouflage_graph::Sliding;
 
-use super::arithmetic::combine;
 use super::movement::axes;
-use crate::kernel::Kernel;
 use crate::models::onnx::node::Node;
 use crate::models::onnx::tensor::{Tensor, lengths};
 use crate::models::onnx::writer::Writer;
@@ -12,38 +10,6 @@ use crate::models::onnx::{Outcome, ensure};
 
 /// The order in memory of an image whose axes are batch, channels, rows and columns.
 pub(in crate::models::onnx) const CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
-
-/// The graph's operations for one group of a convolution take as much memory as this many numbers.
-const GROUP_COST: usize = 128;
-
-pub(super) fn conv(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    let (x, mut kernel) = (image(node)?, node.input(1)?);
-    ensure!(kernel.rank() == 4 && kernel.elements() > 0, "{:?} is no shape of a filter", kernel.dims);
-    let groups = node.integer("group", 1);
-    ensure!(kernel.dims[1] as i64 * groups == x.dims[1] as i64, "{:?} does not fit {:?}", kernel.dims, x.dims);
-    let _ = node.attribute("kernel_shape");
-    // A dilated kernel is a larger one with zeros between its taps.
-    for (axis, dilation) in (2..).zip(pair(node, "dilations")?) {
-        let taps = |place: usize| Vec::from_iter(place.is_multiple_of(dilation).then_some((place / dilation, 1.0)));
-        kernel = writer.mix(&kernel, axis, (kernel.dims[axis] - 1) * dilation + 1, taps)?;
-    }
-    let (outputs, sliding) = (kernel.dims[0], sliding(node, &x, [kernel.dims[2], kernel.dims[3]])?);
-    writer.spend(&kernel.dims)?;
-    writer.spend(&[groups as usize, GROUP_COST])?;
-    let dims = [outputs, kernel.dims[1], kernel.dims[2], kernel.dims[3]];
-    let convolution = Kernel { dims, values: kernel.floats()?, bias: None }.convolution(x.dims[1]);
-    let convolution = convolution.ok_or_else(|| format!("{outputs} channels do not make {groups} groups"))?;
-
-    let pointwise = sliding == Sliding::POINT;
-    let order = if pointwise { x.order_ending(&[1]) } else { CHANNELS_LAST.to_vec() };
-    let value = writer.value(&x, &order)?;
-    let value = convolution.apply(&mut writer.graph, value, sliding)?;
-    let [rows, columns] = if pointwise { [x.dims[2], x.dims[3]] } else { value.grid() };
-    let y = Tensor::computed(value, &[x.dims[0], outputs, rows, columns], &order)?;
-    let Some(bias) = node.given(2) else { return Ok(y) };
-    let bias = writer.reshape(&bias, &[outputs, 1, 1])?;
-    combine(writer, "Add", &y, &bias)
-}
 
 pub(super) fn max_pool(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let x = image(node)?;
@@ -112,35 +78,40 @@ pub(super) fn resize(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     })
 }
 
-fn image(node: &Node) -> Outcome<Tensor> {
+pub(super) fn image(node: &Node) -> Outcome<Tensor> {
     let x = node.input(0)?;
     ensure!(x.rank() == 4 && x.elements() > 0, "it is supported only on images, not on {:?}", x.dims);
     Ok(x)
 }
 
 /// An attribute with a positive number for the rows and one for the columns, which are 1 by default.
-fn pair(node: &mut Node, name: &str) -> Outcome<[usize; 2]> {
+pub(super) fn pair(node: &mut Node, name: &str) -> Outcome<[usize; 2]> {
     match lengths(&node.integers(name).unwrap_or(vec![1; 2]))?[..] {
         [rows @ (1..=4096), columns @ (1..=4096)] => Ok([rows, columns]),
         _ => Err(format!("its {name} must be two numbers from 1 to 4096").into()),
     }
 }
 
-fn sliding(node: &mut Node, x: &Tensor, size: [usize; 2]) -> Outcome<Sliding> {
-    let (stride, pads) = (pair(node, "strides")?, lengths(&node.integers("pads").unwrap_or(vec![0; 4]))?);
+pub(super) fn sliding(node: &mut Node, x: &Tensor, size: [usize; 2]) -> Outcome<Sliding> {
+    let (stride, mode) = (pair(node, "strides")?, node.text("auto_pad", "NOTSET"));
     let same = |axis: usize| {
         ((x.dims[2 + axis] - 1) / stride[axis] * stride[axis] + size[axis]).saturating_sub(x.dims[2 + axis])
     };
-    let (less, more) = ([0, 1].map(|axis| same(axis) / 2), [0, 1].map(|axis| same(axis).div_ceil(2)));
-    let (before, after) = match (node.text("auto_pad", "NOTSET"), &pads[..]) {
-        ("NOTSET" | "VALID", &[top, left, bottom, right]) => ([top, left], [bottom, right]),
-        ("SAME_UPPER", _) => (less, more),
-        ("SAME_LOWER", _) => (more, less),
-        _ => return Err("its auto_pad or pads are not valid".into()),
-    };
+    let [before, after] = padding(node, mode, [0, 1].map(same))?;
     let fits = |axis: usize| size[axis] <= before[axis] + x.dims[2 + axis] + after[axis];
     ensure!(fits(0) && fits(1), "a kernel of {size:?} does not fit {:?}", x.dims);
     Ok(Sliding { size, stride, before, after })
+}
+
+/// The padding before and after the rows and columns. In the automatic modes it adds up to `total`.
+pub(super) fn padding(node: &mut Node, mode: &str, total: [usize; 2]) -> Outcome<[[usize; 2]; 2]> {
+    let (less, more) = (total.map(|total| total / 2), total.map(|total| total.div_ceil(2)));
+    match (mode, &lengths(&node.integers("pads").unwrap_or(vec![0; 4]))?[..]) {
+        ("NOTSET" | "VALID", &[top, left, bottom, right]) => Ok([[top, left], [bottom, right]]),
+        ("SAME_UPPER", _) => Ok([less, more]),
+        ("SAME_LOWER", _) => Ok([more, less]),
+        _ => Err("its auto_pad or pads are not valid".into()),
+    }
 }
 
 /// A pool's sliding as it is declared, and with the further padding that `ceil_mode` amounts to.

@@ -79,6 +79,32 @@ pub(super) fn layer_norm(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor
     node.given(2).map_or(Ok(scaled.clone()), |shift| combine(writer, "Add", &scaled, &shift))
 }
 
+/// Instance normalisation has a group for each channel.
+pub(super) fn group_norm(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
+    let (x, epsilon) = (node.input(0)?, node.float("epsilon", EPSILON));
+    let channels = x.dims[x.axis(1)?];
+    let groups = node.integer("num_groups", channels as i64).max(1) as usize;
+    ensure!(channels % groups == 0, "{channels} channels do not make {groups} groups");
+    let grouped = writer.reshape(&x, &[&[x.dims[0], groups, channels / groups], &x.dims[2..]].concat())?;
+    // The order within a group does not matter, so it stays as it is in memory.
+    let order = [vec![0, 1], grouped.order().into_iter().filter(|&axis| axis > 1).collect()].concat();
+    let standard = writer.apply(&grouped, &order, |graph, value| {
+        let rows = graph.reshape(value, &[x.dims[0] * groups, grouped.dims[2..].iter().product()])?;
+        graph.standardize(rows, epsilon)
+    })?;
+    let standard = writer.reordered(&standard, &grouped.order())?;
+    let standard = writer.reshape(&standard, &x.dims)?;
+    [(1, "Mul"), (2, "Add")].into_iter().try_fold(standard, |y, (place, name)| {
+        // Before opset 21, there is one number for each group.
+        let numbers = node.input(place)?;
+        let count = numbers.elements();
+        ensure!(count == groups || count == channels, "{:?} does not fit {channels} channels", numbers.dims);
+        let numbers = writer.reshape(&numbers, &[vec![count], vec![1; x.rank() - 2]].concat())?;
+        let numbers = writer.pick(&numbers, 0, channels, |channel| Some(channel * count / channels))?;
+        combine(writer, name, &y, &numbers)
+    })
+}
+
 pub(super) fn softmax(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let x = node.input(0)?;
     if node.version < 13 {

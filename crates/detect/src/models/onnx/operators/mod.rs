@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod constants;
+mod convolution;
 mod images;
 mod linear;
 mod movement;
@@ -47,7 +48,8 @@ impl Operator {
             "Size" => constants::size,
             "IsNaN" => constants::is_nan,
 
-            "Conv" => images::conv,
+            "Conv" => convolution::conv,
+            "ConvTranspose" => convolution::conv_transpose,
             "MaxPool" => images::max_pool,
             "AveragePool" => images::average_pool,
             "Resize" | "Upsample" => images::resize,
@@ -56,6 +58,7 @@ impl Operator {
             "MatMul" => linear::matmul,
             "BatchNormalization" => linear::batch_norm,
             "LayerNormalization" => linear::layer_norm,
+            "InstanceNormalization" | "GroupNormalization" => linear::group_norm,
             "Softmax" => linear::softmax,
 
             "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceProd" => reductions::reduce,

@@ -115,7 +115,7 @@ pub(super) fn slice(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
         let bound = |place: i64| (if place < 0 { place + length } else { place }).clamp(first, last);
         let (start, end) = (bound(starts[index]).max(0).min(last), bound(ends[index]));
         let count = ((end - start) as f64 / step as f64).ceil() as usize;
-        x = writer.mix(&x, axis, count, |place| vec![((start + place as i64 * step) as usize, 1.0)])?;
+        x = writer.pick(&x, axis, count, |place| Some((start + place as i64 * step) as usize))?;
     }
     Ok(x)
 }
@@ -136,7 +136,7 @@ pub(super) fn tile(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let (x, repeats) = (node.input(0)?, lengths(&node.input(1)?.integers()?)?);
     ensure!(repeats.len() == x.rank(), "it needs a count for each axis of {:?}", x.dims);
     repeats.into_iter().enumerate().try_fold(x, |x, (axis, count)| {
-        writer.mix(&x, axis, x.dims[axis] * count, |place| vec![(place % x.dims[axis], 1.0)])
+        writer.pick(&x, axis, x.dims[axis] * count, |place| Some(place % x.dims[axis]))
     })
 }
 
@@ -156,8 +156,8 @@ pub(super) fn pad(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let mut padded = with_number(writer, "Sub", &x, filling)?;
     for (index, &axis) in axes.iter().enumerate() {
         let (own, before) = (x.dims[axis] as i64, pads[index]);
-        let taps = |place| Vec::from_iter(source(place as i64 - before, own - 1).map(|input| (input as usize, 1.0)));
-        padded = writer.mix(&padded, axis, lengths(&[before + own + pads[axes.len() + index]])?[0], taps)?;
+        let input = |place| source(place as i64 - before, own - 1).map(|input| input as usize);
+        padded = writer.pick(&padded, axis, lengths(&[before + own + pads[axes.len() + index]])?[0], input)?;
     }
     with_number(writer, "Add", &padded, filling)
 }
