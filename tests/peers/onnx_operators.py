@@ -1,7 +1,7 @@
 """Runs the ONNX standard's own operator tests through the import. Each must be right, or be refused.
 
 A test's node is wrapped as a detector whose boxes are the node's result. It runs twice: on constants, and with
-its floats computed from the image and lying transposed in memory.
+its data and indices computed from the image and lying transposed in memory.
 """
 
 import argparse
@@ -20,11 +20,17 @@ from onnx.backend.test.case import node as standard
 from onnx.helper import make_graph, make_model, make_node, make_tensor_value_info
 from PIL import Image
 
-MODULES = """abs add averagepool batch_normalization clip concat constantofshape conv cumsum div dropout equal erf exp
-expand flatten floor gather gelu gemm globalaveragepool globalmaxpool greater hardsigmoid hardswish layernormalization
-leakyrelu log matmul max maxpool min mish mod mul neg pad pow prelu rangeop reciprocal reducemax reducemean reduceprod
-reducesum relu reshape resize round shape sigmoid size slice softmax softplus split sqrt squeeze sub sum tanh tile
-transpose unsqueeze upsample where convtranspose groupnormalization instance_normalization"""
+MODULES = """abs add and_ argmax argmin averagepool batch_normalization ceil clip concat constantofshape conv
+convtranspose cos cumsum div dropout einsum equal erf exp expand flatten floor gather gatherelements gathernd gelu gemm
+globalaveragepool globalmaxpool greater greater_or_equal gridsample groupnormalization hardsigmoid hardswish
+instance_normalization layernormalization leakyrelu less less_or_equal log matmul max maxpool min mish mod mul neg not_
+or_ pad pow prelu rangeop reciprocal reducemax reducemean reducemin reduceprod reducesum relu reshape resize round
+scatterelements scatternd shape sigmoid sin size slice softmax softplus split sqrt squeeze sub sum tanh tile topk
+transpose unsqueeze upsample where xor"""
+ALL_DATA = """Add And Concat Div Einsum Equal Gather GatherElements GatherND Gemm Greater GreaterOrEqual GridSample Less
+LessOrEqual MatMul Max Min Mod Mul Or ScatterElements ScatterND Sub Sum Where Xor"""
+COMPUTED_INPUTS = dict.fromkeys(ALL_DATA.split(), 3) | dict.fromkeys(["ConstantOfShape", "Range"], 0)
+"""How many of an operator's first inputs may be computed, if not just one."""
 DESCRIPTION = """weights = "test.onnx"
 classes = ["any"]
 [onnx]
@@ -47,13 +53,12 @@ def wrapped(model: onnx.ModelProto, inputs: list[np.ndarray], computed: bool) ->
     ]
     arrays["_all"] = np.array([-1])
     for place, (value, array) in enumerate(zip(model.graph.input, map(np.asarray, inputs), strict=True)):
-        is_data = (
-            place == 0 or model.graph.node[0].op_type in "Add Sub Mul Div Max Min Concat MatMul Gemm Where".split()
-        )
-        if computed and is_data and array.dtype == np.float32:
-            arrays[f"_{place}"] = array.T
+        kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        if computed and place < COMPUTED_INPUTS.get(model.graph.node[0].op_type, 1):
+            arrays[f"_{place}"] = array.T.astype(np.float32)
             nodes += [make_node("Add", [f"_{place}", "_zero"], [f"_{place}+"])]
-            nodes += [make_node("Transpose", [f"_{place}+"], [value.name])]
+            nodes += [make_node("Cast", [f"_{place}+"], [f"_{place}="], to=kind)]
+            nodes += [make_node("Transpose", [f"_{place}="], [value.name])]
         else:
             arrays[value.name] = array
     nodes += [*model.graph.node, make_node("Reshape", [model.graph.output[0].name, "_flat"], ["_row"])]
@@ -94,7 +99,7 @@ def main() -> None:
             ):
                 continue
             inputs, [expected, *_] = test.data_sets[0]
-            # Integers serve only for shapes, and are not made to overflow as narrow ones do.
+            # Integers serve only for shapes and indices, and are not made to overflow as narrow ones do.
             if all(getattr(array, "dtype", None) in (np.float32, np.int64, np.int32, np.bool) for array in inputs):
                 for computed in (False, True):
                     result, detail = verdict(folder, wrapped(test.model, list(inputs), computed), expected)

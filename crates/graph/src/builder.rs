@@ -86,16 +86,17 @@ impl Graph {
     /// The sum of two values of one shape, of a value and a constant vector of its channels, or of a value
     /// and one with the same pixels and a single channel.
     pub fn add(&mut self, x: Value, other: Value) -> Result<Value> {
-        if !other.is_plane_of(x.shape) {
-            self.check_operand("add", x, other)?;
-        }
-        self.push_step(x, Step::Add(other))
+        self.pair("add", x, Step::Add(other))
     }
 
-    /// The product of two values of one shape, or of a value and a constant vector of its channels.
+    /// The product, with shapes as for [`Self::add`].
     pub fn mul(&mut self, x: Value, other: Value) -> Result<Value> {
-        self.check_operand("mul", x, other)?;
-        self.push_step(x, Step::Mul(other))
+        self.pair("mul", x, Step::Mul(other))
+    }
+
+    /// The quotient, with shapes as for [`Self::add`].
+    pub fn div(&mut self, x: Value, divisor: Value) -> Result<Value> {
+        self.pair("div", x, Step::Div(divisor))
     }
 
     /// Layer normalisation over the last axis, without its weight and bias.
@@ -180,16 +181,19 @@ impl Graph {
         }
     }
 
-    fn check_operand(&self, operation: &'static str, x: Value, other: Value) -> Result<()> {
+    /// Adds a step that has an operand.
+    pub(crate) fn pair(&mut self, operation: &'static str, x: Value, step: Step) -> Result<Value> {
+        let other = step.operand().unwrap_or(x);
         self.check([other].into_iter())?;
+        let is_vector = other.dims() == [x.channels()] && !self.node(other).varies;
         require!(
-            x.shape == other.shape || (other.dims() == [x.channels()] && !self.node(other).varies),
+            x.shape == other.shape || is_vector || other.is_plane_of(x.shape),
             operation,
-            "{:?} is neither {:?} nor a constant vector of its channels",
+            "{:?} is not {:?}, one channel of it, or a constant vector of its channels",
             other.shape,
             x.shape
         );
-        Ok(())
+        self.push_step(x, step)
     }
 }
 

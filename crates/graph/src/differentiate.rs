@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::graph::{Node, Op, Step};
 use crate::shape::Shape;
-use crate::{Filter, Graph, Result, Sliding, Taps, Value};
+use crate::{Activation, Filter, Graph, Result, Sliding, Taps, Value};
 
 /// Below this many channels, a mirrored convolution would leave most of the GEMM's lanes idle.
 const NARROW: usize = 16;
@@ -61,24 +61,33 @@ impl Transform<'_> {
     fn visit(&mut self, node: &Node, y: Value, dy: Value) -> Result<()> {
         let Some(&x) = node.inputs.first() else { return Ok(()) };
         match (&node.op, &node.steps[..]) {
+            (Op::Rank, _) | (_, [Step::Compare(..) | Step::Activate(Activation::Floor | Activation::Round)]) => Ok(()),
             (_, &[Step::Add(other)]) => {
                 self.send(x, |_| Ok(dy))?;
-                self.send(other, |this| match other.is_plane_of(y.shape) {
-                    true => this.graph.sum(dy, y.shape.channel_axis()),
-                    false => Ok(dy),
-                })
+                self.send(other, |this| this.summed_for(other, dy))
             }
             (_, &[Step::Mul(other)]) => [(x, other), (other, x)].into_iter().try_for_each(|(factor, by)| {
                 self.send(factor, |this| {
-                    let by = this.save(by)?;
-                    this.graph.push_step(dy, Step::Mul(by))
+                    let term = this.step(dy, Step::Mul, by)?;
+                    this.summed_for(factor, term)
                 })
             }),
+            (_, &[Step::Div(divisor)]) => {
+                self.send(x, |this| this.step(dy, Step::Div, divisor))?;
+                self.send(divisor, |this| {
+                    let term = this.step(dy, Step::Mul, y)?;
+                    let term = this.summed_for(divisor, term)?;
+                    let term = this.step(term, Step::Div, divisor)?;
+                    this.graph.scale(term, -1.0)
+                })
+            }
+            (_, &[Step::Keep(condition)]) => self.send(x, |this| this.step(dy, Step::Keep, condition)),
             (_, &[Step::Activate(activation)]) => self.send(x, |this| {
-                let at = this.save(if activation.slope_reads_output() { y } else { x })?;
-                this.graph.push_step(dy, Step::Slope(activation, at))
+                let at = if activation.slope_reads_output() { y } else { x };
+                this.step(dy, |at| Step::Slope(activation, at), at)
             }),
             (&Op::MatMul { transposed }, _) => self.matmul([x, node.inputs[1]], transposed, dy),
+            (Op::Sample | Op::Scatter, _) => self.at_points(&node.op, x, node.inputs[1], dy),
             (&Op::Concat { axis }, _) => self.send_parts(node, axis, |graph, range| graph.slice(dy, axis, range)),
             (Op::Conv(filter, _), _) if node.inputs.len() > 1 => {
                 let to_part = |graph: &mut Graph, range| graph.conv(dy, &filter.mirrored().part(range), Sliding::POINT);
@@ -86,6 +95,30 @@ impl Transform<'_> {
             }
             (op, _) => self.send(x, |this| this.unary(op, x, y, dy)),
         }
+    }
+
+    /// Applies a step to `dy` whose operand is a value of the forward pass.
+    fn step(&mut self, dy: Value, step: impl FnOnce(Value) -> Step, operand: Value) -> Result<Value> {
+        let operand = self.save(operand)?;
+        self.graph.push_step(dy, step(operand))
+    }
+
+    /// An operand with one number for each pixel gets the sum over the channels.
+    fn summed_for(&mut self, operand: Value, term: Value) -> Result<Value> {
+        if operand.is_plane_of(term.shape) { self.graph.sum(term, term.shape.channel_axis()) } else { Ok(term) }
+    }
+
+    /// Sampling and scattering are each other's adjoints.
+    fn at_points(&mut self, op: &Op, x: Value, points: Value, dy: Value) -> Result<()> {
+        let samples = matches!(op, Op::Sample);
+        self.send(x, |this| {
+            let inputs = [dy, this.save(points)?];
+            this.graph.push(if samples { Op::Scatter } else { Op::Sample }, &inputs, x.shape)
+        })?;
+        self.send(points, |this| {
+            let (x, at) = (this.save(x)?, this.save(points)?);
+            this.graph.push(Op::PointSlopes, &if samples { [dy, x, at] } else { [x, dy, at] }, points.shape)
+        })
     }
 
     fn unary(&mut self, op: &Op, x: Value, y: Value, dy: Value) -> Result<Value> {

@@ -58,7 +58,8 @@ fn note_zeros(graph: &mut Graph) {
         if let (Op::Conv(filter, _), true) = (&mut node.op, reads_zeros) {
             filter.expect_many_zeros();
         }
-        let last = node.steps.last();
+        // A product keeps the zeros, as where a batch norm was not folded.
+        let last = node.steps.iter().rfind(|step| !matches!(step, Step::Mul(_)));
         rectified.push(matches!(last, Some(Step::Activate(Activation::Relu) | Step::Slope(Activation::Relu, _))));
     }
 }

@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::error::require;
@@ -51,6 +52,14 @@ pub enum Activation {
     Reciprocal,
     /// `x` held between a lower and an upper bound. No gradient passes on a bound.
     Clamp(f32, f32),
+    /// The sine.
+    Sin,
+    /// The cosine.
+    Cos,
+    /// The largest whole number that is not above `x`. It has no gradient.
+    Floor,
+    /// The nearest whole number, and at a tie the even one. It has no gradient.
+    Round,
 }
 
 /// An operation, and the pointwise steps that follow it while its result is still in cache.
@@ -94,6 +103,14 @@ pub(crate) enum Op {
     MatMul {
         transposed: [bool; 2],
     },
+    /// The places of each pixel's largest channels.
+    Rank,
+    /// From images and points.
+    Sample,
+    /// From each query's values and points: the adjoint of `Sample` in its images.
+    Scatter,
+    /// From each query's values, images and points: the gradient of the points, for `Sample` and for `Scatter`.
+    PointSlopes,
     Reshape,
     Permute(Vec<usize>),
     Concat {
@@ -106,8 +123,7 @@ pub(crate) enum Op {
     },
 }
 
-/// An operand has the node's shape, or is one vector of channels for all pixels. A term may also be one
-/// number for each pixel.
+/// An operand has the node's shape, or is one vector of channels for all pixels, or one number for each pixel.
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
     Activate(Activation),
@@ -115,6 +131,10 @@ pub(crate) enum Step {
     Slope(Activation, Value),
     Add(Value),
     Mul(Value),
+    Div(Value),
+    /// Sets to zero where the operand is zero.
+    Keep(Value),
+    Compare(Ordering, Value),
 }
 
 impl Graph {
@@ -179,7 +199,7 @@ impl Value {
 impl Activation {
     /// Whether the derivative follows from the output, so that the input need not be kept.
     pub(crate) fn slope_reads_output(self) -> bool {
-        !matches!(self, Self::Silu | Self::Gelu | Self::Softplus | Self::Erf | Self::Ln)
+        !matches!(self, Self::Silu | Self::Gelu | Self::Softplus | Self::Erf | Self::Ln | Self::Sin | Self::Cos)
     }
 }
 
@@ -198,7 +218,8 @@ impl Step {
     pub fn operand_mut(&mut self) -> Option<&mut Value> {
         match self {
             Self::Activate(_) => None,
-            Self::Slope(_, value) | Self::Add(value) | Self::Mul(value) => Some(value),
+            Self::Slope(_, value) | Self::Compare(_, value) => Some(value),
+            Self::Add(value) | Self::Mul(value) | Self::Div(value) | Self::Keep(value) => Some(value),
         }
     }
 }

@@ -50,6 +50,7 @@ mod network;
 mod pick;
 mod program;
 mod region;
+mod select;
 mod shape;
 mod sliding;
 mod surroundings;

@@ -60,7 +60,7 @@ pub(crate) fn reads(node: &Node, window: Region) -> impl Iterator<Item = (Value,
 /// Whether the operation is not local in the pixel grid, and so reads its inputs whole.
 pub(crate) fn mixes_pixels(node: &Node) -> bool {
     match node.op {
-        Op::MatMul { .. } | Op::Reshape | Op::Permute(_) => true,
+        Op::MatMul { .. } | Op::Reshape | Op::Permute(_) | Op::Sample | Op::Scatter | Op::PointSlopes => true,
         Op::Concat { axis } => axis != node.shape.channel_axis(),
         Op::Shift { axis, .. } => axis != node.shape.channel_axis() && node.shape.grid_offset(axis, 1) == [0, 0],
         _ => false,
@@ -81,14 +81,14 @@ pub(crate) fn reach(graph: &Graph, changing: &[Region]) -> Vec<Region> {
 
 fn support_of(node: &Node, supports: &[Region]) -> Region {
     let region = match &node.op {
-        Op::Input | Op::Constant(_) | Op::Softmax | Op::Standardize { .. } => Region::ALL,
+        Op::Input | Op::Constant(_) | Op::Softmax | Op::Standardize { .. } | Op::Rank => Region::ALL,
         Op::MatMul { .. } if node.inputs.iter().any(|input| supports[input.node].is_empty()) => Region::EMPTY,
         _ => carried(node, supports),
     };
     node.steps.iter().fold(region, |region, step| match *step {
         Step::Add(other) if other.shape == node.shape => region.union(supports[other.node]),
-        Step::Add(_) | Step::Activate(_) => Region::ALL,
-        Step::Mul(_) | Step::Slope(..) => region,
+        Step::Add(_) | Step::Activate(_) | Step::Compare(..) => Region::ALL,
+        Step::Mul(_) | Step::Div(_) | Step::Keep(_) | Step::Slope(..) => region,
     })
 }
 

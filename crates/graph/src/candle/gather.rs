@@ -11,7 +11,7 @@ use super::{Fallible, check_size, total};
 use crate::{Sliding, Taps};
 
 /// The place at which `index_select` reads zeros.
-const NOWHERE: u32 = u32::MAX;
+pub(super) const NOWHERE: u32 = u32::MAX;
 /// The numbers in all tables together. Photos of ever new sizes would fill the device otherwise.
 const KEPT_NUMBERS: usize = 1 << 27;
 

@@ -1,16 +1,17 @@
 //! The plain executor: every operation as dense candle operations, on any device.
 //!
-//! Nothing here reads a value back, so a GPU is never waited for inside a pass.
+//! Only ranking reads values back, so a GPU is otherwise never waited for inside a pass.
 
 mod gather;
 mod pointwise;
+mod select;
 
 use candle_core::{D, DType, Device, Tensor};
 
 use self::gather::Gatherer;
-use self::pointwise::{activate, slope};
+use self::select::Points;
 use crate::filter::Prepared;
-use crate::graph::{Node, Op, Step};
+use crate::graph::{Node, Op};
 use crate::program::Backend;
 use crate::shape::Shape;
 use crate::{Filter, Region, Result, Sliding};
@@ -84,6 +85,10 @@ impl Candle {
                 };
                 factor(0)?.matmul(&factor(1)?)?.reshape(dims)
             }
+            Op::Rank => select::rank(x, node.shape.channels()),
+            Op::Sample => Points::new(&inputs[1], node.inputs[0].shape)?.sample(x)?.reshape(dims),
+            Op::Scatter => Points::new(&inputs[1], node.shape)?.scatter(x)?.reshape(dims),
+            Op::PointSlopes => Points::new(&inputs[2], node.inputs[1].shape)?.slopes(x, &inputs[1])?.reshape(dims),
             Op::Reshape => x.reshape(dims),
             Op::Permute(axes) => x.permute([0].into_iter().chain(axes.iter().map(|axis| axis + 1)).collect::<Vec<_>>()),
             Op::Concat { axis } => Tensor::cat(inputs, axis + 1),
@@ -154,12 +159,7 @@ impl Backend for Candle {
         let mut rest = operands[inputs.len()..].iter();
         for &step in &node.steps {
             let operand = step.operand().and_then(|_| rest.next()).unwrap_or(&result);
-            result = match step {
-                Step::Activate(activation) => activate(&result, activation),
-                Step::Slope(activation, _) => result.broadcast_mul(&slope(operand, activation)?),
-                Step::Add(_) => result.broadcast_add(operand),
-                Step::Mul(_) => result.broadcast_mul(operand),
-            }?;
+            result = pointwise::apply(step, &result, operand)?;
         }
         Ok(result)
     }

@@ -19,6 +19,10 @@ pub(super) fn activate<I: Isa>(isa: I, run: &mut [f32], activation: Activation) 
         Activation::Clamp(low, high) => map(run, |x| x.clamp(low, high)),
         Activation::Sqrt => map(run, f32::sqrt),
         Activation::Reciprocal => map(run, f32::recip),
+        Activation::Sin => map(run, f32::sin),
+        Activation::Cos => map(run, f32::cos),
+        Activation::Floor => map(run, f32::floor),
+        Activation::Round => map(run, f32::round_ties_even),
         Activation::Sigmoid => map_vectors(isa, run, Sigmoid {}),
         Activation::Silu => {
             _ = simd_map(
@@ -50,6 +54,9 @@ pub(super) fn multiply_by_slope<I: Isa>(isa: I, run: &mut [f32], at: &[f32], act
         Activation::Ln => update(run, at, |dy, x| dy / x),
         Activation::Sqrt => update(run, at, |dy, y| dy * 0.5 / y),
         Activation::Reciprocal => update(run, at, |dy, y| -dy * y * y),
+        Activation::Sin => update(run, at, |dy, x| dy * x.cos()),
+        Activation::Cos => update(run, at, |dy, x| -dy * x.sin()),
+        Activation::Floor | Activation::Round => run.fill(0.0),
         Activation::Softplus => multiply_by(
             isa,
             run,

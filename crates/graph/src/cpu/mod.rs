@@ -18,6 +18,7 @@ mod points;
 mod pointwise;
 mod reduced;
 mod resample;
+mod select;
 mod simd;
 mod sparse;
 mod spatial;
@@ -36,6 +37,7 @@ use self::output::Output;
 use self::patch::{Patch, Pixels};
 use self::pointwise::Steps;
 use self::reduced::Kernels;
+use self::select::Points;
 use crate::filter::Prepared;
 use crate::graph::{Node, Op};
 use crate::program::{Backend, Program};
@@ -81,6 +83,7 @@ impl Cpu {
     }
 
     fn operate(&self, node: &Node, inputs: &[Patch], output: Output) -> Patch {
+        let shape = |place: usize| node.inputs[place].shape;
         match (&node.op, inputs) {
             (Op::Constant(values), _) => Patch::new(node.shape.region(), output.channels, values.clone()),
             (Op::Reshape, [x]) => x.reshaped(node.shape),
@@ -98,7 +101,13 @@ impl Cpu {
                 Some(kernels) => reduced::matmul(kernels, [a, b], *transposed, output),
                 None => gemm::matmul([a, b], *transposed, output),
             },
-            (Op::Permute(axes), [x]) => layout::permute(x, node.inputs[0].shape, axes, output),
+            (Op::Rank, [x]) => select::rank(x, output),
+            (Op::Sample, [images, at]) => Points::new(at, shape(1), shape(0)).sample(images, output),
+            (Op::Scatter, [values, at]) => Points::new(at, shape(1), node.shape).scatter(values, output),
+            (Op::PointSlopes, [values, images, at]) => {
+                Points::new(at, shape(2), shape(1)).slopes(values, images, output)
+            }
+            (Op::Permute(axes), [x]) => layout::permute(x, shape(0), axes, output),
             (Op::Concat { axis }, _) if windows::mixes_pixels(node) => {
                 layout::concat(inputs, node.shape, *axis, output)
             }

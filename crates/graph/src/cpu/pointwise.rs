@@ -26,7 +26,7 @@ pub(super) struct Steps<'a> {
 enum Operand<'a> {
     None,
     Pixels(Pixels<'a>),
-    /// One term for all channels of each pixel.
+    /// One number for all channels of each pixel.
     Plane(Pixels<'a>),
     /// A vector of channels, repeated to the length of a run.
     Repeated(Vec<f32>),
@@ -105,6 +105,7 @@ impl SimdOp for Apply<'_> {
     fn eval<I: Isa>(self, isa: I) {
         let &Steps { ref steps, window, channels, keeps, kept } = self.steps;
         let Block { first, values, kept: mut room } = self.block;
+        let mut repeated = Vec::new();
         for (row, column, run) in runs(window, channels, first, values, RUN.div_ceil(channels)) {
             let pixels = run.len() / channels;
             for (place, (step, operand)) in steps.iter().enumerate() {
@@ -117,11 +118,11 @@ impl SimdOp for Apply<'_> {
                     Operand::None => &[][..],
                     Operand::Pixels(values) => values.run(row, column, pixels),
                     Operand::Repeated(values) => values,
-                    Operand::Plane(terms) => {
-                        for (pixel, term) in run.chunks_exact_mut(channels).zip(terms.run(row, column, pixels)) {
-                            pixel.iter_mut().for_each(|value| *value += term);
-                        }
-                        continue;
+                    Operand::Plane(numbers) => {
+                        repeated.resize(run.len(), 0.0);
+                        let pairs = repeated.chunks_exact_mut(channels).zip(numbers.run(row, column, pixels));
+                        pairs.for_each(|(pixel, &number)| pixel.fill(number));
+                        &repeated
                     }
                 };
                 match *step {
@@ -129,6 +130,11 @@ impl SimdOp for Apply<'_> {
                     Step::Slope(activation, _) => multiply_by_slope(isa, run, operand, activation),
                     Step::Add(_) => update(run, operand, |x, other| x + other),
                     Step::Mul(_) => update(run, operand, |x, other| x * other),
+                    Step::Div(_) => update(run, operand, |x, other| x / other),
+                    Step::Keep(_) => update(run, operand, |x, condition| if condition == 0.0 { 0.0 } else { x }),
+                    Step::Compare(ordering, _) => {
+                        update(run, operand, |x, other| f32::from(x.partial_cmp(&other) == Some(ordering)));
+                    }
                 }
             }
         }

@@ -16,13 +16,14 @@ pub(super) struct Tensor {
     /// As the file sees them, with the batch.
     pub dims: Vec<usize>,
     pub data: Data,
+    /// Whether it holds integers or booleans. The graph computes those in floats too.
+    pub whole: bool,
 }
 
 #[derive(Clone)]
 pub(super) enum Data {
-    /// Known at import, and row-major: weights, shapes, and what follows from them. Integers and
-    /// booleans are `whole`.
-    Known { values: Rc<Vec<f64>>, whole: bool },
+    /// Known at import, and row-major: weights, shapes, and what follows from them.
+    Known(Rc<Vec<f64>>),
     /// Computed by the graph, with the axes lying in memory in this `order`, the outermost first.
     /// Only the sequence of the elements of `value` matters, not its own dimensions.
     Computed { value: Value, order: Vec<usize> },
@@ -31,7 +32,7 @@ pub(super) enum Data {
 impl Tensor {
     pub fn computed(value: Value, dims: &[usize], order: &[usize]) -> Outcome<Self> {
         elements(dims)?;
-        Ok(Self { dims: dims.to_vec(), data: Data::Computed { value, order: order.to_vec() } })
+        Ok(Self { dims: dims.to_vec(), data: Data::Computed { value, order: order.to_vec() }, whole: false })
     }
 
     pub fn rank(&self) -> usize {
@@ -43,16 +44,12 @@ impl Tensor {
     }
 
     pub fn is_known(&self) -> bool {
-        matches!(self.data, Data::Known { .. })
-    }
-
-    pub fn is_whole(&self) -> bool {
-        matches!(self.data, Data::Known { whole: true, .. })
+        matches!(self.data, Data::Known(_))
     }
 
     pub fn values(&self) -> Outcome<&[f64]> {
         match &self.data {
-            Data::Known { values, .. } => Ok(values),
+            Data::Known(values) => Ok(values),
             Data::Computed { .. } => Err("it is supported only with a constant where it reads a computed value".into()),
         }
     }
@@ -84,7 +81,7 @@ impl Tensor {
 
     pub fn order(&self) -> Vec<usize> {
         match &self.data {
-            Data::Known { .. } => (0..self.rank()).collect(),
+            Data::Known(_) => (0..self.rank()).collect(),
             Data::Computed { order, .. } => order.clone(),
         }
     }
@@ -173,4 +170,9 @@ pub(super) fn leader<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Optio
 /// The entries of `items` at these places.
 pub(super) fn picked(items: &[usize], places: &[usize]) -> Vec<usize> {
     places.iter().map(|&place| items[place]).collect()
+}
+
+/// Where each of `axes` stands in `list`.
+pub(super) fn places(axes: &[usize], list: &[usize]) -> Vec<usize> {
+    axes.iter().filter_map(|axis| list.iter().position(|other| other == axis)).collect()
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use camouflage_graph::{Graph, Taps, Value};
 
-use super::tensor::{Data, Tensor, common_dims, elements, leader, picked};
+use super::tensor::{Data, Tensor, common_dims, elements, leader, picked, places};
 use super::{Outcome, ensure};
 
 /// How many numbers the import may write besides those that grow with the file.
@@ -39,7 +39,7 @@ impl Writer {
     /// A constant, from the value at each row-major place.
     pub fn known(&mut self, dims: &[usize], whole: bool, value: impl FnMut(usize) -> f64) -> Outcome<Tensor> {
         let values = Rc::new((0..self.spend(dims)?).map(value).collect());
-        Ok(Tensor { dims: dims.to_vec(), data: Data::Known { values, whole } })
+        Ok(Tensor { dims: dims.to_vec(), data: Data::Known(values), whole })
     }
 
     pub fn scalar(&mut self, value: f64) -> Outcome<Tensor> {
@@ -62,6 +62,12 @@ impl Writer {
         Ok(self.graph.reshape(value, &dims)?)
     }
 
+    /// Like [`Self::value`], but with every one of its axes.
+    pub fn full_value(&mut self, x: &Tensor, order: &[usize]) -> Outcome<Value> {
+        let value = self.value(x, order)?;
+        Ok(self.graph.reshape(value, &picked(&x.dims, order))?)
+    }
+
     /// Applies operations of the graph that keep the shape, with the axes in this `order`.
     pub fn apply<E: std::error::Error + 'static>(
         &mut self,
@@ -82,7 +88,7 @@ impl Writer {
     pub fn transpose(&mut self, x: &Tensor, axes: &[usize]) -> Outcome<Tensor> {
         let dims = picked(&x.dims, axes);
         match &x.data {
-            Data::Known { .. } => self.strided(x, &dims, &picked(&x.strides(), axes)),
+            Data::Known(_) => self.strided(x, &dims, &picked(&x.strides(), axes)),
             Data::Computed { value, order } => Tensor::computed(*value, &dims, &places(order, axes)),
         }
     }
@@ -91,7 +97,7 @@ impl Writer {
         ensure!(elements(dims)? == x.elements(), "{:?} does not fill {dims:?}", x.dims);
         match (&x.data, x.order_as(dims)) {
             _ if x.dims == dims => Ok(x.clone()),
-            (Data::Known { .. }, _) => Ok(Tensor { dims: dims.to_vec(), data: x.data.clone() }),
+            (Data::Known(_), _) => Ok(Tensor { dims: dims.to_vec(), ..x.clone() }),
             (Data::Computed { value, .. }, Some(order)) => Tensor::computed(*value, dims, &order),
             (Data::Computed { .. }, None) => {
                 let value = self.value(x, &Vec::from_iter(0..x.rank()))?;
@@ -210,7 +216,7 @@ impl Writer {
         let (values, inputs, inner) = (x.values()?, x.dims[axis], x.strides()[axis]);
         // The work grows with the taps, even where the result does not.
         self.spend(&x.dims_with(axis, taps.iter().map(|taps| taps.len().saturating_sub(1)).sum()))?;
-        self.known(&x.dims_with(axis, taps.len()), x.is_whole(), |place| {
+        self.known(&x.dims_with(axis, taps.len()), x.whole, |place| {
             let (outer, along) = (place / inner / taps.len(), place / inner % taps.len());
             let term = |&(input, weight): &(usize, f32)| {
                 values[(outer * inputs + input) * inner + place % inner] * f64::from(weight)
@@ -228,7 +234,7 @@ impl Writer {
                 values.extend(&part.values()?[row * length..][..length]);
             }
         }
-        Ok(Tensor { dims: dims.to_vec(), data: Data::Known { values: Rc::new(values), whole: parts[0].is_whole() } })
+        Ok(Tensor { dims: dims.to_vec(), data: Data::Known(Rc::new(values)), whole: parts[0].whole })
     }
 
     /// Reads a known tensor with these strides.
@@ -237,7 +243,7 @@ impl Writer {
         let step = |(rest, offset): (usize, usize), (&length, &stride): (&usize, &usize)| {
             (rest / length, offset + rest % length * stride)
         };
-        self.known(dims, x.is_whole(), |place| values[dims.iter().zip(strides).rev().fold((place, 0), step).1])
+        self.known(dims, x.whole, |place| values[dims.iter().zip(strides).rev().fold((place, 0), step).1])
     }
 }
 
@@ -246,9 +252,4 @@ fn graph_dims(dims: &[usize], order: &[usize]) -> Vec<usize> {
     let mut dims = picked(dims, order);
     let batch = dims.iter().take(dims.len().saturating_sub(3)).take_while(|&&length| length == 1).count();
     if dims.is_empty() { vec![1] } else { dims.split_off(batch) }
-}
-
-/// Where each of `axes` stands in `list`.
-fn places(axes: &[usize], list: &[usize]) -> Vec<usize> {
-    axes.iter().filter_map(|axis| list.iter().position(|other| other == axis)).collect()
 }

@@ -1,5 +1,7 @@
 //! Operators that work on each element, with NumPy's broadcasting.
 
+use std::cmp::Ordering;
+
 use camouflage_graph::{Activation, Graph, Value};
 
 use crate::layers;
@@ -27,6 +29,10 @@ fn activation(name: &str) -> Option<Activation> {
         "Log" => Activation::Ln,
         "Sqrt" => Activation::Sqrt,
         "Reciprocal" => Activation::Reciprocal,
+        "Sin" => Activation::Sin,
+        "Cos" => Activation::Cos,
+        "Floor" => Activation::Floor,
+        "Round" => Activation::Round,
         _ => return None,
     })
 }
@@ -59,6 +65,9 @@ fn of_two_numbers(name: &str) -> Option<fn(f64, f64) -> f64> {
         "Pow" => f64::powf,
         "Max" | "Or" => f64::max,
         "Min" | "And" => f64::min,
+        "Xor" => |a, b| (a != b).into(),
+        // Half of a Where: `a`, or zero where the condition `b` fails.
+        "Where" => |a, b| if b == 0.0 { 0.0 } else { a },
         "Equal" => |a, b| (a == b).into(),
         "Less" => |a, b| (a < b).into(),
         "LessOrEqual" => |a, b| (a <= b).into(),
@@ -69,28 +78,42 @@ fn of_two_numbers(name: &str) -> Option<fn(f64, f64) -> f64> {
 }
 
 pub(super) fn unary(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    let x = node.input(0)?;
-    match (x.values(), of_one_number(node.operator), activation(node.operator), node.operator) {
+    transform(writer, node.operator, &node.input(0)?)
+}
+
+/// The unary operator of this `name`.
+pub(super) fn transform(writer: &mut Writer, name: &str, x: &Tensor) -> Outcome<Tensor> {
+    match (x.values(), of_one_number(name), activation(name), name) {
         (Ok(values), Some(function), ..) => {
-            writer.known(&x.dims, x.is_whole(), |place| rounded(function(values[place]), x.is_whole()))
+            writer.known(&x.dims, x.whole, |place| rounded(function(values[place]), x.whole))
         }
-        (_, _, Some(activation), _) => activate(writer, &x, activation),
-        (.., "Neg") => with_number(writer, "Mul", &x, -1.0),
+        (_, _, Some(activation), _) => activate(writer, x, activation),
+        (.., "Neg") => with_number(writer, "Mul", x, -1.0),
+        (.., "Not") => with_number(writer, "Equal", x, 0.0),
+        (.., "Ceil") => ["Neg", "Floor", "Neg"].into_iter().try_fold(x.clone(), |x, name| transform(writer, name, &x)),
         (.., "Abs") => {
             let slope = writer.scalar(-1.0)?;
-            sloped(writer, &x, &slope)
+            sloped(writer, x, &slope)
         }
         _ => Err("it is supported only on constants".into()),
     }
 }
 
+/// Rounded towards zero.
+pub(super) fn truncated(writer: &mut Writer, x: &Tensor) -> Outcome<Tensor> {
+    let (above, below) = (with_number(writer, "Max", x, 0.0)?, with_number(writer, "Min", x, 0.0)?);
+    let (above, below) = (transform(writer, "Floor", &above)?, transform(writer, "Ceil", &below)?);
+    combine(writer, "Add", &above, &below)
+}
+
 pub(super) fn binary(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let inputs = node.inputs()?;
     ensure!(
-        node.operator != "Mod" || (inputs[0].is_whole() && !node.flag("fmod")),
+        node.operator != "Mod" || (inputs[0].whole && !node.flag("fmod")),
         "only integers without fmod are supported"
     );
-    inputs[1..].iter().try_fold(inputs[0].clone(), |a, b| combine(writer, node.operator, &a, b))
+    let result = inputs[1..].iter().try_fold(inputs[0].clone(), |a, b| combine(writer, node.operator, &a, b))?;
+    if node.operator == "Div" && inputs[0].whole { truncated(writer, &result) } else { Ok(result) }
 }
 
 /// The binary operator of this `name`.
@@ -98,29 +121,44 @@ pub(super) fn combine(writer: &mut Writer, name: &str, a: &Tensor, b: &Tensor) -
     let dims = common_dims(&[&a.dims, &b.dims])?;
     if let (true, Some(function)) = (a.is_known() && b.is_known(), of_two_numbers(name)) {
         let (a, b) = (writer.broadcast(a, &dims)?, writer.broadcast(b, &dims)?);
-        let (left, right, whole) = (a.values()?, b.values()?, a.is_whole());
+        let (left, right, whole) = (a.values()?, b.values()?, a.whole);
         return writer.known(&dims, whole, |place| rounded(function(left[place], right[place]), whole));
     }
     match (name, b.uniform()) {
         ("Add" | "Sub", Some(0.0)) | ("Mul" | "Div" | "Pow", Some(1.0)) => writer.broadcast(a, &dims),
+        ("Add" | "Sum" | "Mul" | "Max" | "Min" | "Equal", _) if !leads(a, b) => combine(writer, name, b, a),
         ("Add" | "Sum", _) => pair(writer, [a, b], &dims, Graph::add),
         ("Mul", _) => pair(writer, [a, b], &dims, Graph::mul),
+        ("Where", _) => pair(writer, [a, b], &dims, Graph::keep),
+        ("Less", _) => pair(writer, [a, b], &dims, |graph, a, b| graph.compare(a, Ordering::Less, b)),
+        ("Equal", _) => pair(writer, [a, b], &dims, |graph, a, b| graph.compare(a, Ordering::Equal, b)),
+        ("Greater", _) => pair(writer, [a, b], &dims, |graph, a, b| graph.compare(a, Ordering::Greater, b)),
+        ("LessOrEqual" | "GreaterOrEqual", _) => {
+            let (strict, equal) =
+                (combine(writer, &name.replace("OrEqual", ""), a, b)?, combine(writer, "Equal", a, b)?);
+            combine(writer, "Add", &strict, &equal)
+        }
+        ("And", _) => combine(writer, "Mul", a, b),
+        ("Or", _) => combine(writer, "Max", a, b),
+        ("Xor", _) => {
+            let equal = combine(writer, "Equal", a, b)?;
+            transform(writer, "Not", &equal)
+        }
+        ("Mod", _) => {
+            let quotient = pair(writer, [a, b], &dims, Graph::div)?;
+            let quotient = transform(writer, "Floor", &quotient)?;
+            let multiple = combine(writer, "Mul", &quotient, b)?;
+            combine(writer, "Sub", a, &multiple)
+        }
         ("Sub", _) => {
             let negated = with_number(writer, "Mul", b, -1.0)?;
             combine(writer, "Add", a, &negated)
         }
-        ("Div", _) => {
-            let inverse = match b.values() {
-                Ok(values) => writer.known(&b.dims, false, |place| values[place].recip())?,
-                Err(_) => activate(writer, b, Activation::Reciprocal)?,
-            };
-            combine(writer, "Mul", a, &inverse)
-        }
+        ("Div", _) => pair(writer, [a, b], &dims, Graph::div),
         ("Pow", Some(exponent)) => {
             let base = writer.broadcast(a, &dims)?;
             power(writer, &base, exponent)
         }
-        ("Max" | "Min", _) if a.is_known() => combine(writer, name, b, a),
         ("Max" | "Min", Some(bound)) => {
             let (low, high) =
                 if name == "Max" { (bound as f32, f32::INFINITY) } else { (f32::NEG_INFINITY, bound as f32) };
@@ -142,26 +180,31 @@ pub(super) fn with_number(writer: &mut Writer, name: &str, x: &Tensor, number: f
     combine(writer, name, x, &number)
 }
 
-/// A commutative operation of the graph, on two tensors of which at least one is computed.
+/// Whether `a` is computed, and at least as large as a computed `b`.
+fn leads(a: &Tensor, b: &Tensor) -> bool {
+    leader([a, b]).is_some_and(|leader| std::ptr::eq(leader, a))
+}
+
+/// An operation of the graph, on two tensors of which at least one is computed.
 fn pair(
     writer: &mut Writer,
-    [a, b]: [&Tensor; 2],
+    [x, other]: [&Tensor; 2],
     dims: &[usize],
     operation: fn(&mut Graph, Value, Value) -> camouflage_graph::Result<Value>,
 ) -> Outcome<Tensor> {
-    let [x, other] = if leader([a, b]).is_some_and(|leader| std::ptr::eq(leader, a)) { [a, b] } else { [b, a] };
+    let order = writer.with_rank(if leads(x, other) { x } else { other }, dims.len())?.order();
     let (x, other) = (writer.broadcast(x, dims)?, writer.with_rank(other, dims.len())?);
-    let order = x.order();
     let value = writer.value(&x, &order)?;
-    let along_channels = other.elements() == order.last().map_or(1, |&axis| other.dims[axis]);
-    let operand = if other.is_known() && along_channels {
-        let channels = writer.reshape(&other, &[other.elements()])?;
+    let channels = order.last().map_or(1, |&axis| other.dims[axis]);
+    let operand = if other.is_known() && other.elements() == channels {
+        let channels = writer.reshape(&other, &[channels])?;
         let channels = writer.broadcast(&channels, &[value.channels()])?;
         writer.value(&channels, &[0])?
     } else {
-        // Reordered while it is still small.
+        // Reordered while it is still small. The graph itself repeats one number along the channels.
         let small = if other.is_known() { other } else { writer.reordered(&other, &order)? };
-        let repeated = writer.broadcast(&small, dims)?;
+        let repeated =
+            writer.broadcast(&small, &order.last().map_or(Vec::new(), |&axis| x.dims_with(axis, channels)))?;
         writer.value(&repeated, &order)?
     };
     Tensor::computed(operation(&mut writer.graph, value, operand)?, dims, &order)
@@ -185,24 +228,15 @@ pub(super) fn choose(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     if let Some(everywhere) = condition.uniform() {
         return writer.broadcast(if everywhere == 0.0 { &no } else { &yes }, &dims);
     }
-    let mut masked = |x: &Tensor, wanted: bool| {
-        let source = if x.is_known() { x.clone() } else { writer.scalar(1.0)? };
-        let (source, condition) =
-            (writer.broadcast(&source, &condition.dims)?, writer.broadcast(&condition, &source.dims)?);
-        let (values, conditions) = (source.values()?, condition.values()?);
-        // Not a product, since masks hold infinities.
-        let kept = |place: usize| if (conditions[place] != 0.0) == wanted { values[place] } else { 0.0 };
-        let mask = writer.known(&source.dims, x.is_whole(), kept)?;
-        if x.is_known() { Ok(mask) } else { combine(writer, "Mul", x, &mask) }
-    };
-    let (yes, no) = (masked(&yes, true)?, masked(&no, false)?);
+    let fails = transform(writer, "Not", &condition)?;
+    let (yes, no) = (combine(writer, "Where", &yes, &condition)?, combine(writer, "Where", &no, &fails)?);
     combine(writer, "Add", &yes, &no)
 }
 
 pub(super) fn clip(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let (x, low, high) = (node.input(0)?, node.number("min", 1, f32::MIN)?, node.number("max", 2, f32::MAX)?);
     match x.values() {
-        Ok(values) => writer.known(&x.dims, x.is_whole(), |place| values[place].max(low.into()).min(high.into())),
+        Ok(values) => writer.known(&x.dims, x.whole, |place| values[place].max(low.into()).min(high.into())),
         Err(_) => activate(writer, &x, Activation::Clamp(low, high)),
     }
 }

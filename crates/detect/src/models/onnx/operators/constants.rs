@@ -71,7 +71,7 @@ pub(super) fn range(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let number = |place| -> Outcome<f64> { Ok(node.input(place)?.uniform().ok_or("its bounds must be constant")?) };
     let (start, end, step) = (number(0)?, number(1)?, number(2)?);
     let count = ((end - start) / step).ceil() as usize;
-    writer.known(&[count], node.input(0)?.is_whole(), |place| start + place as f64 * step)
+    writer.known(&[count], node.input(0)?.whole, |place| start + place as f64 * step)
 }
 
 pub(super) fn shape(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {

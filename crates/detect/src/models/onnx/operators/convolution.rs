@@ -63,7 +63,8 @@ pub(super) fn conv_transpose(writer: &mut Writer, node: &mut Node) -> Outcome<Te
 /// The rows and columns that a transposed convolution drops at the start, and those that it gives.
 fn cropped(node: &mut Node, x: &Tensor, span: [usize; 2], stride: [usize; 2]) -> Outcome<[[usize; 2]; 2]> {
     let mut two = |name| -> Outcome<Option<[usize; 2]>> {
-        let two = |list: Vec<i64>| Ok(lengths(&list)?.try_into().map_err(|_| format!("its {name} is not two numbers"))?);
+        let two =
+            |list: Vec<i64>| Ok(lengths(&list)?.try_into().map_err(|_| format!("its {name} is not two numbers"))?);
         node.integers(name).map(two).transpose()
     };
     let (extra, asked) = (two("output_padding")?.unwrap_or_default(), two("output_shape")?);

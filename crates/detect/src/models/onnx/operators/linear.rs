@@ -36,7 +36,7 @@ pub(super) fn matmul(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
 }
 
 /// Both have two axes or more.
-fn multiply(writer: &mut Writer, a: &Tensor, b: &Tensor) -> Outcome<Tensor> {
+pub(super) fn multiply(writer: &mut Writer, a: &Tensor, b: &Tensor) -> Outcome<Tensor> {
     if let (true, &[inputs, outputs]) = (b.is_known(), &b.dims[..]) {
         let filter = Filter::dense([outputs, inputs, 1, 1], writer.transpose(b, &[1, 0])?.floats()?)?;
         let (last, order) = (a.rank() - 1, a.order_ending(&[a.rank() - 1]));

@@ -3,13 +3,17 @@
 mod arithmetic;
 mod constants;
 mod convolution;
+mod einsum;
 mod images;
 mod linear;
 mod movement;
 mod reductions;
+mod sampling;
+mod selection;
 
 pub(super) use constants::stored;
 pub(super) use images::CHANNELS_LAST;
+pub(super) use sampling::weighted_samples;
 
 use super::Outcome;
 use super::node::Node;
@@ -36,10 +40,16 @@ impl Operator {
             "Transpose" => movement::transpose,
             "Concat" => movement::concat,
             "Slice" => movement::slice,
-            "Gather" => movement::gather,
             "Expand" => movement::expand,
             "Tile" => movement::tile,
             "Pad" => movement::pad,
+
+            "TopK" => return Some(Self::Several(selection::top_k)),
+            "ArgMax" | "ArgMin" => selection::arg_max,
+            "Gather" => selection::gather,
+            "GatherElements" | "GatherND" => selection::read,
+            "ScatterElements" | "ScatterND" => selection::write,
+            "GridSample" => sampling::grid_sample,
 
             "Constant" => constants::constant,
             "ConstantOfShape" => constants::filled,
@@ -56,12 +66,13 @@ impl Operator {
 
             "Gemm" => linear::gemm,
             "MatMul" => linear::matmul,
+            "Einsum" => einsum::einsum,
             "BatchNormalization" => linear::batch_norm,
             "LayerNormalization" => linear::layer_norm,
             "InstanceNormalization" | "GroupNormalization" => linear::group_norm,
             "Softmax" => linear::softmax,
 
-            "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceProd" => reductions::reduce,
+            "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceMin" | "ReduceProd" => reductions::reduce,
             "GlobalAveragePool" | "GlobalMaxPool" => reductions::global_pool,
             "CumSum" => reductions::cumulative_sum,
 
@@ -79,10 +90,16 @@ impl Operator {
     }
 
     pub fn translate(self, writer: &mut Writer, node: &mut Node) -> Outcome<Vec<Tensor>> {
-        match self {
-            Self::Single(translate) => Ok(vec![translate(writer, node)?]),
-            Self::Several(translate) => translate(writer, node),
+        let mut results = match self {
+            Self::Single(translate) => vec![translate(writer, node)?],
+            Self::Several(translate) => translate(writer, node)?,
+        };
+        // A computed result has the type of the operator's data, unless that has said otherwise.
+        if !node.operator.starts_with("Cast") {
+            let whole = node.given(usize::from(node.operator == "Where")).is_some_and(|data| data.whole);
+            results.iter_mut().filter(|result| !result.is_known()).for_each(|result| result.whole |= whole);
         }
+        Ok(results)
     }
 }
 
@@ -91,7 +108,7 @@ pub(super) fn moved_inputs(name: &str) -> usize {
     match name {
         "Concat" => usize::MAX,
         "Identity" | "Cast" | "Reshape" | "Flatten" | "Squeeze" | "Unsqueeze" | "Transpose" => 1,
-        "Slice" | "Split" | "Gather" => 1,
+        "Slice" | "Split" | "Gather" | "GatherElements" | "GatherND" => 1,
         _ => 0,
     }
 }

@@ -2,7 +2,7 @@
 
 use rten_onnx::onnx::DataType;
 
-use super::arithmetic::with_number;
+use super::arithmetic::{transform, truncated, with_number};
 use crate::models::onnx::node::Node;
 use crate::models::onnx::tensor::{Tensor, elements, lengths, place};
 use crate::models::onnx::writer::Writer;
@@ -17,15 +17,18 @@ pub(super) fn identity(_: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
 
 /// Floats of every width are computed in single precision.
 pub(super) fn cast(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    let like = if node.given(1).is_some_and(|like| like.is_whole()) { DataType::INT64 } else { DataType::FLOAT };
+    let like = if node.given(1).is_some_and(|like| like.whole) { DataType::INT64 } else { DataType::FLOAT };
     let (x, to) = (node.input(0)?, DataType(node.integer("to", like.0.into()) as i32));
     let whole = !matches!(to, DataType::FLOAT16 | DataType::BFLOAT16 | DataType::FLOAT | DataType::DOUBLE);
-    if !whole && !x.is_whole() {
-        return Ok(x);
-    }
-    let values = x.values()?;
-    let convert = |value: f64| if to == DataType::BOOL { (value != 0.0).into() } else { value.trunc() };
-    writer.known(&x.dims, whole, |place| convert(values[place]))
+    let converted = match to {
+        DataType::BOOL => {
+            let is_zero = transform(writer, "Not", &x)?;
+            transform(writer, "Not", &is_zero)?
+        }
+        _ if whole && !x.whole => truncated(writer, &x)?,
+        _ => x,
+    };
+    Ok(Tensor { whole, ..converted })
 }
 
 pub(super) fn reshape(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
@@ -120,14 +123,6 @@ pub(super) fn slice(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     Ok(x)
 }
 
-pub(super) fn gather(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    let (x, indices) = (node.input(0)?, node.input(1)?);
-    let (axis, list) = (x.axis(node.integer("axis", 0))?, indices.integers()?);
-    let taps = |index: usize| vec![(place(list[index], x.dims[axis]).unwrap_or(usize::MAX), 1.0)];
-    let gathered = writer.mix(&x, axis, list.len(), taps)?;
-    writer.reshape(&gathered, &[&x.dims[..axis], &indices.dims, &x.dims[axis + 1..]].concat())
-}
-
 pub(super) fn expand(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     writer.broadcast(&node.input(0)?, &lengths(&node.input(1)?.integers()?)?)
 }
@@ -135,9 +130,10 @@ pub(super) fn expand(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
 pub(super) fn tile(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     let (x, repeats) = (node.input(0)?, lengths(&node.input(1)?.integers()?)?);
     ensure!(repeats.len() == x.rank(), "it needs a count for each axis of {:?}", x.dims);
-    repeats.into_iter().enumerate().try_fold(x, |x, (axis, count)| {
-        writer.pick(&x, axis, x.dims[axis] * count, |place| Some(place % x.dims[axis]))
-    })
+    repeats
+        .into_iter()
+        .enumerate()
+        .try_fold(x, |x, (axis, count)| writer.pick(&x, axis, x.dims[axis] * count, |place| Some(place % x.dims[axis])))
 }
 
 pub(super) fn pad(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {

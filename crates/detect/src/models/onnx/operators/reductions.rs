@@ -2,6 +2,7 @@
 
 use camouflage_graph::Sliding;
 
+use super::arithmetic::transform;
 use super::movement::{axes, without_axes};
 use crate::models::onnx::node::Node;
 use crate::models::onnx::tensor::Tensor;
@@ -32,7 +33,7 @@ pub(super) fn cumulative_sum(writer: &mut Writer, node: &mut Node) -> Outcome<Te
 }
 
 /// The reduction of this `name` along one axis, which is kept.
-fn along(writer: &mut Writer, name: &str, x: &Tensor, axis: usize) -> Outcome<Tensor> {
+pub(super) fn along(writer: &mut Writer, name: &str, x: &Tensor, axis: usize) -> Outcome<Tensor> {
     let (length, inner, dims) = (x.dims[axis], x.strides()[axis], x.dims_with(axis, 1));
     writer.spend(&[length, 2])?;
     match (name, x.values()) {
@@ -40,10 +41,15 @@ fn along(writer: &mut Writer, name: &str, x: &Tensor, axis: usize) -> Outcome<Te
             let weight = if name == "ReduceSum" { 1.0 } else { (length as f32).recip() };
             writer.mix(x, axis, 1, |_| (0..length).map(|input| (input, weight)).collect())
         }
+        ("ReduceMin", _) => {
+            let negated = transform(writer, "Neg", x)?;
+            let largest = along(writer, "ReduceMax", &negated, axis)?;
+            transform(writer, "Neg", &largest)
+        }
         (_, Ok(values)) => {
             ensure!(length > 0, "it has nothing to reduce");
             writer.spend(&x.dims)?;
-            writer.known(&dims, x.is_whole(), |place| {
+            writer.known(&dims, x.whole, |place| {
                 let line = (0..length).map(|input| values[(place / inner * length + input) * inner + place % inner]);
                 if name == "ReduceMax" { line.fold(f64::NEG_INFINITY, f64::max) } else { line.product() }
             })

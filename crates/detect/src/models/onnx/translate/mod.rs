@@ -1,8 +1,9 @@
 //! The walk through an ONNX graph, from the image to the values that are wanted.
 
+mod patterns;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use camouflage_graph::Activation;
 use rten_onnx::onnx::{GraphProto, NodeProto, TensorProto};
 
 use super::file::{File, Input};
@@ -47,13 +48,10 @@ impl<'a> Translator<'a> {
             if channels_first { ([1, 3, rows, columns], CHANNELS_LAST) } else { ([1, rows, columns, 3], [0, 1, 2, 3]) };
         self.tensors.insert(name, Tensor::computed(pixels, &dims, &order)?);
         for node in nodes {
-            let results = match self.gated(node) {
-                Some(name) => {
-                    let x = self.tensor(name)?;
-                    vec![self.writer.apply(&x, &x.order(), |graph, x| graph.activate(x, Activation::Silu))?]
-                }
-                None => self.translate(node, &Tensors::new())?,
-            };
+            let mut results = self.translate(node, &Tensors::new())?;
+            if let Some(fused) = self.fused(node, &results[0])? {
+                results[0] = fused;
+            }
             self.tensors.extend(node.output.iter().map(String::as_str).zip(results));
         }
         outputs.iter().map(|name| self.tensor(name)).collect()
@@ -97,26 +95,20 @@ impl<'a> Translator<'a> {
         nodes
     }
 
-    /// The `x` of a node that is `x * sigmoid(x)`.
-    fn gated(&self, node: &'a NodeProto) -> Option<&'a str> {
-        let ("Mul", [a, b]) = (operator(node), &node.input[..]) else { return None };
-        let is_sigmoid_of = |gate: &String, x: &String| {
-            self.producers
-                .get(gate.as_str())
-                .is_some_and(|gate| operator(gate) == "Sigmoid" && gate.input == [x.as_str()])
+    /// A node with its inputs, which are `replacements` in place of the tensors of their names.
+    fn read(&mut self, proto: &'a NodeProto, replacements: &Tensors) -> Outcome<Node<'a>> {
+        let input = |name: &String| match replacements.get(name.as_str()) {
+            None if !name.is_empty() => self.tensor(name).map(Some),
+            replacement => Ok(replacement.cloned()),
         };
-        [(a, b), (b, a)].into_iter().find(|(gate, x)| is_sigmoid_of(gate, x)).map(|(_, x)| x.as_str())
+        let inputs = proto.input.iter().map(input).collect::<Outcome<_>>()?;
+        Ok(Node::new(proto, self.version, inputs))
     }
 
-    /// The results of one node, which reads `replacements` in place of the tensors of their names.
+    /// The results of one node, which reads any `replacements`.
     fn translate(&mut self, proto: &'a NodeProto, replacements: &Tensors) -> Outcome<Vec<Tensor>> {
         let mut attempt = || {
-            let input = |name: &String| match replacements.get(name.as_str()) {
-                None if !name.is_empty() => self.tensor(name).map(Some),
-                replacement => Ok(replacement.cloned()),
-            };
-            let inputs = proto.input.iter().map(input).collect::<Outcome<_>>()?;
-            let mut node = Node::new(proto, self.version, inputs);
+            let mut node = self.read(proto, replacements)?;
             let operator = Operator::named(node.operator).ok_or("it is not supported")?;
             let results = operator.translate(&mut self.writer, &mut node)?;
             ensure!(node.unread().is_empty(), "these attributes are not supported: {}", node.unread().join(", "));
