@@ -8,7 +8,7 @@ use camouflage_detect::{Companion, Loaded};
 use camouflage_metrics::{DefenseResults, Labelling, Results};
 use camouflage_render::{Mesh, write_png};
 use camouflage_report::{defense_table, text_table};
-use camouflage_study::{Changes, Kind, RunFolder, Settings};
+use camouflage_study::{Changes, Kind, RunFolder, Settings, read_text};
 
 use crate::files::{check_free, first_free, has_extension, write_picture};
 use crate::flags::{self, CAR, SCENE, with_flags};
@@ -46,7 +46,7 @@ pub struct Arguments {
 pub fn run(Arguments { file, out, class, labels, garments }: Arguments, changes: Changes) -> anyhow::Result<()> {
     let path = Path::new(&file);
     // A data set may have a `config.toml` too, but none that this program wrote.
-    let settings = std::fs::read_to_string(path.join(RunFolder::CONFIG)).unwrap_or_default();
+    let settings = read_text(&path.join(RunFolder::CONFIG)).unwrap_or_default();
     let is_dataset = if path.is_dir() {
         !path.join("model.safetensors").exists()
     } else {
@@ -208,7 +208,7 @@ fn run_folder(folder: &Path, settings: &str) -> anyhow::Result<()> {
     }
     let show = |name: &str, table: fn(&str) -> Result<String, camouflage_metrics::Error>| {
         let path = folder.join(name);
-        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = read_text(&path).with_context(|| format!("cannot read {}", path.display()))?;
         put(table(&text).map_err(|error| anyhow!("{}: {error}", path.display()))?)
     };
     show(RunFolder::RESULTS, |text| Ok(text_table(&Results::from_json(text)?)))?;

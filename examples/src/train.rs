@@ -22,7 +22,7 @@ pub struct Arguments {
     /// Take the settings from a file, such as an earlier run's config.toml. Flags override it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Continue the run in this folder. Only --views, --eval-views and --split may change
+    /// Continue the run in this folder. Only --views, --eval-views, --split and --assets may change
     #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "detector"])]
     resume: Option<PathBuf>,
     /// A built-in name, the path of a checkpoint, or hf:owner/repo/file; repeat it to train against several, and evaluate the first [default: detr-resnet-50]

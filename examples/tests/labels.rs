@@ -133,7 +133,8 @@ fn model_labelled_boxes_stay_as_the_first_detector_gave_them() {
     };
     assert_eq!(lefts(&resume().unwrap().results), [10.0, 10.0]);
     grey_photo(&folder, "people/new.png", 255);
-    assert!(resume().err().unwrap().to_string().contains("new.png"));
+    let refusal = resume().err().unwrap().to_string();
+    assert!(refusal.contains("new.png"), "{refusal}");
     fs::remove_file(folder.path("people/new.png")).unwrap();
 
     for (source, out) in [("run", "a"), ("run/earlier-001", "b"), ("a/second", "c")] {

@@ -61,7 +61,7 @@ fn a_run_records_the_parts_that_it_was_handed() {
     let outcome = run("resized", &street, &tiny(&folder, 96));
     folder.run("evaluate resized --out larger", 0);
     let larger = folder.results("larger/darknet");
-    assert!(larger.views == outcome.results.views && larger.run.settings["input"] == "96x96");
+    assert!(larger.views == outcome.results.views && larger.run.settings["input"] == "96x96, enlarged from 64x64");
 
     run("wrapped", &street, &Darker(tiny(&folder, 64)));
     run("defended", &street, &Defended::with(tiny(&folder, 64), std::sync::Arc::new(Inverted)));

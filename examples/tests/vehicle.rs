@@ -17,7 +17,8 @@ fn vehicle(folder: &Path, arguments: &str, threads: usize, code: i32) -> (String
 #[test]
 fn help_gives_the_defaults_and_an_example() {
     let (help, _) = vehicle(tempdir().unwrap().path(), "--help", 1, 0);
-    for expected in ["[default: layered]", "[default: detr-resnet-50]", "[default: truck,bus]", "Example:"] {
+    for expected in ["[default: layered]", "[default: detr-resnet-50]", "[default: for a car, truck or bus", "Example:"]
+    {
         assert!(help.contains(expected), "{help}");
     }
 }

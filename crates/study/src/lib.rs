@@ -92,6 +92,7 @@ pub use run::{
     VehicleStudy,
 };
 pub use score::{Evaluated, Evaluation, Textures};
+pub use text::read_text;
 pub use train::{Adam, AdamConfig, Precision, Schedule, Trainer};
 pub use {
     camouflage_data, camouflage_detect, camouflage_gradient, camouflage_metrics, camouflage_render, camouflage_report,

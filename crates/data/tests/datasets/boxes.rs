@@ -150,7 +150,7 @@ fn pascal_text_is_latin_1_and_may_count_from_one() {
         Bounding box for object 1 \"PASperson\" (Xmin, Ymin) - (Xmax, Ymax) : (1, 3) - (40, 12)\r\n";
     write(folder.path(), "Annotation/a.txt", text);
     assert_boxes(&open(folder.path()).entry_photo(0, 40).unwrap().objects, &[[0.0, 2.0, 40.0, 12.0]]);
-    assert_refused(folder.path(), &options("car", &[]), &["`person`", "`car`"]);
+    assert_refused(folder.path(), &options("car", &[]), &["it has: person", "`car`"]);
     write(folder.path(), "Annotation/a.txt", &text[..text.len() - 7]);
     assert_refused(folder.path(), &options("person", &[]), &["a.txt", "line 3"]);
 }

@@ -157,6 +157,8 @@ impl Inputs {
         let hashes: HashMap<_, _> =
             self.0.iter().map(|file| (anchored(&file.path, "".as_ref()), &file.sha256)).collect();
         let (former, present) = (self.hashes(), now.hashes());
+        // A new photo pulls older ones out of a split that was not read.
+        let written = |file: &&&File| file.path.metadata().and_then(|it| it.modified()).ok();
         let after_files = || after.iter().filter(|file| file.setting != MODEL_LABELS);
         if let Some(file) = after_files()
             .find(|file| hashes.get(&anchored(&file.path, "".as_ref())).is_some_and(|&it| *it != file.sha256))
@@ -164,7 +166,7 @@ impl Inputs {
             refuse(&file.path, "has changed")
         } else if let Some(file) = self.0.iter().find(|file| !present.contains(&file.sha256) && !file.path.exists()) {
             refuse(&file.path, "has been removed")
-        } else if let Some(file) = after_files().find(|file| !former.contains(&file.sha256)) {
+        } else if let Some(file) = after_files().filter(|file| !former.contains(&file.sha256)).max_by_key(written) {
             refuse(&file.path, "has joined the files that are read")
         } else if let Some(file) = after.get(place).filter(|file| file.setting == MODEL_LABELS) {
             refuse(&file.path, "has got other photos or other model-labelled boxes")

@@ -16,6 +16,8 @@ use crate::run::{Config, Loader, PhotosConfig, Scores, Settings};
 use crate::score::PhotoSet;
 use crate::{Error, Result};
 
+const LABELS: &str = "detector.labels";
+
 /// Labelled photos on disk, and the detectors that are to judge them. Each is read when it is scored, and let go.
 pub struct PhotoExhibit {
     set: PhotoSet,
@@ -40,7 +42,7 @@ impl Loader<'_> {
         let inputs = Inputs::of(dataset.all_sources(), &[], &mut self.hashes)?;
         let (set, judges) = (
             PhotoSet { dataset, longer_side: config.detector.given_size() },
-            self.judges(settings, &config, detectors)?,
+            self.judges(&settings.without_labels(), &config, detectors)?,
         );
         Ok(PhotoExhibit { set, labelling, inputs, judges })
     }
@@ -71,15 +73,20 @@ impl Settings {
             ));
         }
         let photos = Some(PhotosConfig { data: anchored(data, "".as_ref()), labelling });
-        // Only now that there are photos do their labels have an effect.
-        let mut others = self.clone();
-        let labels = others.given.remove("detector.labels").map(parsed).transpose()?.unwrap_or_default();
-        let mut config = Config { photos, ..others.config()? };
+        let labels = self.given.get(LABELS).cloned().map(parsed).transpose()?.unwrap_or_default();
+        let mut config = Config { photos, ..self.without_labels().config()? };
         config.detector.labels = labels;
         match self.chosen.iter().find(|key| !config.reads(key)) {
             Some(key) => Err(Error::Settings(format!("`{key}` describes a scene, and photos and results have none"))),
             None => Ok(config),
         }
+    }
+
+    /// Without photos, settings that name their labels would be refused.
+    fn without_labels(&self) -> Self {
+        let mut others = self.clone();
+        others.given.remove(LABELS);
+        others
     }
 }
 
