@@ -145,7 +145,8 @@ fn model_labelled_boxes_stay_as_the_first_detector_gave_them() {
     }
     fs::remove_file(folder.path("run/model-labels.json")).unwrap();
     let lost = loader.exhibit(&Settings::of_run(&folder.path("run")).unwrap(), Some(&[]));
-    assert!(lost.err().unwrap().to_string().contains("other model-labelled boxes"));
+    let refusal = lost.err().unwrap().to_string();
+    assert!(refusal.contains("other model-labelled boxes"), "{refusal}");
 }
 
 /// The box of the object in the photo with this number.
