@@ -34,8 +34,11 @@ def fit_layer(layer: nn.Conv2d | nn.Linear, x: Tensor, y: Tensor, mean: float, d
 
 
 @torch.no_grad()
-def calibrate(model: nn.Module, size: int, spreads: Spreads) -> None:
-    """Draws new weights, and fits each layer to what reaches it first from an image of this size."""
+def calibrate(model: nn.Module, size: int, spreads: Spreads, batch_norms: tuple[str, ...] = ("bn",)) -> None:
+    """Draws new weights, and fits each layer to what reaches it first from an image of this size.
+
+    The names of the batch norms that come before an activation end in one of `batch_norms`.
+    """
     fitted: set[nn.Module] = set()
 
     def hook(name: str) -> Callable[..., Tensor | None]:
@@ -62,7 +65,7 @@ def calibrate(model: nn.Module, size: int, spreads: Spreads) -> None:
     for name, parameter in model.state_dict().items():
         if name.endswith(("bias", "pos_embed")):
             # Above the bend of its activation, a batch norm does not blow up what is unlike the collage.
-            parameter.normal_(0.8 if name.endswith("bn.bias") else 0.1, 0.2)
+            parameter.normal_(0.8 if name.removesuffix(".bias").endswith(batch_norms) else 0.1, 0.2)
     model(collage(size))
     for handle in hooks:
         handle.remove()

@@ -1,6 +1,8 @@
 //! Random graphs: the fast executor against the plain one, windows against whole images, and
 //! gradients against finite differences.
 
+use std::cmp::Ordering;
+
 use camouflage_graph::{
     Activation, Executor, Filter, Graph, Network, Region, Result, Sliding, Surroundings, Taps, Value,
 };
@@ -11,7 +13,7 @@ use rand_chacha::ChaCha8Rng;
 
 use Activation::*;
 
-const SMOOTH: [Activation; 6] = [Sigmoid, Silu, Gelu, Softplus, Tanh, Erf];
+const SMOOTH: [Activation; 8] = [Sigmoid, Silu, Gelu, Softplus, Tanh, Erf, Sin, Cos];
 const OF_POSITIVE: [Activation; 4] = [Exp, Ln, Sqrt, Reciprocal];
 const KINKED: [Activation; 3] = [Relu, LeakyRelu(0.1), Clamp(-0.3, 0.4)];
 
@@ -47,7 +49,7 @@ impl Case {
 
     fn layer(&mut self, x: Value, twin: Value, kinks: bool) -> Result<Value> {
         let ([rows, columns], channels) = (x.grid(), x.channels());
-        match self.rng.random_range(0..if kinks { 19 } else { 17 }) {
+        match self.rng.random_range(0..if kinks { 24 } else { 19 }) {
             0 | 1 => self.conv(x, Sliding::square(3, 1, 1)),
             2 => self.conv(x, Sliding::POINT),
             3 | 4 => {
@@ -112,13 +114,58 @@ impl Case {
                 let repeated = self.graph.broadcast(mean, x.dims())?;
                 self.graph.mul(repeated, twin)
             }
-            17 => self.graph.activate(x, *KINKED.choose(&mut self.rng).unwrap()),
-            // Of an input, since near-ties in a computed value would depend on its rounding.
+            17 => {
+                let operand = if self.rng.random() { twin } else { self.graph.slice(twin, 2, 0..1)? };
+                let operand = self.graph.activate(operand, Tanh)?;
+                let operand = self.graph.offset(operand, 2.0)?;
+                if self.rng.random() { self.graph.mul(x, operand) } else { self.graph.div(x, operand) }
+            }
+            18 => self.at_points(x),
+            19 => self.graph.activate(x, *KINKED.choose(&mut self.rng).unwrap()),
+            // These choose by an input, since near-ties in a computed value would depend on its rounding.
+            20 => {
+                let [first, second] = [self.inputs[0], self.inputs[1]];
+                let steps = self.graph.scale(first, 2.0)?;
+                let steps = self.graph.activate(steps, *[Floor, Round].choose(&mut self.rng).unwrap())?;
+                let other = if self.rng.random() { second } else { self.graph.slice(second, 2, 0..1)? };
+                let other = self.graph.activate(other, Round)?;
+                let ordering = *[Ordering::Less, Ordering::Equal, Ordering::Greater].choose(&mut self.rng).unwrap();
+                let condition = self.graph.compare(steps, ordering, other)?;
+                self.graph.keep(if x.dims() == first.dims() { x } else { second }, condition)
+            }
+            21 | 22 => {
+                let places = self.graph.rank(self.inputs[0], 3)?;
+                let values = self.graph.slice(self.inputs[1], 2, 0..3)?;
+                self.graph.mul(values, places)
+            }
             _ => {
                 let sliding = self.sliding(self.inputs[0]);
                 self.graph.max_pool(self.inputs[0], sliding)
             }
         }
+    }
+
+    /// Samples `x` at points that follow from it, and may scatter the samples there again. Some lie outside, but none
+    /// comes near a whole number, where the gradient jumps.
+    fn at_points(&mut self, x: Value) -> Result<Value> {
+        let (groups, queries, count) = (self.rng.random_range(1..4), self.rng.random_range(3..12), 3);
+        let images = self.conv_to(groups * x.channels(), x, Sliding::POINT)?;
+        let images = self.graph.reshape(images, &[groups, x.grid()[0], x.grid()[1], x.channels()])?;
+        let moves = self.graph.resample(x, [Taps::linear(x.grid()[0], groups), Taps::linear(x.grid()[1], queries)])?;
+        let moves = self.conv_to(3 * count, moves, Sliding::POINT)?;
+        let moves = self.graph.activate(moves, Tanh)?;
+        let moves = self.graph.scale(moves, 0.4)?;
+        let moves = self.graph.reshape(moves, &[groups, queries, count, 3])?;
+        let ends = [x.grid()[1] as i32, x.grid()[0] as i32, 0].into_iter().cycle().take(groups * queries * count * 3);
+        let centres = Vec::from_iter(ends.map(|end| self.rng.random_range(-2..=end) as f32 + 0.5));
+        let centres = self.graph.constant(moves.dims(), centres)?;
+        let points = self.graph.add(moves, centres)?;
+        let samples = self.graph.sample(images, points)?;
+        if self.rng.random() {
+            return Ok(samples);
+        }
+        let scattered = self.graph.scatter(samples, points, x.grid())?;
+        self.graph.reshape(scattered, &[groups * x.grid()[0], x.grid()[1], x.channels()])
     }
 
     fn conv(&mut self, x: Value, sliding: Sliding) -> Result<Value> {

@@ -26,6 +26,7 @@ class Subject:
     view: float | None = None
     detection: float | None = None
     repeated: float | None = None
+    gradient: float | None = None
 
 
 DETR = Subject("detr-resnet-50", "DETR", view=2, detection=1.2, repeated=3.5)
@@ -41,6 +42,9 @@ SUBJECTS = [
     Subject("yolo11n", "YOLO11n", view=2, detection=1.2),
     Subject("yolo12n", "YOLO12n", view=2, detection=1.2),
     Subject("onnx-yolox-nano", "YOLOX-Nano", view=2, detection=1.2),
+    Subject("onnx-rt-detr", "RT-DETR-R50", gradient=2),
+    Subject("onnx-rt-detr-ultralytics", "RT-DETR-L, Ultralytics", gradient=2),
+    Subject("onnx-deformable-detr", "Deformable DETR", gradient=2),
     Subject("yolov9s-random", "YOLOv9s"),
     Subject("mmdet-yolox-s", "YOLOX-s"),
     Subject("mmdet-mask-rcnn", "Mask R-CNN, boxes only"),
@@ -63,7 +67,7 @@ class Rows:
 
     def add(self, name: str, row: Callable[..., Row], *arguments: object) -> None:
         """Adds `row(*arguments)` to the race, if its name is wanted."""
-        if self.race.bench.wants(name, by_default=self.subject.view is not None):
+        if self.race.bench.wants(name, by_default=bool(self.subject.view or self.subject.gradient)):
             with self.race.bench.attempt(name):
                 self.race.rows.append(row(*arguments))
 
@@ -94,9 +98,9 @@ class Rows:
         whole, rest = self.train(method, texture_size), self.train(method, texture_size, stand_in=True)
         return Row(Table.SHARE, f"{self.subject.title}, {METHODS[method]}, {texture}", [whole], rest, 0.08)
 
-    def gradient(self, table: Table, work: str, distance_m: float) -> Row:
+    def gradient(self, table: Table, work: str, distance_m: float, target: float | None = None) -> Row:
         ours = self.ours("gradient", height=self.height, distance_m=distance_m)
-        return Row(table, work, self.peers.gradient, ours)
+        return Row(table, work, self.peers.gradient, ours, target)
 
     def detection(self, table: Table, work: str, target: float | None) -> Row:
         peers = self.peers.forward + self.peers.runtime
@@ -122,7 +126,7 @@ def at_640(bench: Bench) -> None:
                 rows.add(f"view/{name}/{method or 'default'}", rows.view, method)
             if subject.repeated:
                 rows.add(f"repeated/{name}", rows.repeated)
-            rows.add(f"gradient/{name}", rows.gradient, Table.GRADIENT, subject.title, MIDDLE_M)
+            rows.add(f"gradient/{name}", rows.gradient, Table.GRADIENT, subject.title, MIDDLE_M, subject.gradient)
             if subject.detection:
                 rows.add(f"detection/{name}", rows.detection, Table.DETECTION, subject.title, subject.detection)
             if subject is DETR:
