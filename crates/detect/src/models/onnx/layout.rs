@@ -64,7 +64,9 @@ impl Layout {
             (Self::Yolox, &[&[1, rows, (6..)]]) if strides(rows, frame).is_some() => joined(rows),
             (Self::Yolov5 | Self::YoloxDecoded, &[&[1, rows, (6..)]]) => joined(rows),
             (Self::Yolov8 | Self::Yolov10, &[&[1, (5..), rows]]) => joined(rows),
-            (Self::Detr, [[1, _, (2..)], [1, _, 4], ..]) | (Self::DetrSigmoid, [[1, _, _], [1, _, 4], ..]) => apart(1, 0),
+            (Self::Detr, [[1, _, (2..)], [1, _, 4], ..]) | (Self::DetrSigmoid, [[1, _, _], [1, _, 4], ..]) => {
+                apart(1, 0)
+            }
             // Predictions outnumber classes.
             (Self::General, &[&[1, a @ (5..), b @ (5..)]]) => joined(a.max(b)),
             // With four classes, only the names tell the two apart.

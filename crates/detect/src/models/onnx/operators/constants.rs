@@ -1,7 +1,7 @@
 //! Operators whose result is known at import.
 
 use candle_core::{DType, Device};
-use rten_onnx::onnx::{DataLocation, DataType, TensorProto};
+use rten_onnx::onnx::{DataType, TensorProto};
 
 use crate::models::onnx::node::Node;
 use crate::models::onnx::tensor::{Tensor, elements, lengths};
@@ -11,10 +11,6 @@ use crate::models::onnx::{Outcome, ensure};
 /// A tensor of the file.
 pub(in crate::models::onnx) fn stored(writer: &mut Writer, tensor: &TensorProto) -> Outcome<Tensor> {
     let (name, kind) = (tensor.name.as_deref().unwrap_or_default(), tensor.data_type.unwrap_or(DataType(0)));
-    ensure!(
-        tensor.data_location != Some(DataLocation::EXTERNAL),
-        "the tensor {name:?} lies in another file: export the model as one file (external_data=False)"
-    );
     let dtype = match kind {
         DataType::FLOAT16 => DType::F16,
         DataType::FLOAT => DType::F32,

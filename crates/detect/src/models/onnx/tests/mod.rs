@@ -1,3 +1,5 @@
+mod exports;
+
 use std::cell::RefCell;
 
 use camouflage_graph::{Executor, Network};
@@ -288,13 +290,13 @@ fn a_file_without_metadata_is_answered_with_a_description_that_works() -> Outcom
 
 #[test]
 fn what_is_not_supported_is_named() {
-    let suppressed = edited(|graph| {
-        graph.node.push(node("NonZero", &["output"], "kept", &[]));
-        graph.node.push(node("NonMaxSuppression", &["kept"], "detections", &[]));
-        graph.output[0].name = Some("detections".into());
+    let quantised = edited(|graph| {
+        graph.node[2] = node("QuantizeLinear", &["features"], "gate", &[]);
+        graph.node[4] = node("Hardmax", &["gated"], "pooled", &[]);
     });
-    assert_refused(open(&suppressed, ""), "NonMaxSuppression, NonZero. Export the model without NMS");
-    assert!(open(&suppressed, "outputs = ['output']").is_ok());
+    assert_refused(open(&quantised, ""), "Hardmax, QuantizeLinear. The model is quantised");
+    let unknown = open(&edited(|graph| graph.node[4] = node("Hardmax", &["gated"], "pooled", &[])), "");
+    assert!(unknown.err().unwrap().to_string().ends_with("these operators are not supported: Hardmax"));
 
     let odd = edited(|graph| graph.node[2] = node("Sigmoid", &["features"], "gate", &[("gain", &[2]), ("lag", &[1])]));
     assert_refused(open(&odd, ""), "the Sigmoid that computes \"gate\": these attributes are not supported: gain, lag");
