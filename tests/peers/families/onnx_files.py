@@ -64,6 +64,9 @@ def torchvision(build: Callable[..., Any], spreads: Spreads, folder: Path, size:
     sizes = {} if is_ssd else {"min_size": size, "max_size": size}
     model = build(weights_backbone=None, num_classes=len(CLASSES) + is_ssd, **sizes)
     calibrate(predictions := AllPredictions(model), size, spreads, (".1",) if is_ssd else ("bn",))
+    # As after training, most of SSD's anchors see the background.
+    for layer in model.head.classification_head.module_list if is_ssd else []:
+        list(layer.parameters())[-1].data.view(-1, len(CLASSES) + 1)[:, 0] += 2.2
     with warnings.catch_warnings(action="ignore"):
         pixels, whole = torch.rand(1, 3, size, size), folder / "whole.onnx"
         torch.onnx.export(model.eval(), (pixels,), whole, dynamo=False)
@@ -126,7 +129,9 @@ def general(folder: Path, size: int) -> Reference:
 
 
 DENSE: Spreads = {"cls_logits$": (-4.5, 1.0), "bbox_reg$": (0.8, 0.3), "ctrness$": (0.0, 1.0)}
-SSD: Spreads = {r"regression_head\.module_list\.\d(\.1)?$": (0.0, 0.5)}
+# A map of one pixel has no spread of its own to fit, and would amplify its input fiftyfold.
+ONE_PIXEL = r"fc[12]$|extra\.3\.[12]\.0$|extra\.4\.2$|module_list\.5"
+SSD: Spreads = {ONE_PIXEL: (0.0, 0.01), r"regression_head": (0.0, 0.5), r"classification_head": (0.0, 0.5)}
 CASES = [
     Case("onnx-fcos", partial(torchvision, detection.fcos_resnet50_fpn, DENSE)),
     Case("onnx-retinanet", partial(torchvision, detection.retinanet_resnet50_fpn_v2, DENSE)),
