@@ -1,6 +1,6 @@
 //! Writes a detector's raw outputs for the comparison with its own framework.
 //!
-//! Usage: `predict DETECTOR SIZE IMAGE...`. Beside each image goes an `.npz` with all `scores` and
+//! Usage: `predict [--head HEAD] DETECTOR SIZE IMAGE...`. Beside each image goes an `.npz` with all `scores` and
 //! `boxes`, the `detections` (class, score, corners) from a score of 0.25, and the `gradient` of the
 //! highest score of all.
 
@@ -13,10 +13,16 @@ use candle_core::{Device, Tensor};
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [detector, size, images @ ..] = &arguments[..] else {
-        bail!("usage: predict DETECTOR SIZE IMAGE...");
+    let (head, arguments) = match &arguments[..] {
+        [flag, head, rest @ ..] if flag == "--head" => (Some(serde_json::from_value(head.as_str().into())?), rest),
+        all => (None, all),
     };
-    let detector = load(detector, &Options::with_size(size.parse()?), &mut |_| ())?.detector;
+    let [detector, size, images @ ..] = arguments else {
+        bail!("usage: predict [--head HEAD] DETECTOR SIZE IMAGE...");
+    };
+    let mut options = Options::with_size(size.parse()?);
+    options.head = head;
+    let detector = load(detector, &options, &mut |_| ())?.detector;
     for path in images.iter().map(Path::new) {
         let image = camouflage_render::read_image(path)?;
         let predictions = detector.predict(&image, None)?;

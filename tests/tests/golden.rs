@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use camouflage_detect::{Detector, Executor, Options, Region, load};
+use camouflage_detect::{Detector, Executor, Head, Options, Region, load};
 use camouflage_metrics::{Detection, PixelBox};
 use candle_core::{Device, IndexOp, Tensor, Var};
 
@@ -19,6 +19,7 @@ const WINDOW_TOLERANCE: f32 = 1e-4;
 struct Settings {
     detector: PathBuf,
     size: usize,
+    head: Option<Head>,
     classes: Vec<String>,
     min_score: f32,
 }
@@ -34,7 +35,7 @@ impl Case {
     fn read(folder: &Path, executor: &Executor) -> Result<Self> {
         let settings: Settings = serde_json::from_slice(&std::fs::read(folder.join("case.json"))?)?;
         let mut options = Options::with_size(settings.size);
-        options.executor = executor.clone();
+        (options.executor, options.head) = (executor.clone(), settings.head);
         Ok(Self {
             detector: load(&folder.join(&settings.detector).to_string_lossy(), &options, &mut |_| ())?.detector,
             picture: camouflage_render::read_image(&folder.join("picture.png"))?,

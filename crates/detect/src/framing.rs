@@ -45,6 +45,8 @@ pub(crate) enum Rounding {
     Down,
     /// As transformers does: the shorter side to the nearest, and the longer one down.
     LongerDown,
+    /// As Darknet does: down, and those pixels span the centres of the corner pixels and not the image's edges.
+    CornerToCorner,
 }
 
 /// An image's rows and columns, and its place if it is a part of a picture.
@@ -136,7 +138,7 @@ impl Framing {
                 Rounding::LongerDown if axis != longer => side.round_ties_even(),
                 Rounding::TiesToEven => side.round_ties_even(),
                 // A side that fills the frame may fall short of it by the division's error.
-                Rounding::Down | Rounding::LongerDown => (side + 1e-9).floor(),
+                Rounding::Down | Rounding::LongerDown | Rounding::CornerToCorner => (side + 1e-9).floor(),
             };
             whole.max(1.0) as usize
         })
@@ -148,10 +150,15 @@ impl Framing {
         graph: &mut Graph,
         Placement { source, scaled, before, input, .. }: Placement,
     ) -> Result<Value> {
-        let resize = if self.antialias { Taps::antialiased } else { Taps::linear };
-        let taps = [0, 1].map(|axis| {
-            resize(source[axis], scaled[axis]).padded(before[axis], input[axis] - scaled[axis] - before[axis])
-        });
+        let resize = |axis: usize| -> Result<_> {
+            let taps = match (source[axis], scaled[axis]) {
+                (inputs, outputs) if self.rounding == Rounding::CornerToCorner => corner_to_corner(inputs, outputs)?,
+                (inputs, outputs) if self.antialias => Taps::antialiased(inputs, outputs),
+                (inputs, outputs) => Taps::linear(inputs, outputs),
+            };
+            Ok(taps.padded(before[axis], input[axis] - scaled[axis] - before[axis]))
+        };
+        let taps = [resize(0)?, resize(1)?];
         // Resampling pads with zeros, so colours pass through it relative to the padding's.
         let padding = if scaled == input { [0.0; 3] } else { self.padding };
         let mut x = graph.input(&[source[0], source[1], 3])?;
@@ -169,6 +176,17 @@ impl Framing {
             false => graph.mul_channels(x, [red, green, blue])?,
         })
     }
+}
+
+/// Linear interpolation whose first and last outputs are the first and last inputs.
+fn corner_to_corner(inputs: usize, outputs: usize) -> Result<Taps> {
+    let steps = (outputs - 1).max(1);
+    let taps = |output: usize| {
+        let place = output * (inputs - 1);
+        let (before, share) = (place / steps, (place % steps) as f32 / steps as f32);
+        [(before, 1.0 - share), (before + 1, share)].into_iter().filter(|&(_, weight)| weight > 0.0).collect()
+    };
+    Ok(Taps::new(inputs, (0..outputs).map(taps).collect())?)
 }
 
 impl Placement {

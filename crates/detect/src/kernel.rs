@@ -15,6 +15,15 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    /// The 1x1 kernel that gives each channel a factor and then a term, for groups of this many `inputs`.
+    pub fn affine([factors, terms]: [Vec<f32>; 2], inputs: usize) -> Self {
+        let row = |(output, &factor): (usize, &f32)| {
+            (0..inputs).map(move |input| if input == output % inputs { factor } else { 0.0 })
+        };
+        let values = factors.iter().enumerate().flat_map(row).collect();
+        Self { dims: [factors.len(), inputs, 1, 1], values, bias: Some(terms) }
+    }
+
     /// The filters for an input of this many `channels`, if they fall into whole groups.
     pub fn convolution(self, channels: usize) -> Option<Convolution> {
         let Self { dims: dims @ [outputs, inputs, rows, columns], values, bias } = self;

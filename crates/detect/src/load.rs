@@ -7,7 +7,7 @@ use candle_core::Tensor;
 
 use crate::hub::{Download, Hub, Pinned};
 use crate::source::{Companion, Source, sha256};
-use crate::{Detector, Error, Executor, Files, Origin, Predictions, Region, Request, Resizing, Result, models};
+use crate::{Detector, Error, Executor, Files, Head, Origin, Predictions, Region, Request, Resizing, Result, models};
 
 /// The built-in name of `facebook/detr-resnet-50`.
 pub const DEFAULT_DETECTOR: &str = "detr-resnet-50";
@@ -30,13 +30,18 @@ const DETR: Pinned = Pinned {
 pub struct Options {
     /// The longer side of the network's input, in pixels. By default, the model's own rule holds.
     pub size: Option<usize>,
+    /// The head that reports, where a model has both. By default, that of the framework that saved it.
+    pub head: Option<Head>,
+    /// Whether a model is run as version 0.1.0 ran it, for the sake of that version's results: with its one-to-one
+    /// head, without its `preprocessor_config.json`, and without Darknet's own resizing and suppression.
+    pub legacy: bool,
     /// By default, the fast CPU executor.
     pub executor: Executor,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { size: None, executor: Executor::cpu() }
+        Self { size: None, head: None, legacy: false, executor: Executor::cpu() }
     }
 }
 
@@ -48,7 +53,7 @@ impl Options {
 
     /// Runs on `executor`, at this size or at the model's usual one.
     pub fn on(executor: &Executor, size: Option<usize>) -> Self {
-        Self { size, executor: executor.clone() }
+        Self { size, executor: executor.clone(), ..Self::default() }
     }
 }
 
@@ -92,10 +97,11 @@ pub fn load(name: &str, options: &Options, on_download: &mut dyn FnMut(Download)
     if name == DEFAULT_DETECTOR && sha256 != DETR.files[1].1 {
         return Err(Error::damaged_cache(&path));
     }
-    let models::Recognised { detector, family, framing, parameters } = recognised.map_err(with_cure)?;
+    let models::Recognised { detector, family, framing, parameters, head } = recognised.map_err(with_cure)?;
     let companions_sha256 = companions.iter().map(|companion| companion.sha256.clone()).collect();
-    let files = Some(Files { sha256: sha256.clone(), companions_sha256, size: options.size });
-    let (origin, input) = (Origin { files, ..Origin::named(anchored(name)?) }, framing.to_string());
+    let Options { size, legacy, .. } = *options;
+    let files = Some(Files { sha256: sha256.clone(), companions_sha256, size, head: options.head, legacy });
+    let (origin, input) = (Origin { files, head, ..Origin::named(anchored(name)?) }, framing.to_string());
     let detector = Box::new(WithOrigin { model: detector, origin, resizing: Resizing(framing) });
     Ok(Loaded { detector, path, sha256, companions, family, parameters, input })
 }
@@ -167,17 +173,21 @@ fn locate(name: &str, on_download: &mut dyn FnMut(Download)) -> Result<PathBuf> 
 /// The file `owner/repo/file`, and first those that belong beside it.
 fn download(address: &str, on_download: &mut dyn FnMut(Download)) -> Result<PathBuf> {
     let hub = Hub::from_env();
-    let config = format!("{}/config.json", address.rsplit_once('/').map_or("", |(folder, _)| folder));
+    let beside = |file| format!("{}/{file}", address.rsplit_once('/').map_or("", |(folder, _)| folder));
+    let (config, preprocessor) = (beside("config.json"), beside(models::preprocessor::FILE));
+    let optional = |file: &str, on_download: &mut dyn FnMut(Download)| match hub.latest(file, on_download) {
+        Ok(_) | Err(Error::NotOnHub(_)) => Ok(()),
+        Err(_) if hub.is_cached(address) => Ok(()),
+        Err(error) => Err(error),
+    };
     match address.rsplit_once('.') {
-        Some((_, "safetensors")) => drop(hub.latest(&config, on_download)?),
+        Some((_, "safetensors")) => {
+            hub.latest(&config, on_download).and_then(|_| optional(&preprocessor, on_download))?
+        }
         Some((stem, "weights")) => drop(hub.latest(&format!("{stem}.cfg"), on_download)?),
         Some((stem, "cfg")) => drop(hub.latest(&format!("{stem}.weights"), on_download)?),
-        // Only the weights of transformers need it, and reading them tells whether it is missed.
-        Some((_, "bin")) => match hub.latest(&config, on_download) {
-            Ok(_) | Err(Error::NotOnHub(_)) => {}
-            Err(_) if hub.is_cached(address) => {}
-            Err(error) => return Err(error),
-        },
+        // Only the weights of transformers need them, and reading those tells whether the first is missed.
+        Some((_, "bin")) => [config, preprocessor].iter().try_for_each(|file| optional(file, on_download))?,
         _ => {}
     }
     hub.latest(address, on_download)

@@ -23,8 +23,8 @@ pub struct Predictions {
     /// `(predictions, 1)`, where a model has it: the log-odds that there is any object. That is YOLO's
     /// objectness, which is already a factor of the scores, or the score of an R-CNN's proposal.
     pub objectness: Option<Tensor>,
-    /// How many of the first predictions can become detections, if not all. The rest are from a head
-    /// that only training uses, such as YOLOv10's one-to-many head.
+    /// How many of the first predictions can become detections, if not all. The rest are from the
+    /// [head](crate::Head) that does not report.
     pub reported: Option<usize>,
     /// Whether the classes compete in one softmax, so that each prediction's scores sum to at most 1.
     pub exclusive: bool,

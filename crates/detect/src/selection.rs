@@ -1,6 +1,6 @@
 //! From raw predictions to the detections that a model reports.
 
-use camouflage_metrics::{Detection, PixelBox, non_maximum_suppression};
+use camouflage_metrics::{Detection, PixelBox, suppress_by};
 use candle_core::{Device, Storage, Tensor};
 
 use crate::detector::score;
@@ -39,6 +39,8 @@ pub(crate) struct Selection {
     pub every_class: bool,
     /// Suppresses, within each class, what overlaps a better detection by more than this IoU.
     pub max_iou: Option<f32>,
+    /// With it, that IoU is first lowered by this power of the boxes' [`separation`] (Zheng et al. 2020).
+    pub distance_power: Option<f32>,
     pub most: usize,
     /// Whether boxes are cut to the image, after suppression.
     pub clipped: bool,
@@ -46,7 +48,8 @@ pub(crate) struct Selection {
 
 impl Selection {
     /// Each prediction's best class, as it is.
-    pub const PLAIN: Self = Self { every_class: false, max_iou: None, most: usize::MAX, clipped: false };
+    pub const PLAIN: Self =
+        Self { every_class: false, max_iou: None, distance_power: None, most: usize::MAX, clipped: false };
 
     /// What scores at least `min_score`, in the order of the predictions.
     pub fn candidates(self, predictions: &Predictions, min_score: f32) -> Result<Vec<Candidate>> {
@@ -85,7 +88,11 @@ impl Selection {
         detections.sort_by(|a, b| b.score.total_cmp(&a.score));
         if let Some(max_iou) = self.max_iou {
             detections.truncate(MOST_CANDIDATES);
-            detections = non_maximum_suppression(detections, max_iou);
+            let penalty = |a, b| self.distance_power.map_or(0.0, |power| separation(a, b).powf(power));
+            detections = suppress_by(detections, |a, b| {
+                let iou = a.iou(b);
+                iou > max_iou && iou - penalty(a, b) > max_iou
+            });
         }
         detections.truncate(self.most);
         if let (true, Some([rows, columns])) = (self.clipped, image_size) {
@@ -101,6 +108,13 @@ impl Selection {
         }
         detections
     }
+}
+
+/// The squared distance between two boxes' centres, over the squared diagonal of the box around both.
+fn separation(a: PixelBox, b: PixelBox) -> f32 {
+    let distance = (a.left + a.right - b.left - b.right).hypot(a.top + a.bottom - b.top - b.bottom) / 2.0;
+    let diagonal = (a.right.max(b.right) - a.left.min(b.left)).hypot(a.bottom.max(b.bottom) - a.top.min(b.top));
+    (distance / diagonal).powi(2)
 }
 
 /// The boxes of a tensor whose last axis holds their corners.

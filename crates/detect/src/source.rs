@@ -109,6 +109,11 @@ impl Source {
         self.read_text(path).map_err(|error| if path.exists() { error } else { self.error(format!("{rule}: {error}")) })
     }
 
+    /// Drops the note of a file that turned out to decide nothing.
+    pub fn forget(&self, path: &Path) {
+        self.companions.borrow_mut().retain(|companion| companion.path != path);
+    }
+
     /// The names of a model's `count` classes: the description's, else those `stored` with the weights,
     /// else COCO's if it has that many.
     pub fn classes(&self, stored: Option<Vec<String>>, count: usize) -> Result<Vec<String>> {

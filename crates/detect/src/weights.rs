@@ -122,6 +122,12 @@ impl Weights {
         self.unused.remove(name).ok_or_else(|| self.error(format!("the weight {name} is missing")))
     }
 
+    /// Drops what has not been read of a module's weights.
+    pub fn discard(&mut self, module: &str) {
+        let prefix = format!("{module}.");
+        self.unused.retain(|name, _| !name.starts_with(&prefix));
+    }
+
     /// A weight that nothing read means that the architecture is not the one that was built.
     pub fn check_all_used(&self) -> Result<()> {
         match self.unused.keys().next() {

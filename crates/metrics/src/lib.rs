@@ -68,7 +68,7 @@ pub use class_list::{ClassList, ClassListError};
 pub use coco_names::{COCO_CATEGORIES, coco_classes};
 pub use defense::{DefenseResults, DefenseRow, Worn};
 pub use error::Error;
-pub use nms::non_maximum_suppression;
+pub use nms::{non_maximum_suppression, suppress_by};
 pub use outcome::{ByOutcome, ClassShare, Fate, Outcome, PARTIAL_IOU, TakenFor};
 pub use photos::{AllClasses, Photo, PhotoGroup, PhotoResults};
 pub use results::{HardEdged, LossPoint, Results, Run};

@@ -30,10 +30,19 @@ impl<'a> Node<'a> {
 
     /// The name of its class, without the module: `Conv2d`. Plain data has none.
     pub fn class(self) -> Option<&'a str> {
+        self.own_class()?.global()
+    }
+
+    /// The Python module of its class: `torch.nn.modules.conv`.
+    pub fn module(self) -> Option<&'a str> {
+        if let &Object::Global([module, _]) = self.own_class()?.object() { self.to(module).as_text() } else { None }
+    }
+
+    fn own_class(self) -> Option<Self> {
         let &Object::Instance { class, .. } = self.object() else { return None };
         let class = self.to(class);
         // The stream format saves a module's class as ("module", class, file, source).
-        class.reference().and_then(|parts| parts.item(1)).unwrap_or(class).global()
+        Some(class.reference().and_then(|parts| parts.item(1)).unwrap_or(class))
     }
 
     /// A dict's item or an object's attribute, which for a module may be a child, a parameter or a

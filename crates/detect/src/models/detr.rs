@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use camouflage_graph::{Activation, Value};
 
-use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
 use super::resnet::{ResNet, with_usual_names};
+use super::{Recognised, preprocessor};
 use crate::checkpoint::Arrays;
-use crate::framing::{Fit, Framing, Placement, Rounding};
+use crate::framing::Placement;
 use crate::layers::{EPSILON, Layers};
 use crate::selection::Selection;
 use crate::source::Source;
@@ -101,11 +101,10 @@ pub(super) fn load(source: &Source, arrays: Arrays, options: &Options) -> Result
     let config = Config::read(source)?;
     let weights = Weights::new(source.path(), with_usual_names(arrays, BACKBONE));
     let strides_first = config.backbone_config["downsample_in_bottleneck"] == true;
-    let framing = Framing::for_coco(options.size, Fit::Pad { multiple: Some(1), centred: false }, Rounding::LongerDown);
     let conventions = Conventions {
         family: "DETR".into(),
         classes: source.classes(Some(config.id2label.values().cloned().collect()), config.id2label.len())?,
-        framing: Framing { antialias: true, ..framing },
+        framing: preprocessor::framing(source, options)?,
         selection: Selection::PLAIN,
     };
     let detr = Detr {

@@ -8,6 +8,7 @@ mod fpn;
 mod mmdetection;
 mod one_stage;
 mod onnx;
+pub(crate) mod preprocessor;
 mod rcnn;
 mod resnet;
 mod state_dict;
@@ -18,13 +19,15 @@ mod yolo;
 use crate::checkpoint::{Checkpoint, Format};
 use crate::framing::Framing;
 use crate::source::Source;
-use crate::{Detector, Options, Result, checkpoint};
+use crate::{Detector, Head, Options, Result, checkpoint};
 
 pub(crate) struct Recognised {
     pub detector: Box<dyn Detector>,
     pub family: String,
     pub framing: Framing,
     pub parameters: usize,
+    /// See [`Origin::head`](crate::Origin::head).
+    pub head: Option<Head>,
 }
 
 /// The model whose weights are these `bytes`.

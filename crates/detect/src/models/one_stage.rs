@@ -40,7 +40,7 @@ pub(super) struct Heads {
     pub boxes: Value,
     /// `[predictions, 1]`, as log-odds.
     pub objectness: Option<Value>,
-    /// The log-odds and boxes of a further head, which only training uses.
+    /// The log-odds and boxes of a further head, which reports nothing.
     pub auxiliary: Option<[Value; 2]>,
 }
 
@@ -80,7 +80,7 @@ pub(super) fn load(
         reduced_precision: false,
     })?;
     detector.networks.check_all_used()?;
-    Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
+    Ok(Recognised { detector: Box::new(detector), family, framing, parameters, head: None })
 }
 
 impl<A: Architecture> OneStage<A> {

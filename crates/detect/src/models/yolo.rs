@@ -45,10 +45,16 @@ pub(super) struct DistanceLevel {
 
 /// Decodes levels whose scores are an objectness times a class's probability.
 pub(super) fn anchored(graph: &mut Graph, levels: &[Level]) -> Result<Heads> {
+    anchored_with(graph, levels, false)
+}
+
+/// The same, where `exclusive` classes have their probabilities from one softmax.
+pub(super) fn anchored_with(graph: &mut Graph, levels: &[Level], exclusive: bool) -> Result<Heads> {
     let decode = |level: &Level| {
         let width = level.map.channels() / level.anchors.len().max(1);
         let tokens = tokens(graph, level.map, level.anchors.len(), width)?;
         let (objectness, classes) = (graph.slice(tokens, 1, 4..5)?, graph.slice(tokens, 1, 5..width)?);
+        let classes = if exclusive { decode::softmax_log_odds(graph, classes)? } else { classes };
         Ok([joint_log_odds(graph, objectness, classes)?, anchored_boxes(graph, level, tokens)?, objectness])
     };
     let decoded = levels.iter().map(decode).collect::<Result<Vec<_>>>()?;

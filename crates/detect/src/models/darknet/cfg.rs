@@ -12,13 +12,17 @@ use crate::{Error, Result, SIZES};
 const MOST_LAYERS: usize = 2000;
 const MOST_CHANNELS: usize = 1 << 14;
 const LARGEST_KERNEL: usize = 64;
+const MOST_IN_SOFTMAX: usize = 2048;
+/// The power of the distance in `nms_kind=greedynms`, and by default in `diounms`.
+const DISTANCE_POWER: f32 = 0.6;
 
 pub(super) struct Cfg {
     pub path: PathBuf,
     /// The rows and columns of the input.
     pub frame: [usize; 2],
-    pub letterbox: bool,
-    pub classes: usize,
+    pub letterbox: Option<bool>,
+    /// Those of its last head. Darknet suppresses all detections by that one's rule.
+    pub scoring: Scoring,
     pub layers: Vec<Layer>,
 }
 
@@ -43,11 +47,22 @@ pub(super) enum Operation {
     /// Joins these channels of each input.
     Route(Vec<Range<usize>>),
     Dropout,
-    Yolo {
-        classes: usize,
+    Reorg(usize),
+    /// `[yolo]`, or YOLOv2's `[region]`, whose anchors are `in_cells` and not in pixels.
+    Head {
+        scoring: Scoring,
         anchors: Vec<[f32; 2]>,
+        in_cells: bool,
         scale_x_y: f32,
     },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Scoring {
+    pub classes: usize,
+    pub softmax: bool,
+    /// See [`Selection::distance_power`](crate::selection::Selection::distance_power).
+    pub distance_power: Option<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -70,25 +85,28 @@ impl Cfg {
         // All else in [net] is about training.
         let sides = [*SIZES.start(), *SIZES.end()];
         let frame = [net.number("height", 0, sides)?, net.number("width", 0, sides)?];
-        let letterbox = net.flag("letter_box")?;
+        let letterbox = net.has("letter_box").then(|| net.flag("letter_box")).transpose()?;
         if net.text("channels")?.is_some_and(|channels| channels != "3") {
             return Err(net.error("only colour images, with channels=3, are supported"));
         }
 
-        let (mut outputs, mut layers, mut named) = (vec![Some(3)], Vec::new(), None);
+        let (mut outputs, mut layers, mut last) = (vec![Some(3)], Vec::new(), None::<Scoring>);
         for section in sections {
             let (layer, channels) = layer(section, &outputs)?;
             section.check_all_read()?;
-            if let Operation::Yolo { classes, .. } = layer.operation
-                && *named.get_or_insert(classes) != classes
+            if let Operation::Head { scoring: scoring @ Scoring { classes, softmax, .. }, .. } = layer.operation
+                && last.replace(scoring).is_some_and(|before| (before.classes, before.softmax) != (classes, softmax))
             {
-                return Err(section.error(format!("classes={classes} differs from the [yolo] before it")));
+                return Err(
+                    section.error(format!("its {classes} classes or its softmax differ from the head before it"))
+                );
             }
             outputs.push(channels);
             layers.push(layer);
         }
-        let classes = named.ok_or_else(|| Error::checkpoint(path, "it has no [yolo] section, so it is no detector"))?;
-        Ok(Self { path: path.to_owned(), frame, letterbox, classes, layers })
+        let scoring =
+            last.ok_or_else(|| Error::checkpoint(path, "it has no [yolo] or [region] section, so it is no detector"))?;
+        Ok(Self { path: path.to_owned(), frame, letterbox, scoring, layers })
     }
 }
 
@@ -101,7 +119,8 @@ fn layer(section: &mut Section, outputs: &[Option<usize>]) -> Result<(Layer, Opt
         _ => vec![last],
     };
     let channels: Option<Vec<_>> = inputs.iter().map(|&input| outputs[input]).collect();
-    let channels = channels.ok_or_else(|| section.error("reading the output of a [yolo] is not supported"))?;
+    let channels =
+        channels.ok_or_else(|| section.error("reading the output of a [yolo] or a [region] is not supported"))?;
 
     let (operation, channels) = match &*heading.name {
         "convolutional" | "conv" => convolution(section, channels[0])?,
@@ -110,10 +129,12 @@ fn layer(section: &mut Section, outputs: &[Option<usize>]) -> Result<(Layer, Opt
         "shortcut" => (Operation::Shortcut, channels[0]),
         "route" => route(section, &channels)?,
         "dropout" => (Operation::Dropout, channels[0]),
-        "yolo" => (yolo(section, channels[0])?, channels[0]),
+        "reorg" => reorg(section, channels[0])?,
+        "yolo" | "region" => (head(section, channels[0])?, channels[0]),
         _ => {
             return Err(section.error(
-                "this layer is not supported; convolutional, maxpool, upsample, shortcut, route, dropout and yolo are",
+                "this layer is not supported; convolutional, maxpool, upsample, shortcut, route, dropout, reorg, \
+                 region and yolo are",
             ));
         }
     };
@@ -122,7 +143,7 @@ fn layer(section: &mut Section, outputs: &[Option<usize>]) -> Result<(Layer, Opt
         Operation::Shortcut => nonlinearity(section, "linear")?,
         _ => Nonlinearity::None,
     };
-    let channels = (!matches!(operation, Operation::Yolo { .. })).then_some(channels);
+    let channels = (!matches!(operation, Operation::Head { .. })).then_some(channels);
     Ok((Layer { heading, operation, inputs, nonlinearity }, channels))
 }
 
@@ -170,13 +191,26 @@ fn route(section: &mut Section, channels: &[usize]) -> Result<(Operation, usize)
     Ok((Operation::Route(parts.collect()), joined))
 }
 
-fn yolo(section: &mut Section, channels: usize) -> Result<Operation> {
-    let classes = section.number("classes", 20, [1, MOST_CHANNELS])?;
+fn reorg(section: &mut Section, channels: usize) -> Result<(Operation, usize)> {
+    let stride = section.number("stride", 1, [1, LARGEST_KERNEL])?;
+    let area = stride * stride;
+    if !channels.is_multiple_of(area) || channels * area > MOST_CHANNELS {
+        return Err(section.error(format!("{channels} channels are too many, or no multiple of {area}")));
+    }
+    Ok((Operation::Reorg(stride), channels * area))
+}
+
+fn head(section: &mut Section, channels: usize) -> Result<Operation> {
+    let is_region = section.heading.name == "region";
+    if section.has("tree") {
+        return Err(section.error("YOLO9000's tree of classes is not supported"));
+    }
+    let softmax = is_region && section.flag("softmax")?;
+    let classes = section.number("classes", 20, [1, if softmax { MOST_IN_SOFTMAX } else { MOST_CHANNELS }])?;
     let scale_x_y = section.number("scale_x_y", 1.0, [0.5, 4.0])?;
     let (count, sides) = (section.number("num", 1, [1, MOST_CHANNELS])?, section.list::<f32>("anchors")?);
     let mask = Some(section.list("mask")?).filter(|mask| !mask.is_empty()).unwrap_or_else(|| (0..count).collect());
-    // It belongs to a kind of suppression that is refused.
-    section.text("beta_nms")?;
+    let scoring = Scoring { classes, softmax, distance_power: distance_power(section)? };
 
     let anchor = |&place: &usize| {
         let anchor = sides.as_chunks().0.get(place).filter(|_| place < count);
@@ -192,7 +226,18 @@ fn yolo(section: &mut Section, channels: usize) -> Result<Operation> {
             section.error(format!("{count} anchors and {classes} classes need {needed} filters, not {channels}"))
         );
     }
-    Ok(Operation::Yolo { classes, anchors, scale_x_y })
+    Ok(Operation::Head { scoring, anchors, in_cells: is_region, scale_x_y })
+}
+
+fn distance_power(section: &mut Section) -> Result<Option<f32>> {
+    let beta = section.number("beta_nms", DISTANCE_POWER, [0.0, 100.0])?;
+    match section.text("nms_kind")?.unwrap_or("default") {
+        "default" => Ok(None),
+        // Whatever its name suggests, and whatever `beta_nms` says.
+        "greedynms" => Ok(Some(DISTANCE_POWER)),
+        "diounms" => Ok(Some(beta)),
+        other => Err(section.error(format!("the option nms_kind={other:.40} is not supported"))),
+    }
 }
 
 fn nonlinearity(section: &mut Section, default: &str) -> Result<Nonlinearity> {

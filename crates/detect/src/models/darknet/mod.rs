@@ -1,26 +1,26 @@
-//! YOLOv3 and its kin (Redmon and Farhadi 2018), as Darknet saves them: a `.cfg` file that lists the
-//! layers, and a `.weights` file of bare numbers in that order.
+//! YOLOv2, YOLOv3 and their kin (Redmon and Farhadi 2017, 2018), as Darknet saves them: a `.cfg` file that lists
+//! the layers, and a `.weights` file of bare numbers in that order.
 
 mod cfg;
 mod sections;
 #[cfg(test)]
 mod tests;
 
-use camouflage_graph::Value;
+use camouflage_graph::{Graph, Value};
 
-use self::cfg::{Cfg, Layer, Nonlinearity, Operation};
+use self::cfg::{Cfg, Layer, Nonlinearity, Operation, Scoring};
 use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
 use super::yolo::{self, Coding, Level};
 use crate::checkpoint::{Array, Arrays};
-use crate::framing::{Fit, Framing, Placement};
+use crate::framing::{Fit, Framing, Placement, Rounding};
 use crate::layers::{Layers, mish, resize};
 use crate::selection::Selection;
 use crate::source::Source;
 use crate::weights::{BatchNorm, Weights};
 use crate::{Error, Options, Result};
 
-/// Under the root, as the maintained Darknet has it. The original adds 1e-6 to the root instead.
+/// Under the root, as in AlexeyAB's Darknet and in pjreddie's on a GPU. On a CPU, that one adds 1e-6 to the root.
 const EPSILON: f32 = 1e-5;
 /// The stride of the coarsest level. An input's sides are multiples of it, so that the levels line up.
 const COARSEST: usize = 32;
@@ -31,17 +31,27 @@ pub(super) fn load(source: &Source, bytes: &[u8], options: &Options) -> Result<R
     let cfg = Cfg::parse(&path, &text)?;
     let weights = Weights::new(source.path(), arrays(source, &cfg, bytes)?);
 
-    let longer = cfg.frame[0].max(cfg.frame[1]);
-    let scaled = |size: usize| cfg.frame.map(|side| (side * size).div_ceil(longer).next_multiple_of(COARSEST));
-    let fit = if cfg.letterbox { Fit::Pad { multiple: None, centred: true } } else { Fit::Stretch };
-    let frame = options.size.map_or(cfg.frame, scaled);
+    let Scoring { classes, distance_power, .. } = cfg.scoring;
+    let distance_power = distance_power.filter(|_| !options.legacy);
     let conventions = Conventions {
         family: "Darknet YOLO".into(),
-        classes: source.classes(None, cfg.classes)?,
-        framing: Framing { frame, padding: [0.5; 3], ..Framing::new(longer, fit) },
-        selection: Selection { every_class: true, max_iou: Some(0.45), ..Selection::PLAIN },
+        // Darknet stores no names, but a lone class cannot be taken for another.
+        classes: source.classes((classes == 1).then(|| vec!["object".into()]), classes)?,
+        framing: framing(&cfg, bytes, options),
+        selection: Selection { every_class: true, max_iou: Some(0.45), distance_power, ..Selection::PLAIN },
     };
     one_stage::load(cfg, weights, conventions, options)
+}
+
+/// The input as the Darknet that saved these `weights` prepares it.
+fn framing(cfg: &Cfg, weights: &[u8], options: &Options) -> Framing {
+    // The header's third number is 0 from pjreddie's, which letterboxes, and 5 from AlexeyAB's, which stretches.
+    let letterbox = cfg.letterbox.unwrap_or(weights.get(8) == Some(&0) && !options.legacy);
+    let fit = if letterbox { Fit::Pad { multiple: None, centred: true } } else { Fit::Stretch };
+    let longer = cfg.frame[0].max(cfg.frame[1]);
+    let scaled = |size: usize| cfg.frame.map(|side| (side * size).div_ceil(longer).next_multiple_of(COARSEST));
+    let rounding = if options.legacy { Rounding::Nearest } else { Rounding::CornerToCorner };
+    Framing { frame: options.size.map_or(cfg.frame, scaled), rounding, padding: [0.5; 3], ..Framing::new(longer, fit) }
 }
 
 /// Gives the numbers the names that PyTorch would, with the layer's number in front.
@@ -72,6 +82,10 @@ fn arrays(source: &Source, cfg: &Cfg, bytes: &[u8]) -> Result<Arrays> {
 }
 
 impl Architecture for Cfg {
+    fn exclusive(&self) -> bool {
+        self.scoring.softmax
+    }
+
     fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
         let (mut outputs, mut levels) = (vec![image], Vec::new());
         for layer in &self.layers {
@@ -88,16 +102,18 @@ impl Architecture for Cfg {
             if rows * columns > 2 * height * width {
                 return Err(misfit("is far larger than"));
             }
-            if let Operation::Yolo { ref anchors, scale_x_y, .. } = layer.operation {
+            if let Operation::Head { ref anchors, in_cells, scale_x_y, .. } = layer.operation {
                 if rows * width != columns * height {
                     return Err(misfit("has other proportions than"));
                 }
                 let (stride, coding) = (width as f32 / columns as f32, Coding::Darknet { scale_x_y });
-                levels.push(Level { map: output, stride, anchors: anchors.clone(), coding });
+                let unit = if in_cells { stride } else { 1.0 };
+                let anchors = anchors.iter().map(|anchor| anchor.map(|side| side * unit)).collect();
+                levels.push(Level { map: output, stride, anchors, coding });
             }
             outputs.push(output);
         }
-        yolo::anchored(&mut layers.graph, &levels)
+        yolo::anchored_with(&mut layers.graph, &levels, self.scoring.softmax)
     }
 }
 
@@ -124,11 +140,23 @@ fn apply(layers: &mut Layers, layer: &Layer, outputs: &[Value]) -> Result<Value>
                 parts => graph.concat(parts, 2)?,
             }
         }
-        Operation::Dropout | Operation::Yolo { .. } => x,
+        Operation::Reorg(stride) => reorg(graph, x, stride)?,
+        Operation::Dropout | Operation::Head { .. } => x,
     };
     Ok(match layer.nonlinearity {
         Nonlinearity::None => y,
         Nonlinearity::Plain(activation) => layers.graph.activate(y, activation)?,
         Nonlinearity::Mish => mish(&mut layers.graph, y)?,
     })
+}
+
+/// Trades pixels for channels, but not block by block: Darknet reads the map's memory, one channel after another, as if
+/// it had fewer channels and more pixels. YOLOv2's weights were trained on that order.
+fn reorg(graph: &mut Graph, x: Value, stride: usize) -> camouflage_graph::Result<Value> {
+    let ([rows, columns], channels, area) = (x.grid(), x.channels(), stride * stride);
+    let planes = graph.permute(x, &[2, 0, 1])?;
+    let misread = graph.reshape(planes, &[channels / area, rows, stride, columns, stride])?;
+    let sorted = graph.permute(misread, &[2, 4, 0, 1, 3])?;
+    let planes = graph.reshape(sorted, &[channels * area, rows / stride, columns / stride])?;
+    graph.permute(planes, &[1, 2, 0])
 }

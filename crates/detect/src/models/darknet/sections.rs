@@ -14,14 +14,16 @@ const FOR_TRAINING: &[&str] = &[
     "iou_normalizer", "iou_thresh", "iou_thresh_kind", "jitter", "label_smooth_eps", "learning_rate", "max",
     "max_delta", "obj_normalizer", "objectness_smooth", "onlyforward", "probability", "random", "resize",
     "stopbackward", "train_only_bn", "truth_thresh", "uc_normalizer",
+    // Those of [region].
+    "absolute", "bias_match", "class_scale", "coord_scale", "noobject_scale", "object_scale", "rescore", "thresh",
 ];
 
 /// Values at which options that are not otherwise supported change nothing.
 #[rustfmt::skip]
 const NEUTRAL: &[(&str, &str)] = &[
-    ("antialiasing", "0"), ("binary", "0"), ("dilation", "1"), ("flipped", "0"), ("maxpool_depth", "0"),
-    ("new_coords", "0"), ("nms_kind", "default"), ("nms_kind", "greedynms"), ("scale", "1"), ("weights_type", "none"),
-    ("xnor", "0"),
+    ("antialiasing", "0"), ("background", "0"), ("binary", "0"), ("classfix", "0"), ("coords", "4"), ("dilation", "1"),
+    ("flipped", "0"), ("maxpool_depth", "0"), ("new_coords", "0"), ("reverse", "0"), ("scale", "1"),
+    ("weights_type", "none"), ("xnor", "0"),
 ];
 
 /// Where a section starts, for messages.
@@ -83,6 +85,10 @@ impl<'a> Section<'a> {
         let value = self.text(key)?.map_or(Some(default), |text| text.parse().ok());
         let wrong = || self.error(format!("{key} must be one number from {least} to {most}"));
         value.filter(|value| (least..=most).contains(value)).ok_or_else(wrong)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.options.iter().any(|(name, _)| *name == key)
     }
 
     pub fn flag(&mut self, key: &str) -> Result<bool> {

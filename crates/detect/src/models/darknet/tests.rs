@@ -12,9 +12,9 @@ const CFG: &str = "[net]\nwidth=64\nheight=32\nchannels=3\nmomentum=0.9\n
 [yolo]\nmask=1\nanchors=10,14, 20,8\nclasses=80\nnum=2\njitter=.3\n";
 const NUMBERS: usize = 4 * (4 + 27) + 85 * (1 + 4);
 
-/// Zeros, after the header of version 0.2.
+/// Zeros, after the header of AlexeyAB's version 0.2.5.
 fn weights(numbers: usize) -> Vec<u8> {
-    [&[0, 0, 0, 0, 2][..], &vec![0; 15 + 4 * numbers]].concat()
+    [&[0, 0, 0, 0, 2, 0, 0, 0, 5][..], &vec![0; 11 + 4 * numbers]].concat()
 }
 
 fn open(name: &str, cfg: impl AsRef<[u8]>, weights: &[u8], options: &Options) -> Result<Loaded> {
@@ -30,7 +30,10 @@ fn refusal(cfg: &str, weights: &[u8]) -> String {
 
 #[test]
 fn zero_weights_give_the_anchor_in_the_middle_of_each_cell() {
-    let windows = format!("\u{feff}# A comment\r\n{}", CFG.replace('=', " = ").replace('\n', " # more\r\n"));
+    let windows = format!(
+        "\u{feff}# A comment\r\n{}",
+        CFG.replace("momentum=0.9", "letter_box=0").replace('=', " = ").replace('\n', " # more\r\n")
+    );
     let old = [&[0, 0, 0, 0, 1][..], &vec![0; 11 + 4 * NUMBERS]].concat();
     for (name, cfg, weights) in [("m.cfg", CFG, weights(NUMBERS)), ("m.weights", &windows, old)] {
         let loaded = open(name, cfg, &weights, &Options::default()).unwrap();
@@ -49,12 +52,59 @@ fn a_size_keeps_the_proportions_and_whole_cells() {
 }
 
 #[test]
+fn the_darknet_that_saved_the_weights_decides_the_fit_unless_the_cfg_does() {
+    let legacy = Options { legacy: true, ..Options::default() };
+    for (revision, setting, options, is_letterboxed) in [
+        (0, "", &Options::default(), true),
+        (0, "", &legacy, false),
+        (0, "letter_box=0", &Options::default(), false),
+        (5, "", &Options::default(), false),
+        (5, "letter_box=1", &Options::default(), true),
+    ] {
+        let mut weights = weights(NUMBERS);
+        weights[8] = revision;
+        let input = open("m.cfg", CFG.replace("momentum=0.9", setting), &weights, options).unwrap().input;
+        assert_eq!(input.contains("padded all round"), is_letterboxed, "{revision} {setting}: {input}");
+    }
+}
+
+#[test]
+fn the_distance_between_centres_saves_a_box_from_suppression() {
+    // Two boxes of 104x8 lie 32 apart. Their IoU is 0.53, and the penalty is 0.055 to the power of beta.
+    let (cfg, image) = (CFG.replace("20,8", "104,8"), Tensor::zeros((32, 64, 3), DType::F32, &Device::Cpu).unwrap());
+    let legacy = Options { legacy: true, ..Options::default() };
+    for (setting, options, boxes) in [
+        ("", &Options::default(), 1),
+        ("nms_kind=greedynms\nbeta_nms=1", &Options::default(), 2),
+        ("nms_kind=greedynms", &legacy, 1),
+        ("nms_kind=diounms\nbeta_nms=0.8", &Options::default(), 2),
+        ("nms_kind=diounms\nbeta_nms=1", &Options::default(), 1),
+    ] {
+        let detector = open("m.cfg", cfg.clone() + setting, &weights(NUMBERS), options).unwrap().detector;
+        assert_eq!(detector.detect(&image, 0.2).unwrap().len(), 80 * boxes, "{setting}");
+    }
+}
+
+#[test]
+fn a_region_has_its_anchors_in_cells_and_a_lone_class_needs_no_name() {
+    let cfg = "[net]\nwidth=32\nheight=32\n[conv]\nfilters=6\nstride=32\nactivation=linear
+        [region]\nanchors=0.5,0.25\nclasses=1\nsoftmax=1\nthresh=.6";
+    let detector = open("m.cfg", cfg, &weights(6 * 4), &Options::default()).unwrap().detector;
+    let found = detector.detect(&Tensor::zeros((32, 32, 3), DType::F32, &Device::Cpu).unwrap(), 0.1).unwrap();
+    assert_eq!((detector.classes(), found[0].bounds.to_coco()), (&["object".into()][..], [8.0, 12.0, 16.0, 8.0]));
+    assert!((found[0].score - 0.5).abs() < 1e-6);
+}
+
+#[test]
 fn what_would_change_the_result_is_named() {
     for (old, new, expected) in [
-        ("[maxpool]", "[region]", "[region] on line 15: this layer is not supported"),
+        ("[maxpool]", "[avgpool]", "[avgpool] on line 15: this layer is not supported"),
+        ("[upsample]\nstride=1", "[reorg]\nstride=4", "4 channels are too many, or no multiple of 16"),
+        ("[upsample]\nstride=1", "[reorg]\nreverse=1", "reverse=1"),
+        ("[yolo]", "[region]\ntree=9k.tree", "tree of classes"),
         ("pad=1", "pad=1\ndilation=2", "[convolutional] on line 7: the option dilation=2 is not supported"),
         ("num=2", "num=2\nnew_coords=1", "new_coords=1"),
-        ("num=2", "num=2\nnms_kind=diounms", "nms_kind=diounms"),
+        ("num=2", "num=2\nnms_kind=cornersnms", "nms_kind=cornersnms"),
         ("mish", "selu", "activation=selu"),
         ("size=3", "size=3\nsize=5", "size is given twice"),
         ("size=3", "size=three", "size must be one number from 1 to 64"),

@@ -83,7 +83,7 @@ pub(super) fn load(
     let detector = Rcnn { design, conventions, networks: Networks::new(weights, &options.executor, KEPT) };
     detector.stages(framing.frame.into(), false)?;
     detector.networks.check_all_used()?;
-    Ok(Recognised { detector: Box::new(detector), family, framing, parameters })
+    Ok(Recognised { detector: Box::new(detector), family, framing, parameters, head: None })
 }
 
 /// Reorders each row of weights from `[channels, bins]` to `[bins, channels]`.

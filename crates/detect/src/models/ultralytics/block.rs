@@ -21,6 +21,8 @@ pub(super) enum Block {
     Smooth,
     /// Repeats each pixel 2x2 times.
     Upsample,
+    /// The pixel at this row and column of each 2x2.
+    Subsample([usize; 2]),
     /// A column of zeros to the right and a row below.
     Pad,
     /// The first (0) or second (1) half of the channels.
@@ -76,6 +78,12 @@ impl Block {
                 graph.resample(x, [pairs(rows)?, pairs(columns)?])?
             }
             Self::Upsample => resize(graph, x, x.grid().map(|side| 2 * side))?,
+            Self::Subsample([row, column]) => {
+                let alternate =
+                    |side, first| Taps::new(side, (first..side).step_by(2).map(|at| vec![(at, 1.0)]).collect());
+                let [rows, columns] = x.grid();
+                graph.resample(x, [alternate(rows, *row)?, alternate(columns, *column)?])?
+            }
             Self::Pad => graph.resample(x, x.grid().map(|side| Taps::nearest(side, side).padded(0, 1)))?,
             Self::Half(which) => graph.slice(x, 2, which * x.channels() / 2..(which + 1) * x.channels() / 2)?,
             Self::Sequence(blocks) => blocks.iter().try_fold(x, |x, block| block.build(layers, x))?,

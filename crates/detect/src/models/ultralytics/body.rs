@@ -52,6 +52,7 @@ impl Body {
         }
         match (module.class(), &self.inputs(module)?[..]) {
             ("Concat", inputs) if module.count("d", 1)? == 1 => Ok(vec![Step::Concat(inputs.to_vec())]),
+            ("Shortcut", &[first, second]) => Ok(vec![Step::Sum(first, vec![second])]),
             ("CBLinear", &[input]) => {
                 let (whole, mut end) = (module.child("conv")?.folded(weights)?, 0usize);
                 let part = |width| {

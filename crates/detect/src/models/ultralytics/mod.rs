@@ -1,12 +1,13 @@
-//! The YOLOs that Ultralytics saves: v3, v5, v8, v9, v10, 11 and 12.
+//! The YOLOs that Ultralytics saves: v3, v5, v8, v9, v10, 11, 12 and 26. WongKinYiu's v7 and v9 have the same format.
 //!
 //! Such a file holds the tree of modules itself, so sizes and variants need no table. [`translate`]
 //! knows what each class of module computes, and reduces it to a [`block::Block`] once, at load.
 
 mod block;
 mod body;
-mod head;
+mod detect;
 mod module;
+mod repository;
 #[cfg(test)]
 mod tests;
 mod translate;
@@ -14,8 +15,9 @@ mod translate;
 use camouflage_graph::Value;
 
 use self::body::{Body, Place};
-use self::head::Head;
+use self::detect::Detect;
 use self::module::Module;
+use self::repository::Repository;
 use super::Recognised;
 use super::one_stage::{self, Architecture, Conventions, Heads};
 use crate::checkpoint::Node;
@@ -23,16 +25,16 @@ use crate::framing::{Fit, Framing, Placement, Rounding};
 use crate::layers::Layers;
 use crate::source::Source;
 use crate::weights::Weights;
-use crate::{Options, Result, SIZES};
+use crate::{Head, Options, Result, SIZES};
 
 const USUAL_SIZE: usize = 640;
 const PADDING_GREY: f32 = 114.0 / 255.0;
 
 struct Yolo {
     body: Body,
-    head: Head,
-    /// The maps that the head reads.
-    levels: Vec<Place>,
+    detect: Detect,
+    /// The maps that the last layer is given.
+    inputs: Vec<Place>,
 }
 
 /// Loads the pickled `model` of a checkpoint whose top is `root`.
@@ -41,26 +43,29 @@ pub(super) fn load(source: &Source, root: Node, model: Node, options: &Options) 
     let top = Module { node: model, name: String::new() };
     let modules = Vec::from_iter(top.child("model")?.children());
     let (last, modules) = modules.split_last().ok_or_else(|| top.unsupported("without layers"))?;
+    let repository = Repository::of(&top, modules, last);
+    let usual_head = if options.legacy { Head::OneToOne } else { repository.usual_head() };
     // The head first, since it tells a model for another task.
-    let head = Head::read(last, &mut weights)?;
+    let detect = Detect::read(last, repository, options.head.unwrap_or(usual_head), &mut weights)?;
     let body = Body::read(modules, &mut weights)?;
 
-    let multiple = head.multiple();
+    let (head, multiple) = (detect.head, detect.multiple());
     let size = options.size.or_else(|| trained_size(root)).unwrap_or(USUAL_SIZE).next_multiple_of(multiple);
     let framing = Framing::new(size, Fit::Pad { multiple: Some(multiple), centred: true });
     let conventions = Conventions {
-        family: family(model).unwrap_or_else(|| "Ultralytics YOLO".into()),
-        classes: source.classes(model.get("names").map(names).transpose()?, head.classes)?,
+        family: family(model).unwrap_or_else(|| repository.family().into()),
+        classes: source.classes(model.get("names").map(names).transpose()?, detect.classes)?,
         framing: Framing { padding: [PADDING_GREY; 3], rounding: Rounding::TiesToEven, ..framing },
-        selection: head.selection(),
+        selection: repository.selection(head),
     };
-    one_stage::load(Yolo { levels: body.inputs(last)?, body, head }, weights, conventions, options)
+    let yolo = Yolo { inputs: body.inputs(last)?, body, detect };
+    Ok(Recognised { head, ..one_stage::load(yolo, weights, conventions, options)? })
 }
 
 impl Architecture for Yolo {
     fn build(&self, layers: &mut Layers, image: Value, _: Placement) -> Result<Heads> {
         let maps = self.body.build(layers, image)?;
-        self.head.build(layers, image, &Vec::from_iter(self.levels.iter().map(|&place| maps[place])))
+        self.detect.build(layers, image, &Vec::from_iter(self.inputs.iter().map(|&place| maps[place])))
     }
 }
 

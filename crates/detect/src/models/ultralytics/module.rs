@@ -83,10 +83,15 @@ impl<'a> Module<'a> {
         Ok(BatchNorm { name: &self.name, epsilon: self.node.at("eps")?.number()? as f32 })
     }
 
-    /// A `Conv2d`, or a `Conv` before its activation. A fused one has no batch norm left.
+    /// A `Conv2d`, a `Conv` before its activation, or a `Conv2d` and its batch norm in a `Sequential`.
+    /// A fused one has no batch norm left.
     pub fn folded(&self, weights: &mut Weights) -> Result<Folded> {
-        let inner = matches!(self.class(), "Conv" | "DWConv").then(|| self.child("conv")).transpose()?;
-        let (conv, norm) = (inner.as_ref().unwrap_or(self), self.find("bn"));
+        let (inner, norm) = match self.class() {
+            "Conv" | "DWConv" => (Some(self.child("conv")?), self.find("bn")),
+            "Sequential" if self.children().count() == 2 => (Some(self.child("0")?), Some(self.child("1")?)),
+            _ => (None, None),
+        };
+        let conv = inner.as_ref().unwrap_or(self);
         conv.require(conv.class() == "Conv2d", "as a convolution")?;
         let kernel = weights.kernel(&conv.name, norm.as_ref().map(Module::norm).transpose()?)?;
         Ok(Folded { kernel, sliding: conv.sliding()?, groups: conv.count("groups", 1)? })
@@ -117,8 +122,8 @@ impl<'a> Module<'a> {
     pub fn unsupported(&self, how: &str) -> Error {
         let place = if self.name.is_empty() { "the top" } else { &self.name };
         self.node.error(format!(
-            "the module {:.80} at {place} is not supported {how}: give a detection model of YOLOv3, v5, v8, v9, v10, \
-             11 or 12, or an ONNX export",
+            "the module {:.80} at {place} is not supported {how}: give a stock YOLOv3, v5, v7, v8, v9, v10, 11, 12 \
+             or 26 that predicts upright boxes, or an ONNX export",
             self.class()
         ))
     }

@@ -9,9 +9,9 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use crate::models::{Recognised, recognise};
 use crate::mutation::mutations;
 use crate::source::Source;
-use crate::{Options, Result};
+use crate::{Head, Options, Result};
 
-const CASES: [&str; 3] = ["anchored", "v8-v9", "v10-to-12"];
+const CASES: [&str; 4] = ["anchored", "v7", "v8-v9", "v10-to-12"];
 
 /// A checkpoint's pickle, and an archive of all else.
 struct Opened {
@@ -34,19 +34,26 @@ impl Opened {
     }
 
     fn load(&self, pickle: &[u8], size: usize) -> Result<Recognised> {
+        self.load_with(pickle, &Options::with_size(size))
+    }
+
+    fn load_with(&self, pickle: &[u8], options: &Options) -> Result<Recognised> {
         let mut archive = ZipWriter::new_append(Cursor::new(self.rest.clone())).unwrap();
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         archive.start_file("model/data.pkl", stored).unwrap();
         archive.write_all(pickle).unwrap();
         let bytes = archive.finish().unwrap().into_inner();
-        recognise(&Source::open(Path::new("model.pt"))?, &bytes, &Options::with_size(size))
+        recognise(&Source::open(Path::new("model.pt"))?, &bytes, options)
     }
 
-    /// The error once the first `old` in the pickle is `new`.
-    fn refusal(&self, old: &str, new: &str) -> String {
+    /// The pickle with `new` in place of the first `old`.
+    fn changed(&self, old: &str, new: &str) -> Vec<u8> {
         let start = self.pickle.windows(old.len()).position(|bytes| bytes == old.as_bytes()).unwrap();
-        let changed = [&self.pickle[..start], new.as_bytes(), &self.pickle[start + old.len()..]].concat();
-        self.load(&changed, 64).err().expect("it must be refused").to_string()
+        [&self.pickle[..start], new.as_bytes(), &self.pickle[start + old.len()..]].concat()
+    }
+
+    fn refusal(&self, old: &str, new: &str) -> String {
+        self.load(&self.changed(old, new), 64).err().expect("it must be refused").to_string()
     }
 }
 
@@ -54,7 +61,7 @@ impl Opened {
 fn an_unsupported_module_is_named() {
     let opened = Opened::new("v8-v9");
     for (old, new, expected) in [
-        ("\nDetect\n", "\nSegment\n", "Segment at model.9 is not supported as a head"),
+        ("\nDetect\n", "\nOBB\n", "OBB at model.9 is not supported as a head"),
         ("\nC2f\n", "\nC3Ghost\n", "C3Ghost at model.2 is not supported"),
         ("\nSiLU\n", "\nGELU\n", "GELU at model.9.cv2.0.0.act is not supported"),
         ("zeros", "other", "conv is not supported with a dilation, a ceil_mode or a padding_mode"),
@@ -71,6 +78,25 @@ fn a_weight_that_is_missing_or_left_over_is_named() {
     assert!(missing.contains(".bn.running_var is missing"), "{missing}");
     let left_over = opened.refusal("\nC2f\n", "\nIdentity\n");
     assert!(left_over.contains("no place for the weight model.2."), "{left_over}");
+}
+
+#[test]
+fn the_head_is_that_of_the_framework_that_saved_the_file_unless_one_is_asked_for() {
+    let (opened, [many, one]) = (Opened::new("v10-to-12"), [Head::OneToMany, Head::OneToOne].map(Some));
+    let of_fork = opened.changed("\nDetectionModel\n", "\nYOLOv10DetectionModel\n");
+    for (pickle, head, legacy, expected) in [
+        (&opened.pickle, None, false, many),
+        (&opened.pickle, one, false, one),
+        (&opened.pickle, None, true, one),
+        (&opened.pickle, many, true, many),
+        (&of_fork, None, false, one),
+        (&of_fork, many, false, many),
+    ] {
+        let options = Options { head, legacy, ..Options::with_size(64) };
+        assert_eq!(opened.load_with(pickle, &options).unwrap().head, expected, "{head:?} {legacy}");
+    }
+    let plain = Opened::new("v8-v9");
+    assert_eq!(plain.load_with(&plain.pickle, &Options { head: one, ..Options::with_size(64) }).unwrap().head, None);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use camouflage_graph::{Activation, Sliding};
 use super::block::{Attention, Block};
 use super::module::{Folded, Module};
 use crate::Result;
+use crate::kernel::Kernel;
 use crate::weights::Weights;
 
 /// The most that a setting may repeat an operation which has no weights. Published models use 3 or 4.
@@ -20,18 +21,28 @@ pub(super) fn translate(module: &Module, weights: &mut Weights) -> Result<Block>
         "Conv2d" => module.conv(module.folded(parts.weights)?)?,
         "Conv" | "DWConv" => module.conv(module.folded(parts.weights)?)?.then(parts.one("act")?),
         "Focus" => parts.focus()?,
-        "RepConv" if module.find("conv").is_some() => parts.in_turn(&["conv", "act"])?,
-        "RepConv" => parts.merged(["conv1", "conv2"])?,
+        "ReOrg" => {
+            let sides = [[0, 0], [1, 0], [0, 1], [1, 1]].map(Block::Subsample).into();
+            Block::Join { sides, chain: Vec::new() }
+        }
+        "RepConv" if module.find("rbr_reparam").is_some() => parts.in_turn(&["rbr_reparam", "act"])?,
+        "RepConv" if module.find("rbr_dense").is_some() => parts.merged(["rbr_dense", "rbr_1x1"])?,
+        "RepConv" | "RepConvN" if module.find("conv").is_some() => parts.in_turn(&["conv", "act"])?,
+        "RepConv" | "RepConvN" => parts.merged(["conv1", "conv2"])?,
         "RepVGGDW" if module.find("conv1").is_none() => parts.in_turn(&["conv", "act"])?,
         "RepVGGDW" => parts.merged(["conv", "conv1"])?,
+        "ImplicitA" => Block::Shift(parts.vector("implicit")?),
+        "ImplicitM" => Block::Scale(parts.vector("implicit")?),
 
-        "Bottleneck" | "RepBottleneck" => shortcut(parts.in_turn(&["cv1", "cv2"])?)?,
+        "Bottleneck" | "RepBottleneck" | "RepNBottleneck" => shortcut(parts.in_turn(&["cv1", "cv2"])?)?,
         "CIB" => shortcut(parts.one("cv1")?)?,
         "BottleneckCSP" => {
             let joined = parts.in_turn(&["cv1", "m", "cv3"])?.beside(parts.one("cv2")?);
             joined.then(parts.in_turn(&["bn", "act", "cv4"])?)
         }
-        "C3" | "C3k" | "RepCSP" => parts.in_turn(&["cv1", "m"])?.beside(parts.one("cv2")?).then(parts.one("cv3")?),
+        "C3" | "C3k" | "RepCSP" | "RepNCSP" => {
+            parts.in_turn(&["cv1", "m"])?.beside(parts.one("cv2")?).then(parts.one("cv3")?)
+        }
         "C2" => {
             let [first, second] = parts.halves("cv1")?;
             first.then(parts.one("m")?).beside(second).then(parts.one("cv2")?)
@@ -46,9 +57,12 @@ pub(super) fn translate(module: &Module, weights: &mut Weights) -> Result<Block>
             Block::Join { sides: vec![first], chain }.then(parts.one("cv4")?)
         }
 
-        "SPP" => {
-            let pools = Block::Join { sides: chain(Block::IDENTITY, parts.list("m")?), chain: Vec::new() };
-            Block::Sequence(vec![parts.one("cv1")?, pools, parts.one("cv2")?])
+        "MP" | "SP" => parts.one("m")?,
+        "SPP" => Block::Sequence(vec![parts.one("cv1")?, parts.pyramid()?, parts.one("cv2")?]),
+        "SPPCSPC" => {
+            let pooled =
+                vec![parts.in_turn(&["cv1", "cv3", "cv4"])?, parts.pyramid()?, parts.in_turn(&["cv5", "cv6"])?];
+            Block::Sequence(pooled).beside(parts.one("cv2")?).then(parts.one("cv7")?)
         }
         "SPPF" => {
             let pools = vec![parts.one("m")?; parts.repeats("n", 3)?];
@@ -61,6 +75,7 @@ pub(super) fn translate(module: &Module, weights: &mut Weights) -> Result<Block>
             Block::Join { sides: Vec::new(), chain }.then(parts.one("cv5")?)
         }
         "SCDown" => parts.in_turn(&["cv1", "cv2"])?,
+        "DownC" => parts.in_turn(&["cv1", "cv2"])?.beside(parts.in_turn(&["mp", "cv3"])?),
         "AConv" => Block::Smooth.then(parts.one("cv1")?),
         "ADown" => {
             let pool = Block::MaxPool(Sliding::square(3, 2, 1));
@@ -85,9 +100,7 @@ pub(super) fn translate(module: &Module, weights: &mut Weights) -> Result<Block>
             let chain = chain(parts.one("cv1")?, parts.list("m")?);
             let block = Block::Join { sides: Vec::new(), chain }.then(parts.one("cv2")?);
             match module.node.get("gamma") {
-                Some(_) => {
-                    block.then(Block::Scale(weights.constant(&module.member("gamma"))?.values.to_vec())).residual()
-                }
+                Some(_) => block.then(Block::Scale(parts.vector("gamma")?)).residual(),
                 None => block,
             }
         }
@@ -153,6 +166,15 @@ impl Parts<'_> {
         each(&self.module.child(key)?, self.weights)
     }
 
+    fn vector(&mut self, key: &str) -> Result<Vec<f32>> {
+        Ok(self.weights.constant(&self.module.member(key))?.values.to_vec())
+    }
+
+    /// The input, and beside it the result of each of the module's pools.
+    fn pyramid(&mut self) -> Result<Block> {
+        Ok(Block::Join { sides: chain(Block::IDENTITY, self.list("m")?), chain: Vec::new() })
+    }
+
     fn repeats(&self, key: &str, usual: usize) -> Result<usize> {
         let count = self.module.count(key, usual)?;
         self.module.require((1..=MOST_REPEATS).contains(&count), &format!("with {key} = {count}"))?;
@@ -173,11 +195,17 @@ impl Parts<'_> {
         Ok([first, self.module.part(&whole, |output| output >= middle)?.then(activation)])
     }
 
-    /// Two parallel convolutions as one, and the activation of their sum.
+    /// Two parallel convolutions and any batch norm beside them as one, and the activation of their sum.
     fn merged(&mut self, [large, small]: [&str; 2]) -> Result<Block> {
         let (module, mut folded) = (self.module, |key| self.module.child(key)?.folded(self.weights));
         let (large, small) = (folded(large)?, folded(small)?);
-        let kernel = large.kernel.plus(&small.kernel).ok_or_else(|| module.misfit())?;
+        let [outputs, inputs, ..] = large.kernel.dims;
+        let mut kernel = large.kernel.plus(&small.kernel);
+        if let Some(norm) = module.find("rbr_identity").or_else(|| module.find("bn")) {
+            let identity = Kernel::affine(self.weights.affine(norm.norm()?, outputs)?, inputs);
+            kernel = kernel.and_then(|kernel| kernel.plus(&identity));
+        }
+        let kernel = kernel.ok_or_else(|| module.misfit())?;
         Ok(module.conv(Folded { kernel, ..large })?.then(self.one("act")?))
     }
 
