@@ -4,13 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use camouflage_detect::{DEFAULT_DETECTOR, Detector, Options, load};
+use camouflage_detect::{DEFAULT_DETECTOR, Detector, Head, Options, load};
 use camouflage_render::{read_image, write_png, write_whole};
 use camouflage_study::{BuiltInDefense, Defended};
 
 use crate::Device;
 use crate::files::has_extension;
-use crate::progress::show_downloads;
+use crate::flags::choice;
+use crate::progress::{show_downloads, show_notes};
 use crate::streams::put;
 
 #[derive(clap::Args)]
@@ -21,13 +22,25 @@ struct DetectorFlags {
     /// The longer side of the network's input, in pixels [default: the detector's own rule]
     #[arg(long)]
     size: Option<usize>,
+    /// The head that a YOLOv10 or YOLO26 reports with: one-to-many, with NMS, or one-to-one [default: that of the framework that saved the file]
+    #[arg(long, value_parser = choice::<Head>)]
+    head: Option<Head>,
     #[command(flatten)]
     device: Device,
 }
 
 impl DetectorFlags {
     fn load(&self) -> anyhow::Result<Box<dyn Detector>> {
-        Ok(load(&self.detector, &Options::on(&self.device.open()?, self.size), &mut show_downloads()?)?.detector)
+        let mut options = Options::on(&self.device.open()?, self.size);
+        options.head = self.head;
+        let detector = load(&self.detector, &options, &mut show_downloads()?)?.detector;
+        let note = match (self.head, detector.origin().head) {
+            (asked, used) if asked == used => None,
+            (None, Some(head)) => Some(format!("{} reports with its {head} head; see --head.", self.detector)),
+            _ => Some(format!("--head has no effect on {}, which has one head.", self.detector)),
+        };
+        show_notes(note.as_slice());
+        Ok(detector)
     }
 }
 

@@ -23,7 +23,7 @@ const EXAMPLES: &str = "Examples:
 
 /// The arguments that only a scene has.
 const OF_SCENES: [&str; 6] = ["run", "texture", "pattern", "palette", "export_coco", "conditions"];
-const FLAGS: [&[Flag]; 10] = [SEED, EVALUATION_VIEWS, SPLIT, DEFENSE, SIZE, CLASS, KIN, SCENE, CAR, PEOPLE];
+const FLAGS: [&[Flag]; 11] = [SEED, EVALUATION_VIEWS, SPLIT, DEFENSE, SIZE, HEAD, CLASS, KIN, SCENE, CAR, PEOPLE];
 
 /// Score an existing texture, pattern or folder of photos on one or more detectors
 #[derive(clap::Args)]

@@ -41,6 +41,7 @@ mod table {
         Flag("size", "detector.size", "PIXELS", COUNT, "The longer side of the network's input, and of each picture [default: a stored run's, or else the detector's own rule]"),
         Flag("camera", "camera", "WxH", One(typed::<Camera>), "The size of each picture, apart from the network's input [default: --size, or else what the detector is made for]"),
     ];
+    pub const HEAD: &[Flag] = &[Flag("head", "detector.head", "HEAD", TEXT, "The head that a YOLOv10 or YOLO26 reports with: one-to-many, with NMS, or one-to-one [default: a stored run's, or else that of the framework that saved the file]")];
     pub const CLASS: &[Flag] = &[
         Flag("class", "detector.class", "NAME", TEXT, "The detector's name for the object"),
         Flag("labels", "detector.labels", "NAME,...", Commas, "The data set's names for --class, such as pedestrian [default: the class's own name]"),
@@ -100,7 +101,7 @@ mod table {
 pub use table::*;
 
 fn all() -> impl Iterator<Item = &'static Flag> {
-    let shared = [SEED, VIEWS, EVALUATION_VIEWS, SPLIT, SIZE, CLASS, KIN, DEFENSE, SCENE, TRAINING];
+    let shared = [SEED, VIEWS, EVALUATION_VIEWS, SPLIT, SIZE, HEAD, CLASS, KIN, DEFENSE, SCENE, TRAINING];
     shared.into_iter().chain([CAR, PEOPLE, CAR_TRAINING, PEOPLE_TRAINING]).flatten()
 }
 

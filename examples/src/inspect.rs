@@ -194,6 +194,7 @@ fn checkpoint(file: &str) -> anyhow::Result<()> {
     line("family", family)?;
     line("parameters", parameters)?;
     line("input", input)?;
+    detector.origin().head.map_or(Ok(()), |head| line("head", head))?;
     line("classes", format!("{}: {}", detector.classes().len(), detector.classes().join(", ")))?;
     let others = companions.into_iter().map(|Companion { path, sha256, .. }| ("also read", path, sha256));
     let show =

@@ -15,7 +15,7 @@ use crate::{Device, files};
 #[derive(clap::Args)]
 #[command(after_help = "Example: camouflage reproduce vehicle --preset laptop --weights checkpoints\n\
                         Finished work is kept: to continue, give the same command again.")]
-#[command(args = flags::args(&[VIEWS, EVALUATION_VIEWS, SIZE, CLASS, KIN, SCENE, CAR, PEOPLE], &[], Some("the study's")))]
+#[command(args = flags::args(&[VIEWS, EVALUATION_VIEWS, SIZE, HEAD, CLASS, KIN, SCENE, CAR, PEOPLE], &[], Some("the study's")))]
 pub struct Arguments {
     /// vehicle or voronoi
     #[arg(value_parser = choice::<Kind>)]

@@ -46,7 +46,7 @@ pub struct OnPeople {
 
 pub fn flags(kind: Kind) -> Vec<Arg> {
     let (scene, training) = if kind == Kind::Vehicle { (CAR, CAR_TRAINING) } else { (PEOPLE, PEOPLE_TRAINING) };
-    let bound = flags::args(&[SEED, DEFENSE, SIZE, CLASS, KIN, scene, SCENE, training, TRAINING], &[kind], None);
+    let bound = flags::args(&[SEED, DEFENSE, SIZE, HEAD, CLASS, KIN, scene, SCENE, training, TRAINING], &[kind], None);
     let free = flags::args(&[VIEWS, EVALUATION_VIEWS, SPLIT], &[kind], None);
     // An older run may need a folder to be allowed before it can go on.
     let bind = |flag: Arg| if flag.get_id() == "scene.assets" { flag } else { flag.conflicts_with("resume") };

@@ -178,6 +178,7 @@ fn a_download_brings_the_files_that_belong_beside_the_weights() {
     for (from, to) in [("detr/model.safetensors", "detr/pytorch_model.bin"), ("model.pth", "alone.bin")] {
         fs::rename(folder.path(&served).join(from), folder.path(&served).join(to)).unwrap();
     }
+    folder.write(&format!("{served}/detr/preprocessor_config.json"), r#"{"size": {"height": 64, "width": 96}}"#);
     let (listener, root) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), folder.path("hub"));
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -196,7 +197,8 @@ fn a_download_brings_the_files_that_belong_beside_the_weights() {
         common::output(command.env_clear().envs(variables), code)
     };
     let inspect = |file, code| inspect_at(&endpoint, file, code);
-    assert!(inspect("detr/pytorch_model.bin", 0).0.contains("config.json"));
+    let shown = inspect("detr/pytorch_model.bin", 0).0;
+    assert!(shown.contains("preprocessor_config.json") && shown.contains("stretched to 96x64"), "{shown}");
     assert!(inspect("alone.bin", 0).0.contains("YOLOX"));
     inspect_at("no hub", "alone.bin", 0);
     let cached = format!("home/hf/hub/models--me--model/snapshots/{commit}/detr");

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use camouflage_data::DatasetOptions;
-use camouflage_detect::{DEFAULT_DETECTOR, Detector, Download, Executor, Files, Resizing};
+use camouflage_detect::{DEFAULT_DETECTOR, Detector, Download, Executor, Files, Head, Options, Resizing};
 use camouflage_metrics::{Labelling, Rules};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,12 @@ pub struct DetectorConfig {
     /// Whether each detector follows its own rule in place of `size`. Settings and files that give no size mean that.
     #[serde(skip)]
     pub own_size: bool,
+    /// The head that reports, in each detector that has both. By default, that of the framework that saved it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head: Option<Head>,
+    /// Whether detectors run [as in version 0.1.0](Options::legacy). The runs of that version have it set.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub legacy: bool,
     /// The detector's name for the object.
     pub class: String,
     /// The names that a data set of photos has for it. Empty means the class's own.
@@ -92,6 +98,8 @@ impl Default for DetectorConfig {
             companions_sha256: None,
             size: Resizing::default().usual()[0],
             own_size: false,
+            head: None,
+            legacy: false,
             class: "car".into(),
             labels: Vec::new(),
             kin: Self::usual_kin("car"),
@@ -141,6 +149,11 @@ impl DetectorConfig {
         (!self.own_size).then_some(self.size)
     }
 
+    /// All that decides how a detector's files are loaded.
+    pub(super) fn loading(&self) -> Loading {
+        Loading { size: self.given_size(), head: self.head, legacy: self.legacy }
+    }
+
     /// The first detector, and then the others.
     pub(super) fn all(&self) -> Vec<OtherDetector> {
         let Self { name, sha256, companions_sha256, also, .. } = self.clone();
@@ -151,6 +164,26 @@ impl DetectorConfig {
         OtherDetector { name: self.name, sha256: self.sha256, companions_sha256: self.companions_sha256 } =
             all.remove(0);
         self.also = all;
+    }
+}
+
+/// The [`Options`] that settings give, in a form that can be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Loading {
+    size: Option<usize>,
+    head: Option<Head>,
+    legacy: bool,
+}
+
+impl Loading {
+    pub fn of(&Files { size, head, legacy, .. }: &Files) -> Self {
+        Self { size, head, legacy }
+    }
+
+    pub fn on(self, executor: &Executor) -> Options {
+        let mut options = Options::on(executor, self.size);
+        (options.head, options.legacy) = (self.head, self.legacy);
+        options
     }
 }
 

@@ -29,7 +29,14 @@ impl Loader<'_> {
             let Config { mut detector, custom, .. } = self.config(&settings)?;
             let DetectorConfig { kin, labels, .. } = config.detector.clone();
             (detector.kin, detector.labels, detector.also) = (kin, labels, Vec::new());
+            let own_weights = &config.detector.sha256;
             let mut config = Config { detector, custom, ..config.clone() };
+            // Only its own detector has figures of version 0.1.0 to repeat. Others run as their users run them.
+            if config.detector.legacy && !names.is_empty() {
+                config.detector.legacy = false;
+                let files = self.detector(&config, &config.detector.name)?.origin().files;
+                config.detector.legacy = files.map(|it| it.sha256) == *own_weights;
+            }
             let detectors = self.detectors_for(&settings, &mut config)?;
             let mut bare = config.clone();
             if bare.detector.defense.take().is_some() {

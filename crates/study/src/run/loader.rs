@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use camouflage_data::{ModelLabels, PeopleScene, Scene, SceneOptions, Split, VehicleScene};
-use camouflage_detect::{Classifier, Detector, Download, Executor, Options, load};
+use camouflage_detect::{Classifier, Detector, Download, Executor, load};
 use camouflage_metrics::Labelling;
 use toml::{Table, Value};
 
+use super::detectors::Loading;
 use super::inputs::{Inputs, Known};
 use super::own::missing;
 use crate::methods::Method;
@@ -21,7 +22,7 @@ pub struct Loader<'a> {
     executor: Executor,
     on_download: &'a mut dyn FnMut(Download),
     scenes: HashMap<String, Arc<dyn Scene>>,
-    detectors: HashMap<(String, Option<usize>), Arc<dyn Detector>>,
+    detectors: HashMap<(String, Loading), Arc<dyn Detector>>,
     pub(super) model_labels: HashMap<String, Arc<ModelLabels>>,
     pub(super) hashes: Known,
     notes: Vec<String>,
@@ -127,8 +128,12 @@ impl<'a> Loader<'a> {
 
     /// Like [`Self::detectors`]. Of the kin that `settings` take by default, those stay that all the detectors have.
     pub(super) fn detectors_for(&mut self, settings: &Settings, config: &mut Config) -> Result<Detectors> {
-        let kin = std::mem::take(&mut config.detector.kin);
+        let (kin, head) = (std::mem::take(&mut config.detector.kin), config.detector.head);
         let detectors = self.detectors(config)?;
+        if settings.chosen.contains("detector.head") && detectors.bare.iter().all(|it| it.origin().head != head) {
+            let name = super::shown(config.detector.name.as_ref());
+            self.note([format!("`detector.head` has no effect on {}, which has one head.", name.display())]);
+        }
         config.detector.kin = kin;
         config.detector.keep_known_kin(settings, |name| detectors.bare.iter().all(|it| it.class_index(name).is_ok()));
         detectors.bare.iter().try_for_each(|it| config.detector.rules(it, Labelling::TargetsOnly).map(drop))?;
@@ -148,6 +153,8 @@ impl<'a> Loader<'a> {
             bare.push(detector);
         }
         config.detector.set_all(all);
+        // A run records no head that none of its detectors has.
+        config.detector.head.take_if(|&mut head| bare.iter().all(|it| it.origin().head != Some(head)));
         Ok(Detectors { defended: bare.iter().cloned().map(defend).collect(), bare })
     }
 
@@ -165,17 +172,17 @@ impl<'a> Loader<'a> {
         })
     }
 
-    /// The user's own detector of this name, or else the one that it loads at the size of `config`.
+    /// The user's own detector of this name, or else the one that it loads with the settings of `config`.
     pub(super) fn detector(&mut self, config: &Config, name: &str) -> Result<Arc<dyn Detector>> {
         match self.parts.detectors.get(name) {
             Some(own) => return Ok(own.clone()),
             None if config.custom.contains_key(name) => return Err(missing("detector", name)),
             None => (),
         }
-        let size = config.detector.given_size();
-        let key = (name.to_owned(), size);
+        let loading = config.detector.loading();
+        let key = (name.to_owned(), loading);
         if !self.detectors.contains_key(&key) {
-            let loaded = load(name, &Options::on(&self.executor, size), self.on_download).map_err(Error::from)?;
+            let loaded = load(name, &loading.on(&self.executor), self.on_download).map_err(Error::from)?;
             self.detectors.insert(key.clone(), loaded.detector.into());
         }
         Ok(self.detectors[&key].clone())

@@ -56,7 +56,7 @@ impl Loader<'_> {
         }
         let labeller = self.config(settings.labeller.as_deref().unwrap_or(settings))?;
         let (name, class, size) = (&labeller.detector.name, &labeller.detector.class, labeller.detector.given_size());
-        let key = format!("{:?}", (&photos_hash, data, name, class, size));
+        let key = format!("{:?}", (&photos_hash, data, name, class, labeller.detector.loading()));
         if !self.model_labels.contains_key(&key) {
             let (detector, set) = (self.detector(&labeller, name)?, PhotoSet { dataset, longer_side: size });
             let boxes = set.dataset.entries().iter().map(|entry| entry.path.clone()).zip(find(&set, &detector, class)?);

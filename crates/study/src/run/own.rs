@@ -8,6 +8,7 @@ use camouflage_data::{Scene, SceneOptions};
 use camouflage_detect::{Detector, Files, Origin};
 use camouflage_render::Size;
 
+use super::detectors::Loading;
 use crate::methods::{Kind, program_hash};
 use crate::parts::Defense;
 use crate::run::{Camera, Config, OtherDetector};
@@ -121,13 +122,14 @@ impl Config {
         }
         if number == 0 {
             self.detector.defense = defense.clone();
-            if let Some(Files { size, .. }) = files {
+            if let Some(Files { size, head, legacy, .. }) = files {
+                (self.detector.head, self.detector.legacy) = (head, legacy);
                 (self.detector.size, self.detector.own_size) = (size.unwrap_or(self.detector.size), size.is_none());
             }
         }
         let mut all = self.detector.all();
         all.resize(all.len().max(number + 1), OtherDetector::named(""));
-        match files.filter(|files| files.size == self.detector.given_size() && defense == self.detector.defense) {
+        match files.filter(|files| Loading::of(files) == self.detector.loading() && defense == self.detector.defense) {
             Some(files) => all[number].pin(number, &files)?,
             None => {
                 name = format!("{} (the program's own)", super::shown(name.as_ref()).display());

@@ -59,8 +59,14 @@ impl Config {
         self.photos.is_some() || self.own_scene.is_some() || self.people.as_ref().is_some_and(|it| it.data.is_some())
     }
 
-    /// The size at which `detector` sees them, in words. A detector that does not tell is given them as they are.
+    /// How `detector` is run, in words: its size, and its head if there is a choice.
     pub(crate) fn input(&self, detector: &dyn Detector) -> String {
+        let head = detector.origin().head.map(|head| format!(", with the {head} head"));
+        self.input_size(detector) + &head.unwrap_or_default()
+    }
+
+    /// The size at which `detector` sees the pictures. A detector that does not tell is given them as they are.
+    fn input_size(&self, detector: &dyn Detector) -> String {
         let Size { width, height } = self.picture();
         match detector.resizing() {
             // A CARLA frame stays square.

@@ -97,6 +97,8 @@ impl Stored {
 /// What version 0.1.0 always did, where it has since become a setting or another default.
 pub(super) fn defaults_of_0_1(kind: Kind) -> Table {
     let mut defaults = flattened(toml::toml! {
+        [detector]
+        legacy = true
         [training]
         whole_frames = true
         average = 0.0
@@ -144,6 +146,7 @@ impl Config {
         settings.retain(|key, _| !["seed", "format_version"].contains(&key.as_str()));
         let input = detector.map_or("a size that the results do not tell".into(), |detector| self.input(detector));
         settings.insert("input".into(), input);
+        settings.extend(detector.and_then(|it| it.origin().head).map(|it| ("detector.head".into(), it.to_string())));
         let detector = settings.remove("detector.name").unwrap_or_default();
         Ok(Run { title: title.into(), detector, seed: self.seed, settings })
     }
