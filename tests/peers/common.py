@@ -23,6 +23,13 @@ def photo(number: int) -> Image.Image:
     return Image.open(test_data() / f"coco/coco128/images/train2017/{number:012}.jpg").convert("RGB")
 
 
+def grainy(image: Image.Image, seed: int, levels: int = 12) -> Image.Image:
+    """Adds seeded noise of up to so many levels. Flat parts would leave a max pool ties, and so no one gradient."""
+    pixels = np.clip(np.array(image), levels, 255 - levels)
+    noise = np.random.default_rng(seed).integers(-levels, levels + 1, pixels.shape)
+    return Image.fromarray((pixels + noise).astype(np.uint8))
+
+
 def to_tensor(image: Image.Image) -> Tensor:
     return torch.from_numpy(np.array(image)).permute(2, 0, 1).contiguous()[None] / 255
 

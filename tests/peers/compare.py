@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import ours, photo, to_tensor
+from common import grainy, ours, photo, to_tensor
 from PIL import Image
 from reference import Case, Reference, cases
 from scipy.optimize import linear_sum_assignment
@@ -15,14 +15,23 @@ from scipy.spatial.distance import cdist
 # Scores and boxes: the largest error, as a share of the largest value. Gradient: the relative L2 error.
 TOLERANCES = {"scores": 1e-3, "boxes": 1e-3, "pixels": 0.5, "gradient": 0.02, "unmatched": 0}
 MIN_SCORE = 0.25
+GRAINS = 3
+Outputs = dict[str, np.ndarray]
 
 
-def expected_outputs(reference: Reference, image: Image.Image, min_score: float = MIN_SCORE) -> dict[str, np.ndarray]:
+def gradient_of(score: torch.Tensor, pixels: torch.Tensor) -> torch.Tensor:
+    return torch.autograd.grad(score, pixels)[0][0].permute(1, 2, 0).contiguous()
+
+
+def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
+    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+
+
+def expected_outputs(reference: Reference, image: Image.Image, min_score: float = MIN_SCORE) -> Outputs:
     """The framework's side of what tests/examples/predict.rs writes."""
     pixels = to_tensor(image).requires_grad_()
     scores, boxes = reference(pixels)
-    gradient = torch.autograd.grad(scores.max(), pixels)[0][0].permute(1, 2, 0).contiguous()
-    outputs = {"scores": scores, "boxes": boxes, "gradient": gradient}
+    outputs = {"scores": scores, "boxes": boxes, "gradient": gradient_of(scores.max(), pixels)}
     outputs["detections"] = reference.detections(image, min_score)
     return {name: tensor.detach().float().contiguous().numpy() for name, tensor in outputs.items()}
 
@@ -33,7 +42,7 @@ def unmatched(found: np.ndarray, other: np.ndarray) -> int:
     return int((~twins & (found[:, 1] > MIN_SCORE + 1e-3)).sum())
 
 
-def match_rows(actual: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -> None:
+def match_rows(actual: Outputs, expected: Outputs) -> None:
     """Puts our predictions in the framework's order, one for one."""
     rows = [np.hstack([side["scores"], side["boxes"].reshape(len(side["boxes"]), -1)]) for side in (expected, actual)]
     if rows[0].shape == rows[1].shape:
@@ -41,15 +50,37 @@ def match_rows(actual: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -
         actual.update(scores=actual["scores"][order], boxes=actual["boxes"][order])
 
 
-def errors(actual: dict[str, np.ndarray], expected: dict[str, np.ndarray], resized: bool) -> dict[str, float]:
+def errors(actual: Outputs, expected: Outputs, resized: bool) -> dict[str, float]:
     worst = {name: np.abs(actual[name] - expected[name]).max() for name in ("scores", "boxes")}
     found = {name: error / np.abs(expected[name]).max() for name, error in worst.items()}
     found["pixels"] = worst["boxes"]
-    found["gradient"] = np.linalg.norm(actual["gradient"] - expected["gradient"]) / np.linalg.norm(expected["gradient"])
+    found["gradient"] = relative_error(actual["gradient"], expected["gradient"])
     # A framework's own resizing rounds to 8 bits, which a differentiable one must not.
     pair = actual["detections"], expected["detections"]
     found["unmatched"] = 0 if resized else unmatched(*pair) + unmatched(*reversed(pair))
     return found
+
+
+def has_tie(reference: Reference, image: Image.Image, gradient: np.ndarray) -> bool:
+    """Whether the framework fails the comparison with itself, once its input moves by a few rounding errors."""
+    pixels = to_tensor(image)
+    nudged = ((pixels + 1e-6 * torch.randn_like(pixels)).requires_grad_() for _ in range(8))
+    others = (gradient_of(reference(each)[0].max(), each).numpy() for each in nudged)
+    return any(relative_error(other, gradient) > TOLERANCES["gradient"] for other in others)
+
+
+def both_sides(reference: Reference, size: int, plain: Image.Image, path: Path) -> tuple[Outputs, Outputs]:
+    """Ours and the framework's, for a photo under grain. A grain that happens to leave a tie is drawn again."""
+    for seed in range(GRAINS):
+        image = grainy(plain, seed)
+        image.save(path)
+        ours("predict", *(["--head", reference.head] if reference.head else []), reference.detector, size, path)
+        actual, expected = dict(np.load(path.with_suffix(".npz"))), expected_outputs(reference, image)
+        agrees = relative_error(actual["gradient"], expected["gradient"]) <= TOLERANCES["gradient"]
+        if agrees or not has_tie(reference, image, expected["gradient"]):
+            break
+        print(f"The framework's own gradient is not unique under grain {seed}.", flush=True)
+    return actual, expected
 
 
 def compare(case: Case, size: int) -> bool:
@@ -57,13 +88,9 @@ def compare(case: Case, size: int) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         reference = case.load(Path(folder), size)
         # As PNG, since JPEG decoders differ by a grey level or two.
-        paths = [Path(folder) / f"photo-{index}.png" for index in range(len(images))]
-        for image, path in zip(images, paths, strict=True):
-            image.save(path)
-        ours("predict", reference.detector, size, *paths)
-        actual = [dict(np.load(path.with_suffix(".npz"))) for path in paths]
-        expected = [expected_outputs(reference, image) for image in images]
-        other_scores, _ = reference(to_tensor(images[0].transpose(Image.Transpose.FLIP_LEFT_RIGHT)))
+        sides = [both_sides(reference, size, image, Path(folder) / "photo.png") for image in images]
+        actual, expected = zip(*sides, strict=True)
+        other_scores, _ = reference(to_tensor(grainy(images[0], 0).transpose(Image.Transpose.FLIP_LEFT_RIGHT)))
 
     if reference.unordered:
         for mine, theirs in zip(actual, expected, strict=True):

@@ -49,6 +49,7 @@ def write(case: Case) -> None:
     expected = expected_outputs(reference, image, min_score)
     detector = (folder / reference.detector).relative_to(folder).as_posix()
     settings = {"detector": detector, "size": SIZE, "classes": list(reference.classes), "min_score": min_score}
+    settings |= {"head": reference.head} if reference.head else {}
 
     image.save(folder / "picture.png", optimize=True)
     save_file(expected, folder / "expected.safetensors")

@@ -19,6 +19,8 @@ class Reference(nn.Module):
     detector: str
     """What our `--detector` takes for the same weights."""
     classes: list[str]
+    head: str | None = None
+    """What our `--head` takes, unless the model predicts as its framework does by default."""
     unordered = False
     """Whether its rows are sorted by a score, so that rounding can swap near ties."""
 

@@ -11,7 +11,7 @@ from common import photo, test_data, to_tensor
 from PIL import Image
 from reference import Case, Reference
 from torch import Tensor, nn
-from torchvision.ops import batched_nms
+from torchvision.ops import box_iou, distance_box_iou
 
 ACTIVATIONS = {
     "linear": nn.Identity,
@@ -22,6 +22,8 @@ ACTIVATIONS = {
     "mish": nn.Mish,
 }
 ANCHORS = "10,13, 16,30, 33,23, 30,61, 62,45, 59,119, 116,90, 156,198, 373,326"
+PJREDDIE, ALEXEYAB = 0, 5
+"""The third number in the header of the weights that each Darknet saves."""
 
 
 class Section(dict[str, str]):
@@ -36,10 +38,18 @@ class Section(dict[str, str]):
         return [int(item) for item in self[key].split(",")]
 
 
+def reorg(x: Tensor, stride: int) -> Tensor:
+    """Unshuffles the pixels of the map's memory, which it takes for a map with fewer channels and more pixels."""
+    _, _, rows, columns = x.shape
+    misread = x.reshape(-1, rows * stride, columns * stride)
+    phases = [misread[:, row::stride, column::stride] for row in range(stride) for column in range(stride)]
+    return torch.cat(phases).reshape(1, -1, rows // stride, columns // stride)
+
+
 class Darknet(Reference):
-    def __init__(self, cfg: Path, size: int) -> None:
+    def __init__(self, cfg: Path, size: int, revision: int = ALEXEYAB) -> None:
         super().__init__()
-        self.detector, self.size = str(cfg), size
+        self.detector, self.size, self.revision = str(cfg), size, revision
         self.net, *self.sections = map(Section, re.sub("#.*", "", cfg.read_text()).split("[")[1:])
         self.layers = nn.ModuleList()
         channels: list[int] = []
@@ -58,6 +68,8 @@ class Darknet(Reference):
                 layer.append(nn.MaxPool2d(kernel, section.number("stride")))
             elif section.name == "upsample":
                 layer.append(nn.Upsample(scale_factor=section.number("stride")))
+            elif section.name == "reorg":
+                count *= section.number("stride") ** 2
             elif section.name == "route":
                 count = sum(channels[index] for index in section.numbers("layers")) // section.number("groups")
             self.layers.append(layer.append(ACTIVATIONS[section.get("activation", "linear")]()))
@@ -79,19 +91,17 @@ class Darknet(Reference):
             tensor.copy_(values.view_as(tensor))
 
     def write(self, weights: Path) -> None:
-        header = np.array([0, 2, 5, 0, 0], np.int32).tobytes()
+        header = np.array([0, 2, self.revision, 0, 0], np.int32).tobytes()
         weights.write_bytes(header + b"".join(tensor.numpy().tobytes() for tensor in self.stored()))
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         height, width = image.shape[2:]
-        letterbox = self.net.number("letter_box", 0)
-        rows, columns = (
-            int(side * self.size / max(height, width) + 0.5) if letterbox else self.size for side in (height, width)
-        )
+        letterbox = self.net.number("letter_box", self.revision == PJREDDIE)
+        rows, columns = (side * self.size // max(height, width) if letterbox else self.size for side in (height, width))
         top, left = (self.size - rows) // 2, (self.size - columns) // 2
         x = image
         if (rows, columns) != (height, width):
-            x = nn.functional.interpolate(x, (rows, columns), mode="bilinear")
+            x = nn.functional.interpolate(x, (rows, columns), mode="bilinear", align_corners=True)
         if letterbox:
             x = nn.functional.pad(x, (left, self.size - columns - left, top, self.size - rows - top), value=0.5)
 
@@ -104,7 +114,9 @@ class Darknet(Reference):
                 groups, group = section.number("groups"), section.number("group_id", 0)
                 parts = [outputs[index].chunk(groups, 1)[group] for index in section.numbers("layers")]
                 x = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
-            elif section.name == "yolo":
+            elif section.name == "reorg":
+                x = reorg(x, section.number("stride"))
+            elif section.name in ("yolo", "region"):
                 levels.append(self.decode(section, x))
             x = layer(x)
             outputs.append(x)
@@ -112,20 +124,32 @@ class Darknet(Reference):
         return scores, (boxes - torch.tensor([left, top] * 2)) * torch.tensor([width / columns, height / rows] * 2)
 
     def decode(self, section: Section, level: Tensor) -> tuple[Tensor, Tensor]:
-        anchors = torch.tensor(section.numbers("anchors")).view(-1, 2)[section.numbers("mask")]
+        anchors = torch.tensor([float(side) for side in section["anchors"].split(",")]).view(-1, 2)
+        anchors = anchors[section.numbers("mask")] if section.name == "yolo" else anchors * self.size / level.shape[2]
         raw = level[0].permute(1, 2, 0).unflatten(2, (len(anchors), -1))
         side, stretch = len(raw), float(section.get("scale_x_y", 1))
         cells = torch.stack(torch.meshgrid(torch.arange(side), torch.arange(side), indexing="xy"), 2)[:, :, None]
         centres = (cells + 0.5 + (raw[..., :2].sigmoid() - 0.5) * stretch) * (self.size / side)
         sizes = raw[..., 2:4].exp() * anchors
-        scores = raw[..., 4:5].sigmoid() * raw[..., 5:].sigmoid()
+        classes = raw[..., 5:].softmax(3) if section.number("softmax", 0) else raw[..., 5:].sigmoid()
+        scores = raw[..., 4:5].sigmoid() * classes
         return scores.flatten(0, 2), torch.cat([centres - sizes / 2, centres + sizes / 2], 3).flatten(0, 2)
 
     def detections(self, image: Image.Image, min_score: float) -> Tensor:
         scores, boxes = self(to_tensor(image))
         rows, classes = (scores >= min_score).nonzero().T
         found = torch.cat([classes[:, None], scores[rows, classes, None], boxes[rows]], 1)
-        return found[batched_nms(found[:, 2:], found[:, 1], classes, 0.45)]
+        found, last = found[found[:, 1].argsort(descending=True)], self.sections[-1]
+        power = {"greedynms": 0.6, "diounms": float(last.get("beta_nms", 0.6))}.get(last.get("nms_kind", ""))
+        kept = [found[:0]]
+        while len(found):
+            best, found = found[:1], found[1:]
+            overlap = box_iou(best[:, 2:], found[:, 2:])[0]
+            if power:
+                overlap -= (overlap - distance_box_iou(best[:, 2:], found[:, 2:])[0]).clamp(min=0) ** power
+            found = found[(overlap <= 0.45) | (found[:, 0] != best[0, 0])]
+            kept.append(best)
+        return torch.cat(kept)
 
 
 def section(name: str, **options: object) -> str:
@@ -141,7 +165,7 @@ def shortcut(back: int, activation: str = "linear") -> str:
     return section("shortcut", **{"from": back}, activation=activation)
 
 
-def head(mask: str, classes: int, **more: float) -> list[str]:
+def head(mask: str, classes: int, **more: object) -> list[str]:
     filters = len(mask.split(",")) * (classes + 5)
     return [
         section("convolutional", filters=filters, size=1, activation="linear"),
@@ -162,7 +186,7 @@ def yolov3() -> list[str]:
     return layers
 
 
-def narrow(letter_box: int) -> list[str]:
+def narrow(letter_box: int, **suppression: object) -> list[str]:
     """Every kind of layer and activation, with few channels."""
     return [
         section("net", width=96, height=96, channels=3, letter_box=letter_box),
@@ -184,14 +208,27 @@ def narrow(letter_box: int) -> list[str]:
         section("upsample", stride=2),
         section("route", layers="-1,7"),
         conv(16, 3),
-        *head("1,2", 3),
+        *head("1,2", 3, **suppression),
     ]
 
 
-def random(layers: list[str], classes: list[str] | None, folder: Path, size: int) -> Darknet:
+def yolov2(softmax: int) -> list[str]:
+    """Its shape, with few channels and layers."""
+    pool = section("maxpool", size=2, stride=2)
+    return [
+        section("net", width=96, height=96, channels=3),
+        *(conv(8, 3), pool, conv(8, 3, 2), conv(16, 3, 2), pool, conv(16, 3), pool, conv(16, 3)),
+        *(section("route", layers=-3), conv(8, 1), section("reorg", stride=2), section("route", layers="-1,-4")),
+        conv(16, 3),
+        section("convolutional", filters=24, size=1, activation="linear"),
+        section("region", anchors="0.6,0.7, 1.9,2.1, 1.3,2.4", classes=3, coords=4, num=3, softmax=softmax, rescore=1),
+    ]
+
+
+def random(layers: list[str], classes: list[str] | None, folder: Path, size: int, revision: int = ALEXEYAB) -> Darknet:
     cfg = folder / "darknet.cfg"
     cfg.write_text("".join(layers).strip() + "\n")
-    model = Darknet(cfg, size).requires_grad_(False)
+    model = Darknet(cfg, size, revision).requires_grad_(False)
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
             # The running statistics become those of the photo below.
@@ -199,12 +236,14 @@ def random(layers: list[str], classes: list[str] | None, folder: Path, size: int
             module.weight.uniform_(0.5, 1.0)
             module.bias.normal_(0.5, 0.3)
     for section, layer in zip(model.sections[1:], model.layers, strict=False):
-        if section.name == "yolo":
-            last, anchors = layer.get_submodule("0").state_dict(), len(section.numbers("mask"))
+        if section.name in ("yolo", "region"):
+            last = layer.get_submodule("0").state_dict()
+            anchors = len(last["bias"]) // (5 + section.number("classes"))
             # Boxes near their anchors' sizes, and few of them with a high score.
             last["weight"].view(anchors, -1, last["weight"].shape[1])[:, 4:] *= 3
             last["bias"].view(anchors, -1)[:, 4:] = -1.5 if classes else -3.5
-    model(to_tensor(photo(71)))
+    # The stored runs in examples/tests hold the hash of the golden weights, which follow from this very input.
+    model(nn.functional.interpolate(to_tensor(photo(71)), (size, size), mode="bilinear"))
     model.write(cfg.with_suffix(".weights"))
     if classes:
         model.classes, model.detector = classes, str(cfg.with_suffix(".toml"))
@@ -225,4 +264,7 @@ CASES = [
     Case("darknet-yolov3", partial(random, yolov3(), None)),
     Case("darknet-narrow", partial(random, narrow(0), NAMES), golden=True),
     Case("darknet-letterbox", partial(random, narrow(1), NAMES)),
+    Case("darknet-diou", partial(random, narrow(0, nms_kind="diounms", beta_nms=0.4), NAMES)),
+    Case("darknet-yolov2", partial(random, yolov2(softmax=1), NAMES, revision=PJREDDIE), golden=True),
+    Case("darknet-yolov2-logistic", partial(random, yolov2(softmax=0), NAMES)),
 ]

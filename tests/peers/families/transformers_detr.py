@@ -20,11 +20,20 @@ transformers.logging.disable_progress_bar()
 
 
 class Detr(Reference):
+    mean: Tensor
+    deviation: Tensor
+
     def __init__(self, source: str, detector: str, size: int) -> None:
         super().__init__()
         self.detector, self.size = detector, size
         self.model: Any = transformers.DetrForObjectDetection.from_pretrained(source, dtype=torch.float32)
+        has_own = Path(source, "preprocessor_config.json").exists()
+        kind = transformers.DetrImageProcessor
+        self.processor: Any = kind.from_pretrained(source) if has_own else kind()
         self.classes = [name for _, name in sorted((self.model.config.id2label or {}).items())]
+        self.white = 255 * self.processor.rescale_factor
+        for name, values in ("mean", self.processor.image_mean), ("deviation", self.processor.image_std):
+            self.register_buffer(name, torch.tensor(values).view(1, 3, 1, 1))
 
     def scaled(self, height: int, width: int) -> list[int]:
         return [int(side * self.size / max(height, width) + 0.5) for side in (height, width)]
@@ -33,16 +42,15 @@ class Detr(Reference):
         height, width = image.shape[2:]
         if max(height, width) != self.size:
             image = nn.functional.interpolate(image, self.scaled(height, width), mode="bilinear", antialias=True)
-        outputs = self.model(pixel_values=(image - MEAN) / DEVIATION)
+        outputs = self.model(pixel_values=(image * self.white - self.mean) / self.deviation)
         centres, sizes = outputs.pred_boxes[0].split(2, dim=1)
         corners = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=1)
         return outputs.logits[0].softmax(1)[:, :-1], corners * torch.tensor([width, height, width, height])
 
     def detections(self, image: Image.Image, min_score: float) -> Tensor:
         height, width = self.scaled(image.height, image.width)
-        processor = transformers.DetrImageProcessor(size={"height": height, "width": width})
-        outputs = self.model(**processor(images=image, return_tensors="pt"))
-        found = processor.post_process_object_detection(outputs, min_score, [(image.height, image.width)])[0]
+        outputs = self.model(**self.processor(image, size={"height": height, "width": width}, return_tensors="pt"))
+        found = self.processor.post_process_object_detection(outputs, min_score, [(image.height, image.width)])[0]
         return torch.cat([found["labels"][:, None], found["scores"][:, None], found["boxes"]], dim=1)
 
 
@@ -62,6 +70,12 @@ def narrow(folder: Path, size: int) -> Reference:
     settings |= {"backbone": "narrow_resnet", "id2label": dict(enumerate(["person", "car", "traffic cone"]))}
     config = transformers.DetrConfig(d_model=16, num_queries=12, **settings)
     return random(config, to_tensor(photo(71).resize((256, 256))), folder, size)
+
+
+def with_own_colours(folder: Path, size: int) -> Reference:
+    colours: dict[str, Any] = {"rescale_factor": 1 / 127.5, "image_mean": [1, 0.8, 1.2], "image_std": [0.4, 0.6, 0.5]}
+    transformers.DetrImageProcessor(**colours).save_pretrained(folder)
+    return narrow(folder, size)
 
 
 def random(config: transformers.DetrConfig, image: Tensor, folder: Path, size: int, branch: float = 1.0) -> Detr:
@@ -89,4 +103,8 @@ def random(config: transformers.DetrConfig, image: Tensor, folder: Path, size: i
     return Detr(str(folder), str(folder / "model.safetensors"), size)
 
 
-CASES = [Case("detr-resnet-50", trained, trained=True), Case("transformers-detr", narrow, golden=True)]
+CASES = [
+    Case("detr-resnet-50", trained, trained=True),
+    Case("transformers-detr", narrow, golden=True),
+    Case("transformers-preprocessor", with_own_colours),
+]

@@ -1,4 +1,4 @@
-"""YOLOv3 to YOLO12 in the ultralytics package, and the anchor-based files of its older repositories."""
+"""YOLOv3 to YOLO26 in the ultralytics package, and the anchor-based files of its older repositories."""
 
 import copy
 import functools
@@ -18,7 +18,7 @@ from reference import Case, Reference, coco_classes
 from torch import Tensor, nn
 from ultralytics import YOLO
 from ultralytics.data.augment import LetterBox
-from ultralytics.nn.tasks import DetectionModel, load_checkpoint
+from ultralytics.nn.tasks import DetectionModel, PoseModel, SegmentationModel, guess_model_task, load_checkpoint
 from ultralytics.utils import nms, ops
 
 Build = Callable[[Path, int], Reference]
@@ -64,24 +64,25 @@ def straighten_gradient(_: nn.Module, __: object, output: Tensor) -> None:
 
 
 class AnchorFree(Letterboxed):
-    def __init__(self, path: Path, size: int) -> None:
+    def __init__(self, path: Path, size: int, head: str | None = None) -> None:
         super().__init__(load_checkpoint(path)[0], path, size)
-        self.model.model[-1].xyxy = True
-        self.one_to_one = getattr(self.model.model[-1], "one2one_cv2", None) is not None
+        self.head, self.model.end2end, self.model.model[-1].xyxy = head, head == "one-to-one", True
+        self.has_one_to_one = getattr(self.model.model[-1], "one2one_cv2", None) is not None
         for name, module in self.model.named_modules():
             if name.endswith("qkv.bn"):
                 module.register_forward_hook(straighten_gradient)
 
     def predict(self, framed: Tensor) -> tuple[Tensor, Tensor]:
         decoded, raw = self.model(framed)
-        if self.one_to_one:
-            heads = [raw[name] for name in ("one2one", "one2many") if raw[name]]
-            decoded = torch.cat([self.model.model[-1]._inference(head) for head in heads], dim=2)
-        return decoded[0, 4:].T, decoded[0, :4].T
+        if self.has_one_to_one:
+            order = ("one2one", "one2many") if self.model.end2end else ("one2many", "one2one")
+            decoded = torch.cat([self.model.model[-1]._inference(raw[name]) for name in order if raw[name]], dim=2)
+        # Masks come beside the rows, and their coefficients or any key points after the scores.
+        rows = (decoded[0] if isinstance(decoded, tuple) else decoded)[0].T
+        return rows[:, 4 : 4 + len(self.classes)], rows[:, :4]
 
     def detections(self, image: Image.Image, min_score: float) -> Tensor:
-        # Unless it is told otherwise, the predictor suppresses a one-to-many head even in a YOLOv10.
-        head = {"nms": False} if self.one_to_one else {}
+        head = {"nms": False} if self.head == "one-to-one" else {}
         found = predictor(self.detector).predict(image, imgsz=self.size, conf=min_score, device="cpu", **head)
         return found[0].boxes.data[:, [5, 4, 0, 1, 2, 3]]
 
@@ -91,10 +92,10 @@ class AnchorFree(Letterboxed):
         self.model.fuse(verbose=False).requires_grad_(False)
 
     def deployed(self) -> Reference | None:
-        if not self.one_to_one:
+        if not self.has_one_to_one:
             return None
         lean = copy.deepcopy(self)
-        lean.model.end2end, lean.one_to_one = True, False
+        lean.has_one_to_one = False
         lean.model.fuse(verbose=False)
         # In place of picking the best predictions.
         lean.model.model[-1].postprocess = lambda rows: rows.transpose(1, 2)
@@ -128,7 +129,7 @@ def calibration() -> Tensor:
     return torch.cat([blocks, *(to_tensor(photo(number).resize((256, 256))) for number in (71, 94, 86))])
 
 
-def randomise(model: Any) -> Any:
+def randomise(model: Any, offsets: dict[nn.Module, Tensor | float]) -> Any:
     """Draws the weights, takes the batch norms' statistics from photos, and has a few predictions score well."""
     norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm2d)]
     for name, module in model.named_modules():
@@ -148,7 +149,6 @@ def randomise(model: Any) -> Any:
         conv.weight.data /= spread[:, None, None, None]
         conv.bias.data = (conv.bias - output.mean((0, 2, 3))) / spread + offsets[conv]
 
-    offsets = score_offsets(model.model[-1])
     hooks = [conv.register_forward_hook(level) for conv in offsets]
     model.eval()
     for norm in norms:
@@ -164,29 +164,39 @@ def score_offsets(head: Any) -> dict[nn.Module, Tensor | float]:
     """The mean that each of a head's last convolutions is to have."""
     if isinstance(head, anchored_yolo.Detect):
         return dict.fromkeys(head.m, torch.tensor([0, 0, 0, 0, -2] + [0] * head.nc).repeat(3))
-    branches = [(name, branch) for name, levels in head.named_children() if "cv" in name for branch in levels]
-    return {branch[-1]: -3.0 if name.endswith("cv3") else 0.0 for name, branch in branches}
+    # Coefficients above 0 leave no mask empty, for which the package would drop its box.
+    means = {"cv2": 0.0, "cv3": -3.0} | ({"cv4": 3.0} if hasattr(head, "proto") else {})
+    if head.reg_max == 1:
+        # These are distances and no logits, and a box needs positive ones.
+        means["cv2"] = 4.0
+    branches = [(name[-3:], levels) for name, levels in head.named_children() if name[-3:] in means]
+    return {branch[-1]: means[name] for name, levels in branches for branch in levels}
 
 
 def untrained(config: str | dict[str, Any], classes: int) -> DetectionModel:
-    model = DetectionModel(config, nc=classes, verbose=False)
-    model.names = dict(enumerate(CLASSES if classes == len(CLASSES) else coco_classes()))
+    name = config if isinstance(config, str) else config["backbone"][-1][2].lower()
+    kind = SegmentationModel if "seg" in name else PoseModel if "pose" in name else DetectionModel
+    model = kind(config, nc=classes, verbose=False)
+    model.names = dict(enumerate(CLASSES[:classes] if classes <= len(CLASSES) else coco_classes()))
     return model
 
 
-def anchor_free(config: str | dict[str, Any], classes: int = len(CLASSES), saved: str = "stripped") -> Build:
+def anchor_free(
+    config: str | dict[str, Any], classes: int = len(CLASSES), saved: str = "stripped", head: str | None = None
+) -> Build:
     """`saved` is "stripped" as for a release, "fused" or "fused one-to-one", or "training" for both averages."""
 
     def build(folder: Path, size: int) -> Reference:
-        model = randomise(untrained(config, classes))
+        model = untrained(config, classes)
+        randomise(model, score_offsets(model.model[-1]))
         if saved.startswith("fused"):
             model.end2end = saved.endswith("one-to-one")
             model.fuse(verbose=False)
-        checkpoint = {"model": model.half(), "ema": None, "train_args": {"task": "detect"}}
+        checkpoint = {"model": model.half(), "ema": None, "train_args": {"task": guess_model_task(model)}}
         if saved == "training":
             checkpoint |= {"ema": model, "model": untrained(config, classes)}
         torch.save(checkpoint, folder / "model.pt")
-        return AnchorFree(folder / "model.pt", size)
+        return AnchorFree(folder / "model.pt", size, head)
 
     return build
 
@@ -198,7 +208,7 @@ def anchored(config: str | dict[str, Any], activation: nn.Module) -> Build:
             if hasattr(module, "act"):
                 leaky = type(module).__name__ == "BottleneckCSP"
                 module.act = nn.LeakyReLU(0.1) if leaky else copy.copy(activation)
-        torch.save({"model": randomise(model).half()}, folder / "model.pt")
+        torch.save({"model": randomise(model, score_offsets(model.model[-1])).half()}, folder / "model.pt")
         return Anchored(folder / "model.pt", size)
 
     return build
@@ -253,9 +263,18 @@ V10_TO_12: Layers = [
     (-1, "A2C2f", [16, True, 4, True, 0.5, 2.0]),
     ([-1], "Detect", ["nc"]),
 ]
+V26_SEG: Layers = [
+    (-1, "Conv", [8, 3, 2]),
+    (-1, "Conv", [8, 3, 2]),
+    (-1, "Conv", [16, 3, 2]),
+    (-1, "Conv", [16, 3, 2]),
+    (-1, "SPPF", [16, 3, 2, True]),
+    ([-1], "Segment26", ["nc", 2, 8]),
+]
 RANDOM = (
     "yolov3 yolov3-spp yolov3-tiny yolov5n yolov5m yolov5x yolov5n-p6 yolov8m yolov8x yolov8n-p2 yolov8n-p6 yolov9t "
-    "yolov9m yolov9c yolov9e yolov10n yolov10m yolov10x yolo11m yolo11x yolo12n yolo12m yolo12x"
+    "yolov9m yolov9c yolov9e yolov10n yolov10m yolov10x yolo11m yolo11x yolo12n yolo12m yolo12x "
+    "yolo26n yolo26m yolo26n-p2 yolo26n-p6 yolov8n-seg yolo11n-seg yolo26n-seg"
 )
 
 CASES = [
@@ -266,6 +285,9 @@ CASES = [
     ),
     *(Case(f"{name}-random", anchor_free(f"{name}.yaml", 80)) for name in ("yolov9s", "yolov10b")),
     *(Case(f"{name}-random", anchor_free(f"{name}.yaml")) for name in RANDOM.split()),
+    *(Case(f"{name}-pose-random", anchor_free(f"{name}-pose.yaml", 1)) for name in ("yolov8n", "yolo26n")),
+    *(Case(f"{name}-one-to-one", anchor_free(f"{name}.yaml", head="one-to-one")) for name in ("yolov10n", "yolo26n")),
+    Case("yolo26n-fused", anchor_free("yolo26n.yaml", saved="fused")),
     Case("yolov8n-training", anchor_free("yolov8n.yaml", saved="training")),
     Case("yolov9t-fused", anchor_free("yolov9t.yaml", saved="fused")),
     Case("yolov10n-fused", anchor_free("yolov10n.yaml", saved="fused one-to-one")),
@@ -273,5 +295,6 @@ CASES = [
     Case("yolov3-tiny-anchored", anchored("yolov3-tiny.yaml", nn.SiLU())),
     Case("ultralytics-anchored", anchored(narrow(V3_V5), nn.Hardswish()), golden=True),
     Case("ultralytics-v8-v9", anchor_free(narrow(V8_V9)), golden=True),
-    Case("ultralytics-v10-to-12", anchor_free(narrow(V10_TO_12, end2end=True)), golden=True),
+    Case("ultralytics-v10-to-12", anchor_free(narrow(V10_TO_12, end2end=True), head="one-to-one"), golden=True),
+    Case("ultralytics-26-seg", anchor_free(narrow(V26_SEG, end2end=True, reg_max=1)), golden=True),
 ]
