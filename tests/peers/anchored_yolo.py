@@ -19,19 +19,21 @@ ANCHORS = [[[1.25, 1.625], [2, 3.75], [4.125, 2.875]], [[1.875, 3.75], [3.875, 2
 
 class Detect(nn.Module):
     anchors: Tensor
+    coefficients = 0
+    """Those of a mask, which follow each anchor's classes."""
 
     def __init__(self, classes: int, channels: list[int], stride: Tensor) -> None:
         super().__init__()
-        self.nc, self.stride = classes, stride
+        self.nc, self.no, self.stride = classes, 5 + classes + self.coefficients, stride
         self.register_buffer("anchors", torch.tensor([ANCHORS[level % 2] for level in range(len(channels))]))
-        self.m = nn.ModuleList(nn.Conv2d(count, 3 * (5 + classes), 1) for count in channels)
+        self.m = nn.ModuleList(nn.Conv2d(count, 3 * self.no, 1) for count in channels)
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         """Rows of (centre, size, objectness, classes), by level, row, column and anchor."""
         levels = []
         for features, conv, anchors, stride in zip(maps, self.m, self.anchors, self.stride, strict=True):
             outputs = conv(features)[0].permute(1, 2, 0).unflatten(2, (len(anchors), -1)).sigmoid()
-            centres, sizes, scores = outputs.split([2, 2, 1 + self.nc], dim=3)
+            centres, sizes, scores, _ = outputs.split([2, 2, 1 + self.nc, self.coefficients], dim=3)
             rows, columns = map(torch.arange, outputs.shape[:2])
             cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=2)[:, :, None]
             boxes = (2 * centres - 0.5 + cells) * stride, (2 * sizes) ** 2 * anchors * stride
@@ -39,13 +41,17 @@ class Detect(nn.Module):
         return torch.cat(levels)
 
 
+class Segment(Detect):
+    coefficients = 4
+
+
 class Model(nn.Module):
-    def __init__(self, modern: Any) -> None:
+    def __init__(self, modern: Any, head: type[Detect]) -> None:
         """Puts an anchor-based head on the body of one of the package's models."""
         super().__init__()
         self.model, self.names, self.stride = modern.model, list(modern.names.values()), modern.stride
         old = self.model[-1]
-        self.model[-1] = Detect(old.nc, [branch[0].conv.in_channels for branch in old.cv2], old.stride)
+        self.model[-1] = head(old.nc, [branch[0].conv.in_channels for branch in old.cv2], old.stride)
         self.model[-1].f = old.f
         for module in self.modules():
             module.__class__ = getattr(common, type(module).__name__, type(module))
@@ -70,5 +76,5 @@ def register(name: str, classes: list[type]) -> types.ModuleType:
 
 
 register("models", [])
-register("models.yolo", [Model, Detect])
+register("models.yolo", [Model, Detect, Segment])
 common = register("models.common", [type(name, (getattr(modules, name),), {}) for name in BLOCKS])

@@ -163,7 +163,7 @@ def randomise(model: Any, offsets: dict[nn.Module, Tensor | float]) -> Any:
 def score_offsets(head: Any) -> dict[nn.Module, Tensor | float]:
     """The mean that each of a head's last convolutions is to have."""
     if isinstance(head, anchored_yolo.Detect):
-        return dict.fromkeys(head.m, torch.tensor([0, 0, 0, 0, -2] + [0] * head.nc).repeat(3))
+        return dict.fromkeys(head.m, torch.tensor([0, 0, 0, 0, -2] + [0] * (head.no - 5)).repeat(3))
     # Coefficients above 0 leave no mask empty, for which the package would drop its box.
     means = {"cv2": 0.0, "cv3": -3.0} | ({"cv4": 3.0} if hasattr(head, "proto") else {})
     if head.reg_max == 1:
@@ -201,9 +201,10 @@ def anchor_free(
     return build
 
 
-def anchored(config: str | dict[str, Any], activation: nn.Module) -> Build:
+def anchored(config: str | dict[str, Any], activation: nn.Module, masks: bool = False) -> Build:
     def build(folder: Path, size: int) -> Reference:
-        model = anchored_yolo.Model(untrained(config, len(CLASSES)))
+        head = anchored_yolo.Segment if masks else anchored_yolo.Detect
+        model = anchored_yolo.Model(untrained(config, len(CLASSES)), head)
         for module in list(model.modules()):
             if hasattr(module, "act"):
                 leaky = type(module).__name__ == "BottleneckCSP"
@@ -293,6 +294,7 @@ CASES = [
     Case("yolov10n-fused", anchor_free("yolov10n.yaml", saved="fused one-to-one")),
     Case("yolov3-anchored", anchored("yolov3.yaml", nn.LeakyReLU(0.1))),
     Case("yolov3-tiny-anchored", anchored("yolov3-tiny.yaml", nn.SiLU())),
+    Case("yolov5n-seg-anchored", anchored("yolov5n.yaml", nn.SiLU(), masks=True)),
     Case("ultralytics-anchored", anchored(narrow(V3_V5), nn.Hardswish()), golden=True),
     Case("ultralytics-v8-v9", anchor_free(narrow(V8_V9)), golden=True),
     Case("ultralytics-v10-to-12", anchor_free(narrow(V10_TO_12, end2end=True), head="one-to-one"), golden=True),
