@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 Spreads = dict[str, tuple[float, float]]
 """For layers whose names match a regular expression: the mean and the deviation of each output channel."""
+BRANCH_ENDS = r"bn3$|(res\d+|blocks.\d+).conv2.|layer.2.normalization$"
 
 
 def collage(size: int) -> Tensor:
@@ -34,11 +35,8 @@ def fit_layer(layer: nn.Conv2d | nn.Linear, x: Tensor, y: Tensor, mean: float, d
 
 
 @torch.no_grad()
-def calibrate(model: nn.Module, size: int, spreads: Spreads, batch_norms: tuple[str, ...] = ("bn",)) -> None:
-    """Draws new weights, and fits each layer to what reaches it first from an image of this size.
-
-    The names of the batch norms that come before an activation end in one of `batch_norms`.
-    """
+def calibrate(model: nn.Module, size: int, spreads: Spreads) -> None:
+    """Draws new weights, and fits each layer to what reaches it first from an image of this size."""
     fitted: set[nn.Module] = set()
 
     def hook(name: str) -> Callable[..., Tensor | None]:
@@ -59,13 +57,13 @@ def calibrate(model: nn.Module, size: int, spreads: Spreads, batch_norms: tuple[
             hooks.append(module.register_forward_hook(hook(name)))
         elif "running_var" in state or isinstance(module, nn.LayerNorm):
             # Weak residual branches keep a deep network from amplifying rounding errors, as training does.
-            state["weight"].uniform_(0.5, 0.9).mul_(0.3 if re.search(r"bn3$|(res\d+|blocks.\d+).conv2.", name) else 1)
+            state["weight"].uniform_(0.5, 0.9).mul_(0.3 if re.search(BRANCH_ENDS, name) else 1)
             if "running_var" in state:
                 hooks.append(module.register_forward_pre_hook(fit_batch_norm))
     for name, parameter in model.state_dict().items():
         if name.endswith(("bias", "pos_embed")):
             # Above the bend of its activation, a batch norm does not blow up what is unlike the collage.
-            parameter.normal_(0.8 if name.removesuffix(".bias").endswith(batch_norms) else 0.1, 0.2)
+            parameter.normal_(0.8 if re.search(r"(bn|blocks.*normalization).bias$", name) else 0.1, 0.2)
     model(collage(size))
     for handle in hooks:
         handle.remove()

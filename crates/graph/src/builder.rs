@@ -174,7 +174,7 @@ impl Graph {
     }
 
     /// The values whose channels were joined into `x`, or itself.
-    fn channel_parts(&self, x: Value) -> Vec<Value> {
+    pub(crate) fn channel_parts(&self, x: Value) -> Vec<Value> {
         match self.node(x) {
             Node { op: Op::Concat { axis }, inputs, .. } if *axis == x.shape.channel_axis() => inputs.clone(),
             _ => vec![x],

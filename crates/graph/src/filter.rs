@@ -128,6 +128,22 @@ impl Filter {
         Self::new(Weights { values, dims: [outputs.len(), *inputs, *rows, *columns], ..*self.weights })
     }
 
+    /// The sum of two dense forward filters, if `inner` fits into this one with its first tap at `corner`.
+    pub(crate) fn plus(&self, inner: &Self, [top, left]: [usize; 2]) -> Option<Self> {
+        let ([rows, columns], [inner_rows, inner_columns]) = (self.size(), inner.size());
+        if top + inner_rows > rows || left + inner_columns > columns {
+            return None;
+        }
+        let mut values = self.weights.values.clone();
+        let planes = inner.weights.values.chunks(inner_rows * inner_columns);
+        for (plane, inner) in values.chunks_mut(rows * columns).zip(planes) {
+            for (tap, weight) in inner.iter().enumerate() {
+                plane[(top + tap / inner_columns) * columns + left + tap % inner_columns] += weight;
+            }
+        }
+        Self::new(Weights { values, ..*self.weights }).ok()
+    }
+
     /// The dense filter that writes only these outputs.
     pub(crate) fn part(self, outputs: Range<usize>) -> Self {
         Self { part: Some([outputs.start, outputs.end]), ..self }

@@ -35,6 +35,7 @@
 
 mod autograd;
 mod boundary;
+mod branches;
 mod builder;
 mod candle;
 mod composite;

@@ -112,7 +112,8 @@ impl<B: Backend> Program<B> {
             // No rule follows zeros through a reshape, such as from one prediction back to its cell.
             if sparse > 0 && windows::mixes_pixels(&self.graph.nodes[index]) {
                 let support = self.backend.support(&array);
-                if !support.contains(windows[index]) {
+                // Planning again takes time too, so a thin rim of zeros is not worth it.
+                if 8 * support.intersect(windows[index]).area() < 7 * windows[index].area() {
                     supports.push((index, support));
                     *windows = self.plan(&supports, wanted);
                 }

@@ -65,7 +65,7 @@ def exported(
     build: Callable[[], nn.Module], levels: tuple[list[float], list[float]], classes: list[str], folder: Path, size: int
 ) -> Reference:
     model = build()
-    calibrate(nn.Sequential(Normalize(*levels), model), size, SPREADS, ("bn", ".normalization", ".norm"))
+    calibrate(nn.Sequential(Normalize(*levels), model), size, SPREADS)
     return described(Runtime(export(model, folder / "model.onnx", size, opset=17), model), size, classes, levels)
 
 

@@ -1,6 +1,6 @@
 //! Kernels that only move elements. Those that mix pixels get whole inputs and a whole window.
 
-use super::output::Output;
+use super::output::{LIGHT_BLOCK, Output};
 use super::patch::{Patch, Pixels, copy_long};
 use super::simd::{copy_pieces, copy_short};
 use crate::shape::Shape;
@@ -25,9 +25,18 @@ fn join<'a>(parts: impl Iterator<Item = &'a [f32]>, mut target: &mut [f32]) {
 
 pub(super) fn shift_channels(x: &Patch, offset: isize, output: Output) -> Patch {
     let x = x.pixels();
-    output.by_pixels(
+    output.by_runs(
         #[inline(always)]
-        |row, column, pixel| copy_shifted(x.at(row, column), offset, pixel),
+        |row, column, run| {
+            let (count, [skipped, blank]) =
+                (run.len() / output.channels, [offset, -offset].map(|it| it.max(0) as usize));
+            let length = (x.channels - skipped).min(output.channels - blank);
+            if length < output.channels {
+                run.fill(0.0);
+            }
+            let source = (&x.run(row, column, count)[skipped..], x.channels);
+            copy_pieces(source, (&mut run[blank..], output.channels), length, count);
+        },
     )
 }
 
@@ -61,50 +70,46 @@ pub(super) fn interleave(parts: &[Pixels], row: usize, column: usize, run: &mut 
     }
 }
 
-/// Has `kernel` write each slab that spans `axis` and the axes after it, from the inputs' slabs.
-fn by_slabs(
-    inputs: &[Patch],
-    shape: Shape,
-    axis: usize,
-    output: Output,
-    kernel: impl Fn(&[&[f32]], &mut [f32]) + Sync,
-) -> Patch {
-    let count: usize = shape[..axis].iter().product();
+/// Has `kernel` write each of `count` equal slabs of the output, given with its number.
+fn by_slabs(count: usize, output: Output, kernel: impl Fn(usize, &mut [f32]) + Sync) -> Patch {
     let pixels = output.window.area() / count;
-    output.by_blocks(pixels, |first, slab| {
-        let slabs = inputs.iter().map(|input| input.pixels().values);
-        let slabs = slabs.map(|values| &values[first / pixels * (values.len() / count)..][..values.len() / count]);
-        kernel(&slabs.collect::<Vec<_>>(), slab);
+    let length = pixels * output.channels;
+    output.by_blocks(pixels * LIGHT_BLOCK.div_ceil(length), |first, block| {
+        (first / pixels..).zip(block.chunks_exact_mut(length)).for_each(|(number, slab)| kernel(number, slab));
     })
 }
 
 pub(super) fn shift(x: &Patch, shape: Shape, axis: usize, offset: isize, output: Output) -> Patch {
-    let step: usize = shape[axis + 1..].iter().product();
-    by_slabs(std::slice::from_ref(x), shape, axis, output, |x, slab| copy_shifted(x[0], offset * step as isize, slab))
+    let (x, [count, step]) = (x.pixels().values, [&shape[..axis], &shape[axis + 1..]].map(|it| it.iter().product()));
+    let length = x.len() / count;
+    by_slabs(count, output, |number, slab| copy_shifted(&x[number * length..][..length], offset * step as isize, slab))
 }
 
 pub(super) fn concat(parts: &[Patch], shape: Shape, axis: usize, output: Output) -> Patch {
-    by_slabs(parts, shape, axis, output, |parts, slab| join(parts.iter().copied(), slab))
+    let count = shape[..axis].iter().product();
+    let parts = Vec::from_iter(parts.iter().map(|part| part.pixels().values).map(|part| (part, part.len() / count)));
+    by_slabs(count, output, |number, slab| {
+        join(parts.iter().map(|&(part, length)| &part[number * length..][..length]), slab)
+    })
 }
 
 pub(super) fn permute(x: &Patch, input: Shape, axes: &[usize], output: Output) -> Patch {
-    let x = x.pixels().values;
-    // The length and the input's stride for each output axis, from the last.
-    let mut steps = axes.iter().rev().map(|&axis| (input[axis], input[axis + 1..].iter().product::<usize>()));
-    let mut next_stride = || steps.next().map_or(0, |(_, stride)| stride);
-    let (channel_stride, column_stride) = (next_stride(), next_stride());
-    let row_steps: Vec<_> = steps.collect();
-    output.by_runs(|row, first, run| {
+    // The length and the input's stride for each output axis, from the last. Axes that stay together count as one,
+    // so the first of these is a piece that moves whole.
+    let mut steps = vec![(1, 1)];
+    for &axis in axes.iter().rev().filter(|&&axis| input[axis] > 1) {
+        let (length, stride) = (input[axis], input[axis + 1..].iter().product());
+        match steps.last_mut() {
+            Some(last) if last.0 * last.1 == stride => last.0 *= length,
+            _ => steps.push((length, stride)),
+        }
+    }
+    steps.resize(steps.len().max(2), (1, 1));
+    let (x, (piece, _), (count, stride)) = (x.pixels().values, steps[0], steps[1]);
+    by_slabs(x.len() / (piece * count), output, |number, slab| {
         let unravel =
             |(rest, start), &(length, stride): &(usize, usize)| (rest / length, start + rest % length * stride);
-        let (_, start) = row_steps.iter().fold((row, 0), unravel);
-        for (column, pixel) in (first..).zip(run.chunks_exact_mut(output.channels)) {
-            let source = &x[start + column * column_stride..];
-            if channel_stride == 1 {
-                copy_short(&source[..pixel.len()], pixel);
-            } else {
-                pixel.iter_mut().zip(source.iter().step_by(channel_stride)).for_each(|(to, from)| *to = *from);
-            }
-        }
+        let (_, start) = steps[2..].iter().fold((number, 0), unravel);
+        copy_pieces((&x[start..], stride), (slab, piece), piece, count);
     })
 }

@@ -82,6 +82,26 @@ impl Cpu {
         (result, kept.into_inner().unwrap_or_else(|| Patch::empty(channels)))
     }
 
+    /// Like [`Self::compute`]. Kernels work row by row, and a value of many axes may have only a few numbers in each.
+    /// So where rows mean nothing and all patches are the window's, it is taken as one long row.
+    fn compute_in_line(&self, node: &Node, operands: &[Patch], window: Region, kept: Region) -> (Patch, Patch) {
+        let ignores_rows = match node.op {
+            Op::Shift { axis, .. } => node.shape.grid_offset(axis, 1) == [0, 0],
+            _ => matches!(node.op, Op::Copy | Op::Concat { .. } | Op::Permute(_)),
+        };
+        let is_aligned = |(patch, (_, read)): (&Patch, _)| patch.region == read;
+        if !(ignores_rows
+            && [Region::EMPTY, window].contains(&kept)
+            && operands.iter().zip(windows::reads(node, window)).all(is_aligned))
+        {
+            return self.compute(node, operands, window, kept);
+        }
+        let line = |region: Region| Region::new(0..1, 0..region.area());
+        let operands = Vec::from_iter(operands.iter().map(|patch| patch.moved_to(line(patch.region))));
+        let (result, earlier) = self.compute(node, &operands, line(window), line(kept));
+        (result.moved_to(window), earlier.moved_to(kept))
+    }
+
     fn operate(&self, node: &Node, inputs: &[Patch], output: Output) -> Patch {
         let shape = |place: usize| node.inputs[place].shape;
         match (&node.op, inputs) {
@@ -173,7 +193,7 @@ impl Backend for Cpu {
         let item = |index: usize| {
             let covered = |(array, (_, read)): (&Self::Array, _)| array[index % array.len()].covering(read, &self.pool);
             let operands: Vec<_> = operands.iter().zip(windows::reads(node, window)).map(covered).collect();
-            self.compute(node, &operands, window, kept)
+            self.compute_in_line(node, &operands, window, kept)
         };
         let (results, kept): (Vec<_>, Vec<_>) =
             (0..batch).into_par_iter().map(item).collect::<Vec<_>>().into_iter().unzip();

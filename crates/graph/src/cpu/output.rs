@@ -10,7 +10,7 @@ use super::simd::vectorized;
 use crate::Region;
 
 /// Floats in a block of a kernel that does little for each: enough to be worth a job.
-const LIGHT_BLOCK: usize = 16 << 10;
+pub(super) const LIGHT_BLOCK: usize = 16 << 10;
 
 /// Where a kernel's result goes: it splits the window among threads and applies the node's steps.
 pub(super) struct Output<'a> {

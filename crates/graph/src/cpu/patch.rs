@@ -46,6 +46,11 @@ impl Patch {
         Self::new(shape.region(), shape.channels(), self.storage.clone())
     }
 
+    /// The same pixels in the same order, as those of another region of equal area.
+    pub(super) fn moved_to(&self, region: Region) -> Self {
+        Self { region, ..self.clone() }
+    }
+
     /// One patch from `parts` that together cover `region`.
     pub(super) fn joined(parts: &[&Self], region: Region, pool: &Pool) -> Self {
         let mut buffer = pool.take(region.area() * parts[0].channels);
@@ -102,7 +107,16 @@ impl<'a> Pixels<'a> {
             let last = (tail_index * 256 + tail.iter().rposition(|&x| x != 0.0)?) / self.channels;
             Some(Region::new(row..row + 1, left + first..left + last + 1))
         };
-        self.region.rows().filter_map(in_row).fold(Region::EMPTY, Region::union)
+        let ends =
+            self.region.rows().find_map(in_row).and_then(|top| Some((top, self.region.rows().rev().find_map(in_row)?)));
+        let mut support = ends.map_or(Region::EMPTY, |(top, bottom)| top.union(bottom));
+        for row in support.rows() {
+            if support.width() == width {
+                break;
+            }
+            support = support.union(in_row(row).unwrap_or(Region::EMPTY));
+        }
+        support
     }
 
     /// `count` neighbouring pixels of one row.

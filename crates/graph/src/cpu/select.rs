@@ -1,8 +1,11 @@
 //! Kernels whose places are computed: ranking, and reading or writing an image at given points.
 
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, SimdOp};
+
 use super::output::Output;
 use super::patch::Patch;
-use super::simd::{sum_pairs, update, vectorized};
+use super::simd::{update, vectorized};
 use crate::shape::Shape;
 
 pub(super) fn rank(x: &Patch, output: Output) -> Patch {
@@ -136,26 +139,50 @@ impl<'a> Points<'a> {
 
     pub fn slopes(self, values: &Patch, images: &Patch, output: Output) -> Patch {
         let (values, images) = (values.pixels().values, images.pixels().values);
-        output.by_runs(
-            #[inline(always)]
-            |query, first, run| {
-                let (value, image) =
-                    (&values[query * self.channels..][..self.channels], self.image(images, query / self.queries));
-                for (slopes, &point) in run.as_chunks_mut().0.iter_mut().zip(&self.of(query)[first..]) {
-                    let [mut across, mut down, mut sampled] = [0.0; 3];
-                    self.around(
-                        point,
-                        #[inline(always)]
-                        |Corner { start, share, slopes }| {
-                            let product = sum_pairs(value, &image[start..][..self.channels], |a, b| a * b);
-                            across += slopes[0] * product;
-                            down += slopes[1] * product;
-                            sampled += share * product;
-                        },
-                    );
-                    *slopes = [across * point[2], down * point[2], sampled];
-                }
-            },
-        )
+        output.by_runs(|query, first, run| {
+            let (value, image) =
+                (&values[query * self.channels..][..self.channels], self.image(images, query / self.queries));
+            Slopes { points: self, at: &self.of(query)[first..], value, image, run }.dispatch();
+        })
+    }
+}
+
+/// The gradient of some points of one query.
+struct Slopes<'a> {
+    points: Points<'a>,
+    at: &'a [[f32; 3]],
+    value: &'a [f32],
+    image: &'a [f32],
+    run: &'a mut [f32],
+}
+
+impl SimdOp for Slopes<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let (Self { points, at, value, image, run }, ops) = (self, isa.f32());
+        let (whole, rest) = value.split_at(value.len() / ops.len() * ops.len());
+        for (slopes, &point) in run.as_chunks_mut().0.iter_mut().zip(at) {
+            // Lanes are added up once for each point, not for each corner.
+            let mut sums = [ops.zero(); 3];
+            points.around(
+                point,
+                #[inline(always)]
+                |Corner { start, share, slopes: [across, down] }| {
+                    let (pixel, mut products) = (&image[start..][..value.len()], ops.zero());
+                    for (a, b) in whole.chunks_exact(ops.len()).zip(pixel.chunks_exact(ops.len())) {
+                        products = ops.mul_add(ops.load(a), ops.load(b), products);
+                    }
+                    if !rest.is_empty() {
+                        products = ops.mul_add(ops.load_pad(rest).0, ops.load_pad(&pixel[whole.len()..]).0, products);
+                    }
+                    for (sum, factor) in sums.iter_mut().zip([across, down, share]) {
+                        *sum = ops.mul_add(ops.splat(factor), products, *sum);
+                    }
+                },
+            );
+            *slopes = [ops.sum(sums[0]) * point[2], ops.sum(sums[1]) * point[2], ops.sum(sums[2])];
+        }
     }
 }

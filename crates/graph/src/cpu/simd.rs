@@ -47,6 +47,7 @@ pub(super) fn copy_short(source: &[f32], target: &mut [f32]) {
     }
 
     match source.len() {
+        1 => target[0] = source[0],
         2..4 => both_ends::<2>(source, target),
         4..8 => both_ends::<4>(source, target),
         8..16 => both_ends::<8>(source, target),
@@ -68,6 +69,9 @@ pub(super) fn copy_pieces(source: (&[f32], usize), target: (&mut [f32], usize), 
 
     // The same code for each range, so that `copy_short` makes its choice outside the loop.
     match length {
+        1 => each(source, target, length, count),
+        2..4 => each(source, target, length, count),
+        4..8 => each(source, target, length, count),
         8..16 => each(source, target, length, count),
         16..32 => each(source, target, length, count),
         32..=64 => each(source, target, length, count),

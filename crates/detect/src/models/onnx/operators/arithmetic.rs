@@ -127,7 +127,7 @@ pub(super) fn combine(writer: &mut Writer, name: &str, a: &Tensor, b: &Tensor) -
     match (name, b.uniform()) {
         ("Add" | "Sub", Some(0.0)) | ("Mul" | "Div" | "Pow", Some(1.0)) => writer.broadcast(a, &dims),
         ("Add" | "Sum" | "Mul" | "Max" | "Min" | "Equal", _) if !leads(a, b) => combine(writer, name, b, a),
-        ("Add" | "Sum", _) => pair(writer, [a, b], &dims, Graph::add),
+        ("Add" | "Sum", _) => pair(writer, [a, b], &dims, Graph::add_branches),
         ("Mul", _) => pair(writer, [a, b], &dims, Graph::mul),
         ("Where", _) => pair(writer, [a, b], &dims, Graph::keep),
         ("Less", _) => pair(writer, [a, b], &dims, |graph, a, b| graph.compare(a, Ordering::Less, b)),

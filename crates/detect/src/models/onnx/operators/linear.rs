@@ -81,11 +81,21 @@ pub(super) fn layer_norm(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor
 
 /// Instance normalisation has a group for each channel.
 pub(super) fn group_norm(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
-    let (x, epsilon) = (node.input(0)?, node.float("epsilon", EPSILON));
-    let channels = x.dims[x.axis(1)?];
-    let groups = node.integer("num_groups", channels as i64).max(1) as usize;
+    let x = node.input(0)?;
+    let groups = node.integer("num_groups", x.dims[x.axis(1)?] as i64);
+    in_groups(writer, node, &x, groups.max(1) as usize)
+}
+
+/// Applies such a node to `x`, with its channels in this many `groups`.
+pub(in crate::models::onnx) fn in_groups(
+    writer: &mut Writer,
+    node: &mut Node,
+    x: &Tensor,
+    groups: usize,
+) -> Outcome<Tensor> {
+    let (channels, epsilon) = (x.dims[x.axis(1)?], node.float("epsilon", EPSILON));
     ensure!(channels % groups == 0, "{channels} channels do not make {groups} groups");
-    let grouped = writer.reshape(&x, &[&[x.dims[0], groups, channels / groups], &x.dims[2..]].concat())?;
+    let grouped = writer.reshape(x, &[&[x.dims[0], groups, channels / groups], &x.dims[2..]].concat())?;
     // The order within a group does not matter, so it stays as it is in memory.
     let order = [vec![0, 1], grouped.order().into_iter().filter(|&axis| axis > 1).collect()].concat();
     let standard = writer.apply(&grouped, &order, |graph, value| {

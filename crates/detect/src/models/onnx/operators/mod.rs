@@ -13,6 +13,7 @@ mod selection;
 
 pub(super) use constants::stored;
 pub(super) use images::CHANNELS_LAST;
+pub(super) use linear::in_groups;
 pub(super) use sampling::weighted_samples;
 
 use super::Outcome;

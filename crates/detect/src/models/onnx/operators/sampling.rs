@@ -30,7 +30,8 @@ pub(in crate::models::onnx) fn weighted_samples(
         let samples = sample(writer, &image(&level)?, &places, &weights)?;
         sum = combine(writer, "Add", &samples, &sum)?;
     }
-    Ok(sum)
+    // The heads of a query are joined next.
+    writer.reordered(&sum, &[2, 0, 1])
 }
 
 /// From `[groups, channels, rows, columns]` and `[groups, queries, points, 2]`: `[groups, channels, queries]`.

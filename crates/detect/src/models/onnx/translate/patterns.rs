@@ -6,7 +6,7 @@ use rten_onnx::onnx::NodeProto;
 use super::{Tensors, Translator};
 use crate::models::onnx::Outcome;
 use crate::models::onnx::node::operator;
-use crate::models::onnx::operators::weighted_samples;
+use crate::models::onnx::operators::{in_groups, weighted_samples};
 use crate::models::onnx::tensor::Tensor;
 
 /// An export has three moves between its samples and their weights. More are not searched for.
@@ -19,6 +19,10 @@ impl<'a> Translator<'a> {
         if let Some(name) = self.gated(node) {
             let x = self.tensor(name)?;
             return self.writer.apply(&x, &x.order(), |graph, x| graph.activate(x, Activation::Silu)).map(Some);
+        }
+        if let Some((norm, name, groups)) = self.group_norm(node, &plain.dims) {
+            let (mut norm, x) = (self.read(norm, &Tensors::new())?, self.tensor(name)?);
+            return in_groups(&mut self.writer, &mut norm, &x, groups).map(Some);
         }
         let Some((levels, weights)) = self.deformable(node) else { return Ok(None) };
         let levels = levels.into_iter().map(|level| self.read(level, &Tensors::new())).collect::<Outcome<_>>()?;
@@ -35,10 +39,20 @@ impl<'a> Translator<'a> {
         factors(node).find(|(gate, x)| is_sigmoid_of(gate, x)).map(|(_, x)| x)
     }
 
+    /// PyTorch exports a group norm as an instance norm between two reshapes, each of which would transpose an image.
+    /// For the second reshape, to `dims`: that norm, what the first one read, and the number of groups.
+    fn group_norm(&self, node: &'a NodeProto, dims: &[usize]) -> Option<(&'a NodeProto, &'a str, usize)> {
+        let norm = self.source(node, "Reshape")?;
+        let first = self.source(norm, "InstanceNormalization").filter(|first| operator(first) == "Reshape")?;
+        let (x, &[batch, groups, _]) = (first.input.first()?, self.dims(norm.input.first()?)?) else { return None };
+        let fits = matches!(*dims, [same, channels, ..] if same == batch && channels.is_multiple_of(groups));
+        (fits && self.dims(x)? == dims).then_some((norm, x, groups))
+    }
+
     /// The GridSamples and the weights of a node that sums `[heads, channels, queries, points]` over its points,
     /// as deformable attention does. Writing out that product would take longer than the rest of the layer.
     fn deformable(&mut self, node: &'a NodeProto) -> Option<(Vec<&'a NodeProto>, &'a str)> {
-        let product = *self.producers.get(node.input.first().filter(|_| operator(node) == "ReduceSum")?.as_str())?;
+        let product = self.source(node, "ReduceSum")?;
         let axes = self.read(node, &Tensors::new()).ok()?.list("axes", 1).ok()??;
         factors(product).filter(|_| axes == [-1] || axes == [3]).find_map(|(samples, weights)| {
             let &[heads, channels, queries, points] = self.dims(samples)? else { return None };
@@ -62,6 +76,11 @@ impl<'a> Translator<'a> {
             }
             _ => None,
         }
+    }
+
+    /// The node that computes the first input of `node`, if that is an operator of this `name`.
+    fn source(&self, node: &NodeProto, name: &str) -> Option<&'a NodeProto> {
+        self.producers.get(node.input.first().filter(|_| operator(node) == name)?.as_str()).copied()
     }
 
     fn dims(&self, name: &str) -> Option<&[usize]> {
