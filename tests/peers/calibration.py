@@ -35,8 +35,11 @@ def fit_layer(layer: nn.Conv2d | nn.Linear, x: Tensor, y: Tensor, mean: float, d
 
 
 @torch.no_grad()
-def calibrate(model: nn.Module, size: int, spreads: Spreads) -> None:
-    """Draws new weights, and fits each layer to what reaches it first from an image of this size."""
+def calibrate(model: nn.Module, size: int, spreads: Spreads, raised: str = r"bn\.bias$") -> None:
+    """Draws new weights, and fits each layer to what reaches it first from an image of this size.
+
+    The biases whose names match `raised` start well above zero.
+    """
     fitted: set[nn.Module] = set()
 
     def hook(name: str) -> Callable[..., Tensor | None]:
@@ -63,7 +66,7 @@ def calibrate(model: nn.Module, size: int, spreads: Spreads) -> None:
     for name, parameter in model.state_dict().items():
         if name.endswith(("bias", "pos_embed")):
             # Above the bend of its activation, a batch norm does not blow up what is unlike the collage.
-            parameter.normal_(0.8 if re.search(r"(bn|blocks.*normalization).bias$", name) else 0.1, 0.2)
+            parameter.normal_(0.8 if re.search(raised, name) else 0.1, 0.2)
     model(collage(size))
     for handle in hooks:
         handle.remove()

@@ -44,6 +44,7 @@ def session(path: Path, outputs: tuple[str, ...]) -> onnxruntime.InferenceSessio
 
 # Some layers ask for float32 by name, whose rounding would swallow the step.
 @mock.patch.object(torch, "float32", torch.float64)
+@mock.patch.object(Tensor, "float", Tensor.double)
 def checked_gradient(loss: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor:
     with torch.enable_grad(), mock.patch.object(Tensor, "detach", lambda tensor: tensor):
         tracked = pixels.clone().requires_grad_()
