@@ -187,6 +187,28 @@ fn ultralytics_results_are_matched_by_file_name_and_by_the_place_of_the_class() 
 }
 
 #[test]
+fn results_are_neither_renumbered_for_their_name_nor_blamed_for_impossible_labels() {
+    let folder = Folder::new();
+    let label = |bbox| json!({"image_id": 9, "category_id": 1, "bbox": bbox});
+    let labels = [bbox(0), bbox(1), bbox(2), bbox(3), bbox(3), json!([5, 5, 0, 9]), json!([200, 5, 9, 9])].map(label);
+    let categories = json!([{"id": 1, "name": "truck"}, {"id": 2, "name": "train"}, {"id": 3, "name": "boat"}]);
+    let images = json!([{"id": 9, "file_name": "a.jpg", "width": 100, "height": 50}]);
+    folder.write("labels.json", json!({"images": images, "annotations": labels, "categories": categories}));
+    let found =
+        |place| json!({"image_id": 9, "category_id": 1 + usize::from(place > 0), "bbox": bbox(place), "score": 0.9});
+    folder.write("found.json", json!([0, 1, 2, 3].map(found)));
+    folder.run("evaluate --results found.json --data labels.json --class truck --out out", 0);
+    let scored = photos(&folder, "out/found");
+    assert!(scored.summary.measures.found == 0.25 && scored.notes[0].ends_with("inside their image: 3"));
+
+    // As places among these classes, counted from 1, the trains would be trucks.
+    let categories = json!([{"id": 0, "name": "car"}, {"id": 1, "name": "truck"}, {"id": 2, "name": "train"}]);
+    folder.write("labels.json", json!({"images": images, "annotations": labels, "categories": categories}));
+    folder.write("predictions.json", folder.text("found.json"));
+    folder.refuses("evaluate --results predictions.json --data labels.json --class truck", 1, "contradict");
+}
+
+#[test]
 fn ultralytics_results_are_scored_on_the_yolo_split_that_they_cover() {
     let folder = Folder::new();
     for name in ["train/a", "val/b", "val/c"] {

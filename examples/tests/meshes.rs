@@ -5,6 +5,7 @@ mod common;
 use std::fs;
 
 use image::RgbImage;
+use serde_json::json;
 
 use crate::common::Folder;
 
@@ -80,6 +81,39 @@ fn a_floor_is_left_out_even_if_it_has_the_cars_material() {
 }
 
 #[test]
+fn a_shadow_sheet_and_a_podium_are_floors_too() {
+    for floor in [("tyre", [-2.6, -0.01, -1.5], [2.6, 0.0, 1.5]), ("stage", [-3.0, -0.5, -1.4], [3.0, 0.0, 1.4])] {
+        Folder::with_van(&[floor], Y_UP).shows("", &[UPRIGHT, "are a floor"]);
+    }
+}
+
+#[test]
+fn a_file_that_declares_the_wrong_axis_is_asked_about() {
+    let folder = Folder::with_van(&[], Y_UP);
+    for (axes, is_refused) in [([0, 2, 1], true), (Z_UP, true), (Y_UP, false)] {
+        folder.write("van.obj", obj(&van(), axes));
+        let mesh = camouflage_render::read_obj(&folder.path("van.obj")).unwrap();
+        let corners = mesh.faces.iter().flat_map(|face| face.pick(&mesh.vertices));
+        let bytes = Vec::from_iter(corners.flat_map(|it| <[f32; 3]>::from(it.position)).flat_map(f32::to_le_bytes));
+        let accessor = json!({"bufferView": 0, "componentType": 5126, "count": bytes.len() / 12, "type": "VEC3"});
+        let gltf = json!({
+            "asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [{"mesh": 0}],
+            "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}], "accessors": [accessor],
+            "bufferViews": [{"buffer": 0, "byteLength": bytes.len()}],
+            "buffers": [{"uri": "van.bin", "byteLength": bytes.len()}],
+        });
+        fs::write(folder.path("van.bin"), bytes).unwrap();
+        folder.write("van.gltf", gltf);
+        let call = format!("vehicle --mesh van.gltf {SCORE} --views 0 --texture-size 64");
+        if is_refused {
+            folder.refuses(&call, 1, "would then lie on its side or its end");
+        } else {
+            folder.run(&call, 0);
+        }
+    }
+}
+
+#[test]
 fn props_stop_the_run_until_they_are_dropped() {
     let cone = ("cone", [3.5, 0.0, 0.0], [3.9, 0.6, 0.4]);
     let gantry = ("gantry", [-2.0, 2.6, -0.2], [7.0, 2.8, 0.2]);
@@ -139,6 +173,13 @@ fn a_file_outside_the_model_is_read_only_if_its_folder_is_allowed() {
     folder.write("any.toml", "training.min_iou = 0.0");
     folder.run(&format!("vehicle --config any.toml --mesh car/van.obj --assets private {SCORE} --views 2 --texture-size 32 --out run"), 0);
     assert!(folder.results("run").notes.iter().any(|note| note.contains("`scene.assets`")));
+
+    folder.run("evaluate run --out again", 0);
+    // A run from someone else cannot allow a folder for files that they never had.
+    folder.refuses("vehicle --config run/config.toml", 1, "outside its own folder");
+    fs::rename(folder.path("run/inputs.json"), folder.path("inputs.json")).unwrap();
+    folder.refuses("evaluate run", 1, "outside its own folder");
+    fs::rename(folder.path("inputs.json"), folder.path("run/inputs.json")).unwrap();
 
     // As in a run from before the setting.
     let config = folder.text("run/config.toml");

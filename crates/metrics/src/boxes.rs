@@ -18,6 +18,11 @@ pub struct PixelBox {
 }
 
 impl PixelBox {
+    /// The bits of its edges, by which a set can hold it.
+    pub fn to_bits(self) -> [u32; 4] {
+        [self.left, self.top, self.right, self.bottom].map(f32::to_bits)
+    }
+
     /// The box with COCO's `[x, y, width, height]`.
     pub fn from_coco([x, y, width, height]: [f32; 4]) -> Self {
         Self { left: x, top: y, right: x + width, bottom: y + height }

@@ -117,7 +117,8 @@ impl FromStr for Palette {
             return Ok(Self::built_in(index));
         }
         let is_decimal = |word: &str| word.len() <= 3 && word.bytes().all(|digit| digit.is_ascii_digit());
-        if words(text).next().is_none() || !words(text).all(is_decimal) {
+        // Three such words could be one decimal colour.
+        if words(text).filter(|word| is_decimal(word)).count() < 3 {
             return Self::from_hex(words(text));
         }
         // Where two kinds of separator are used, the stronger one parts the colours.
@@ -128,12 +129,11 @@ impl FromStr for Palette {
         };
         match [';', '\n', ','].into_iter().find_map(grouped) {
             Some(groups) => Self::new(groups.iter().map(|group| parse_triple(group)).collect::<Result<_>>()?),
-            None if words(text).all(|word| word.parse::<u8>().is_ok()) => Err(Error::Palette(
+            None => Err(Error::Palette(
                 "these numbers could be decimal or hex: put a semicolon between decimal colours, as in \
                  120,124,115;185,173,124, or a # before hex ones"
                     .into(),
             )),
-            None => Self::from_hex(words(text)),
         }
     }
 }

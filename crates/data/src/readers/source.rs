@@ -20,7 +20,8 @@ pub struct Source {
 impl Source {
     pub(crate) const BACKGROUNDS: &str = "scene.backgrounds";
     pub(crate) const DATA: &str = "scene.data";
-    pub(crate) const MESH: &str = "scene.mesh";
+    /// The setting of a mesh and of the files that it names.
+    pub const MESH: &str = "scene.mesh";
     pub(crate) const PAINT_FACES: &str = "scene.paint_faces";
     pub(crate) const PAINT_MASK: &str = "scene.paint_mask";
 

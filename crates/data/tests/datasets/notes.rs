@@ -20,6 +20,40 @@ fn coco(root: &Path, annotations: Value) {
 }
 
 #[test]
+fn a_box_that_no_detector_could_be_credited_with_is_no_target() {
+    let folder = tempdir().unwrap();
+    let label = |bbox: Value, ignore: u8| json!({"image_id": 1, "category_id": 1, "bbox": bbox, "ignore": ignore});
+    let usual = || label(json!([4, 4, 9, 9]), 0);
+    coco(folder.path(), json!([usual(), usual(), label(json!([20, 4, 9, 9]), 1)]));
+    let dataset = open(folder.path());
+    let photo = dataset.entry_photo(0, 40).unwrap();
+    assert_eq!([photo.objects.len(), photo.crowds.len()], [1, 1]);
+    assert!(dataset.notes().contains(&"repeated boxes, left out: 1".into()));
+    coco(folder.path(), json!([usual(), label(json!([0.1, 0.1, 0.5, 0.5]), 0)]));
+    assert_refused(folder.path(), &options("person", &[]), &["a.png", "fractions"]);
+}
+
+#[test]
+fn labels_whose_photo_cannot_be_had_or_that_are_of_another_kind_stop_the_call() {
+    let folder = tempdir().unwrap();
+    let (root, person) = (folder.path(), options("person", &[]));
+    photo(root, "clean/a.png", 0);
+    ["clean/a.txt", "painted/b.txt"].into_iter().for_each(|name| write(root, name, ROW));
+    assert!(open(root).notes().contains(&"text files without a photo: 1".into()));
+    write(root, "painted/b.mpo", HEIC);
+    assert_refused(root, &person, &["b.mpo", "its format is not read"]);
+    std::fs::remove_file(root.join("painted/b.mpo")).unwrap();
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("gone.png", root.join("painted/b.png")).unwrap();
+        assert_refused(root, &person, &["b.png", "leads nowhere"]);
+    }
+    photo(root, "painted/c.png", 0);
+    write(root, "painted/c.xml", "<annotation><object/></annotation>");
+    assert_refused(root, &person, &["c.xml", "keep one kind"]);
+}
+
+#[test]
 fn every_format_is_read_and_a_labelled_photo_in_another_is_named() {
     let folder = tempdir().unwrap();
     let root = folder.path();

@@ -19,6 +19,8 @@ impl Tree {
         let beside = roots.first().and_then(|own| own.parent()?.read_dir().ok()).into_iter().flatten().flatten();
         let is_usual = |name: &str| NEIGHBOURS.iter().any(|usual| usual.eq_ignore_ascii_case(name));
         roots.extend(beside.filter(|it| it.file_name().to_str().is_some_and(is_usual)).map(|it| it.path()));
+        // In Hugging Face's cache, every file of a model is a link into one folder.
+        roots.extend(mesh.canonicalize().ok().and_then(|real| real.parent().map(Path::to_owned)));
         if let Some(folder) = allowed {
             let root = folder.canonicalize().ok().filter(|root| root.is_dir());
             roots.push(root.ok_or_else(|| Error::read(folder, "`scene.assets` must be a folder that exists"))?);

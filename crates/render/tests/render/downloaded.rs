@@ -67,6 +67,26 @@ fn twins_that_share_corners_each_get_their_own_normal() {
 }
 
 #[test]
+fn what_an_mtl_file_makes_clear_in_another_way_is_left_out_or_noted() {
+    let faces = format!("{PAINTED}usemtl box\nf 1/1 2/2 3/3\n");
+    for (statement, left) in
+        [("Tr 1", 2), ("d 0.02", 2), ("map_Kd clear.png", 2), ("Tr 0.5", 3), ("map_Kd half.png", 3)]
+    {
+        let folder = Folder::new(&faces, &format!("newmtl paint\nnewmtl box\n{statement}\n"));
+        for (name, level) in [("clear", 0), ("half", 255)] {
+            let texture = RgbaImage::from_fn(2, 1, |x, _| [0, 0, 0, level * x as u8].into());
+            texture.save(folder.path(&format!("inbox/car/{name}.png"))).unwrap();
+        }
+        let file = folder.read().unwrap();
+        assert_eq!(file.mesh.present_faces().count(), left, "{statement}");
+        assert_eq!(file.notes.is_empty(), statement == "Tr 0.5", "{statement}");
+    }
+    // Where every material has a `Tr` above 0, it may be the opacity.
+    let reversed = Folder::new(&faces, "newmtl paint\nTr 1\nnewmtl box\nTr 0.3\n");
+    assert_eq!(reversed.read().unwrap().mesh.present_faces().count(), 3);
+}
+
+#[test]
 fn an_opacity_map_cuts_holes_and_a_face_list_follows_the_pieces() {
     let is_hole = |x: u32, y: u32| (x as f32 - 63.5).hypot(y as f32 - 63.5) < 40.0;
     let level = |x, y| if is_hole(x, y) { 0 } else { 255 };

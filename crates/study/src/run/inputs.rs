@@ -206,6 +206,11 @@ impl Inputs {
         Ok(Self(files))
     }
 
+    /// Whether [`Self::check_same`] compares the files of a mesh.
+    pub(super) fn has_mesh(&self) -> bool {
+        self.0.iter().any(|file| file.setting == Source::MESH && file.split.is_none())
+    }
+
     fn of_scene(&self) -> impl Iterator<Item = &File> {
         self.0.iter().filter(|file| ![PAINT, RESULTS].contains(&file.setting.as_str()))
     }

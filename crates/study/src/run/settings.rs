@@ -57,14 +57,15 @@ impl Settings {
     pub fn read(kind: Kind, path: &Path) -> Result<Self> {
         let stored = Self::file_of(kind, path)?;
         // What a run took from its method follows any new one again.
-        Self::of_file(&stored, anchored, stored.version.is_none())
+        let settings = Self::of_file(&stored, anchored, stored.version.is_none())?;
+        Ok(if stored.version.is_some() { settings.granting(&Inputs::default()) } else { settings })
     }
 
     /// Those with which the run in this folder goes on.
     pub fn resume(kind: Kind, folder: &Path) -> Result<Self> {
         let stored = Self::file_of(kind, &folder.join(RunFolder::CONFIG))?;
         // A run that has not started may yet take any length, and the schedule that follows from it.
-        Self::of_file(&stored, found_again, stored.config.training.views > 0)
+        Ok(Self::of_file(&stored, found_again, stored.config.training.views > 0)?.granting(&Inputs::read(folder)?))
     }
 
     /// Those that give the figures of a finished run again, or of an earlier evaluation.
@@ -74,8 +75,9 @@ impl Settings {
             return Err(Error::config(&path, "there is no such file; give the folder of a run, which holds it"));
         }
         let stored = Stored::read(&path, Kind::Vehicle)?;
-        let mut settings = Self::of_file(&stored, found_again, true)?;
-        settings.recorded = Inputs::read(folder)?.with_paints(stored.sha256.clone());
+        let recorded = Inputs::read(folder)?.with_paints(stored.sha256.clone());
+        let mut settings = Self::of_file(&stored, found_again, true)?.granting(&recorded);
+        settings.recorded = recorded;
         if settings.paint.is_some() {
             return Ok(settings);
         }
@@ -106,6 +108,15 @@ impl Settings {
         Ok(Self { trained, paint: Some(PaintFiles::in_folder(&anchored(folder, "".as_ref()))), ..settings })
     }
 
+    /// A run may be someone else's. It keeps its `scene.assets` only if the mesh's files must match `recorded` hashes,
+    /// since whoever wrote those had the files already.
+    fn granting(mut self, recorded: &Inputs) -> Self {
+        if !recorded.has_mesh() {
+            self.given.remove("scene.assets");
+        }
+        self
+    }
+
     /// Whether it paints an object or people.
     pub fn kind(&self) -> Kind {
         self.kind
@@ -124,6 +135,7 @@ impl Settings {
             let outdated: &[&str] = match key.as_str() {
                 "detector.size" => &["camera"],
                 "training.views" => &["training.epochs"],
+                "scene.mesh" if self.paint.is_some() => &["scene.assets"],
                 "detector.name" => &["detector.sha256", "detector.companions_sha256", "detector.also"],
                 "detector.class" if self.paint.is_some() && self.given.get(key) != Some(value) => &["detector.kin"],
                 // What a run took from its own data set does not carry over to another.

@@ -45,6 +45,8 @@ fn bad_lists_name_the_cause() {
         ("120,124,115,185,173,124", "decimal or hex"),
         ("120 124 315; 185 173 124", "120 124 315 is not three numbers"),
         ("120 124 115; 185 173", "185 173 is not three numbers"),
+        ("120 124 115 185 173 324", "decimal or hex"),
+        ("120 124 115; b9ad7c", "b9ad7c is not three numbers"),
         ("fff", "not 1"),
         ("", "not 0"),
         (&"fff,".repeat(65), "not 65"),

@@ -55,6 +55,9 @@ pub struct Annotation {
     area: f64,
     #[serde(default)]
     iscrowd: Value,
+    /// CityPersons and CrowdHuman mark so what their benchmarks do not score.
+    #[serde(default, skip_serializing)]
+    ignore: Value,
 }
 
 /// What names an image or a category.
@@ -121,16 +124,25 @@ impl Annotation {
     /// The label of a `target`. Count the `id` from 1: pycocotools takes a match with annotation 0 for no match.
     pub fn new(id: usize, image_id: Id, category_id: Id, target: &Target) -> Self {
         let bbox @ Bbox([.., width, height]) = Bbox::of(target.bounds);
-        Self { id, image_id, category_id, bbox, area: width * height, iscrowd: u8::from(target.crowd).into() }
+        Self {
+            id,
+            image_id,
+            category_id,
+            bbox,
+            area: width * height,
+            iscrowd: u8::from(target.crowd).into(),
+            ignore: Value::Null,
+        }
     }
 
     /// It as a target of this `class`. An error names the `file` that it is from.
     pub fn target(&self, class: usize, file: &Path) -> Result<Target> {
-        let crowd = match self.iscrowd.to_string().trim_matches('"').to_lowercase().as_str() {
-            "1" | "1.0" | "true" => true,
-            "0" | "0.0" | "false" | "null" | "" => false,
-            other => return Err(Error::file(file, format!("`iscrowd` must be 0 or 1, not {other:.40}"))),
+        let flag = |key, value: &Value| match value.to_string().trim_matches('"').to_lowercase().as_str() {
+            "1" | "1.0" | "true" => Ok(true),
+            "0" | "0.0" | "false" | "null" | "" => Ok(false),
+            other => Err(Error::file(file, format!("`{key}` must be 0 or 1, not {other:.40}"))),
         };
+        let crowd = flag("iscrowd", &self.iscrowd)? || flag("ignore", &self.ignore)?;
         Ok(Target { class, bounds: self.bbox.bounds(&self.image_id, file)?, crowd })
     }
 }

@@ -1,5 +1,6 @@
 //! One photo on disk with its labels, and how the two are lined up.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use camouflage_metrics::{PixelBox, Target};
@@ -57,8 +58,11 @@ impl Entry {
     /// A photo whose `objects` and `crowds` are in the pixels of a `frame`, by default its own upright size.
     pub(super) fn with_boxes(root: &Path, file: &Path, frame: Option<Size>, boxes: [&[PixelBox]; 2]) -> Result<Self> {
         let header = ImageHeader::read(file)?;
-        if are_fractions(boxes.concat()) {
-            return Err(Error::file(file, format!("its labels lie within two pixels of its corner. {FRACTIONS_CURE}")));
+        if boxes.concat().into_iter().any(|bounds| are_fractions([bounds])) {
+            return Err(Error::file(
+                file,
+                format!("some of its labels lie within two pixels of its corner. {FRACTIONS_CURE}"),
+            ));
         }
         let frame = frame.unwrap_or(header.size);
         let turn = turn_of_labels(file, header, frame)?;
@@ -91,6 +95,10 @@ impl Entry {
             // No detector can find such a box, so it would pass for a hidden object.
             let empty = objects.extract_if(.., |unit| unit.intersection(WHOLE).area() <= 0.0);
             remarks.extend(empty.map(|_| "boxes left out because they have no area inside their photo"));
+            let mut seen = HashSet::new();
+            remarks.extend(
+                objects.extract_if(.., |unit| !seen.insert(unit.to_bits())).map(|_| "repeated boxes, left out"),
+            );
             let spilling = objects.iter().filter(|unit| unit.intersection(WHOLE).area() < LEAST_INSIDE * unit.area());
             remarks.extend(spilling.map(|_| "boxes that reach far beyond their photo, and may be in another format"));
         }

@@ -1,11 +1,11 @@
 //! A data set's files, and finding them whatever their letter case.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crate::Result;
-use crate::readers::listing::{DEEPEST, distinct_photos, list_files};
+use crate::readers::listing::{DEEPEST, distinct_photos, is_photo, list_files};
+use crate::{Error, Result};
 
 /// A photo, and the file that labels it.
 pub(super) type Pair<'a> = (&'a Path, &'a Path);
@@ -53,11 +53,38 @@ impl<'a> Folder<'a> {
     }
 
     /// How many files with this `extension` lie among the label files of `pairs`, and have no photo.
-    pub fn unpaired(&self, pairs: &[Pair], extension: &str) -> usize {
+    pub fn unpaired(&self, pairs: &[Pair], extension: &str) -> Result<usize> {
         let used = HashSet::<_>::from_iter(pairs.iter().map(|&(_, labels)| labels));
         let folders = HashSet::<_>::from_iter(used.iter().map(|file| file.parent()));
         let is_unpaired = |file: &&Path| folders.contains(&file.parent()) && !used.contains(file);
-        self.with_extension(&[extension]).into_iter().filter(is_unpaired).count()
+        self.count_orphans(self.with_extension(&[extension]).into_iter().filter(is_unpaired))
+    }
+
+    /// Counts label files without a photo, and refuses one whose photo is a broken link or in an unknown format.
+    pub fn count_orphans<'p>(&self, orphans: impl Iterator<Item = &'p Path>) -> Result<usize> {
+        const NO_PHOTOS: [&str; 7] = ["txt", "xml", "json", "csv", "cache", "npy", "bak"];
+        let places = |labels: &Path| {
+            let mirrors = ["images", "JPEGImages", "image_2"]
+                .map(|to| self.swap_folder(labels, &["labels", "Annotations", "label_2"], to));
+            mirrors.into_iter().flatten().chain([labels.into()]).map(|place| place.with_extension(""))
+        };
+        let orphans = Vec::from_iter(orphans);
+        let stems = BTreeSet::from_iter(orphans.iter().flat_map(|labels| places(labels)));
+        let folders = BTreeSet::from_iter(stems.iter().filter_map(|stem| stem.parent()));
+        let near = folders.into_iter().flat_map(Path::read_dir).flatten().flatten().map(|entry| entry.path());
+        let is_lost = |file: &PathBuf| {
+            let is_other = is_one_of(file.extension(), &NO_PHOTOS) || file.is_dir() || is_photo(file) && file.exists();
+            !is_other && stems.contains(&file.with_extension(""))
+        };
+        match near.filter(is_lost).min() {
+            Some(link) if !link.exists() => {
+                Err(Error::file(&link, "it has labels, but is a link that leads nowhere; mend or remove it"))
+            }
+            Some(file) => {
+                Err(Error::file(&file, "it has labels, but its format is not read; convert it to JPEG or PNG"))
+            }
+            None => Ok(orphans.len()),
+        }
     }
 
     /// The files with one of these extensions, the least deep first.

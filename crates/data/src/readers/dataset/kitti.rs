@@ -29,7 +29,7 @@ pub(super) fn read(folder: &Folder, options: &DatasetOptions) -> Result<Option<C
         let boxes = rows(&read_text(file)?).map(named).collect::<Result<_>>()?;
         Ok(Sheet { photo, label_file: Some(file), frame: None, boxes })
     })?;
-    let orphans = folder.unpaired(&pairs, "txt");
+    let orphans = folder.unpaired(&pairs, "txt")?;
     Ok(Some(named::contents(Layout::Kitti, folder, &sheets, options)?.noting(orphans, "text files without a photo")))
 }
 

@@ -9,8 +9,8 @@ use camouflage_render::Size;
 use super::folder::Folder;
 use super::options::same_name;
 use super::{Contents, DatasetOptions, Entry, Layout, splits};
-use crate::Result;
 use crate::readers::listing::read_each;
+use crate::{Result, Split};
 
 /// KITTI's regions, in which objects of any class were left unlabelled.
 const DONT_CARE: &str = "DontCare";
@@ -53,7 +53,7 @@ pub(super) fn contents(
     options: &DatasetOptions,
 ) -> Result<Contents> {
     let labels = BTreeSet::from_iter(sheets.iter().flat_map(|sheet| &sheet.boxes).map(|it| it.name.as_str()));
-    options.check_among(&Vec::from_iter(labels), &folder.root.display())?;
+    options.check_among(&Vec::from_iter(labels.iter().copied()), &folder.root.display())?;
 
     let near = NEAR.iter().filter(|(classes, _)| layout != Layout::Voc && classes.iter().any(|it| options.wants(it)));
     let excused = Vec::from_iter(near.flat_map(|(_, near)| *near).chain([&DONT_CARE]));
@@ -69,5 +69,21 @@ pub(super) fn contents(
         Ok(Entry::with_boxes(folder.root, sheet.photo, sheet.frame, [&objects, &crowds])?.labelled_by(sheet.label_file))
     })?;
     let lists = splits::apply_image_sets(folder, &mut entries)?;
-    Ok(Contents::new(layout, entries).sharing(lists))
+    let is_idle = |&&(_, split): &&(&Path, Split)| entries.iter().all(|entry| entry.split != Some(split));
+    let idle = lists.iter().filter(is_idle).count();
+    let mut contents = Contents::new(layout, entries)
+        .sharing(lists.into_iter().map(|(list, _)| list))
+        .noting(idle, "lists in `ImageSets` that give their split no labelled photo");
+    // These labels are typed by hand, and no list of classes catches a slip.
+    let is_alike =
+        |label: &str| options.names().iter().any(|name| label.to_lowercase().starts_with(&name.to_lowercase()));
+    for label in labels
+        .into_iter()
+        .filter(|it| !options.wants(it) && is_alike(it) && !excused.iter().any(|other| same_name(it, other)))
+    {
+        let count = sheets.iter().flat_map(|sheet| &sheet.boxes).filter(|it| it.name == label).count();
+        contents = contents
+            .noting(count, &format!("boxes labelled `{label}`, which count only if `detector.labels` names them"));
+    }
+    Ok(contents)
 }

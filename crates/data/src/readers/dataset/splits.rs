@@ -20,8 +20,8 @@ pub(super) fn named_by(path: &Path) -> Option<Split> {
 }
 
 /// Takes the splits from the lists of names that VOC keeps in `ImageSets/Main`, and KITTI's users in `ImageSets`.
-/// Returns the lists.
-pub(super) fn apply_image_sets<'a>(folder: &'a Folder, entries: &mut [Entry]) -> Result<Vec<&'a Path>> {
+/// Returns the lists, each with its split.
+pub(super) fn apply_image_sets<'a>(folder: &'a Folder, entries: &mut [Entry]) -> Result<Vec<(&'a Path, Split)>> {
     // The first list that has a name decides, so no test photo is trained on.
     let order =
         [("train", Split::Train), ("val", Split::Validation), ("trainval", Split::Train), ("test", Split::Test)];
@@ -35,7 +35,7 @@ pub(super) fn apply_image_sets<'a>(folder: &'a Folder, entries: &mut [Entry]) ->
             for (_, row) in rows(&read_text(list)?) {
                 listed.entry((set, row.to_owned())).or_insert(split);
             }
-            lists.push(list);
+            lists.push((list, split));
         }
     }
     let split_of = |entry: &Entry| {
@@ -43,7 +43,7 @@ pub(super) fn apply_image_sets<'a>(folder: &'a Folder, entries: &mut [Entry]) ->
         entry.path.ancestors().find_map(|set| listed.get(&(set, stem.to_string())).copied())
     };
     let splits = Vec::from_iter(entries.iter().map(split_of));
-    if let Some(list) = lists.first().filter(|_| splits.iter().all(Option::is_none)) {
+    if let Some((list, _)) = lists.first().filter(|_| splits.iter().all(Option::is_none)) {
         return Err(Error::file(
             list,
             "it names none of the labelled photos; list them one a line, without an extension",

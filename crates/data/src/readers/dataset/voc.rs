@@ -5,7 +5,7 @@ use std::path::Path;
 use camouflage_render::Size;
 use serde::Deserialize;
 
-use super::folder::Folder;
+use super::folder::{Folder, Pair};
 use super::named::{self, NamedBox, Sheet, corners};
 use super::text::read_text;
 use super::{Contents, DatasetOptions, Layout};
@@ -45,14 +45,18 @@ struct Edges {
     ymax: String,
 }
 
+pub(super) fn pairs<'a>(folder: &'a Folder) -> Vec<Pair<'a>> {
+    folder.pairs(&PHOTO_FOLDERS, &LABEL_FOLDERS, "xml")
+}
+
 /// Reads the folder, if it has this layout.
 pub(super) fn read(folder: &Folder, options: &DatasetOptions) -> Result<Option<Contents>> {
-    let pairs = folder.pairs(&PHOTO_FOLDERS, &LABEL_FOLDERS, "xml");
+    let pairs = pairs(folder);
     if pairs.is_empty() {
         return Ok(None);
     }
     let sheets = read_each(&pairs, |&(photo, file)| read_sheet(photo, file))?;
-    let orphans = folder.unpaired(&pairs, "xml");
+    let orphans = folder.unpaired(&pairs, "xml")?;
     Ok(Some(named::contents(Layout::Voc, folder, &sheets, options)?.noting(orphans, "XML files without a photo")))
 }
 

@@ -8,7 +8,7 @@ use camouflage_metrics::{PixelBox, Target};
 use super::folder::{Folder, is_one_of};
 use super::text::{read_text, rows};
 use super::yolo_names::{Names, NamesByFolder};
-use super::{Contents, DatasetOptions, Entry, Layout, splits};
+use super::{Contents, DatasetOptions, Entry, Layout, splits, voc};
 use crate::readers::listing::{is_image, is_photo, read_each};
 use crate::{Error, Result};
 
@@ -27,6 +27,14 @@ pub(super) fn read(folder: &Folder, named: &Path, options: &DatasetOptions) -> R
     let used: HashSet<_> = photos.iter().filter_map(|&(_, labels)| labels).collect();
     if used.is_empty() {
         return Ok(None);
+    }
+    // LabelImg saves in either format. A conversion to YOLO may leave out the photos without objects.
+    let has_objects = |xml: &Path| read_text(xml).is_ok_and(|text| text.contains("<object"));
+    if let Some((_, xml)) =
+        voc::pairs(folder).into_iter().find(|&(photo, xml)| labels_of(photo).is_none() && has_objects(xml))
+    {
+        let problem = "its photo has these Pascal VOC labels, and others have YOLO's text files; keep one kind for all";
+        return Err(Error::file(xml, problem));
     }
     let unread = photos.extract_if(.., |(photo, labels)| labels.is_none() && !is_image(photo)).count();
     // Where photos are kept in `images`, a picture elsewhere is a plot or a preview.
@@ -60,7 +68,7 @@ pub(super) fn read(folder: &Folder, named: &Path, options: &DatasetOptions) -> R
             && !split_lists.contains(file)
             && (label_folders.contains(&file.parent()) || has_rows(file))
     };
-    let orphans = folder.with_extension(&["txt"]).into_iter().filter(is_orphan).count();
+    let orphans = folder.count_orphans(folder.with_extension(&["txt"]).into_iter().filter(is_orphan))?;
     let mut contents = Contents::new(Layout::Yolo, entries)
         .sharing(names.files_for(used.iter().copied()))
         .sharing(split_lists)

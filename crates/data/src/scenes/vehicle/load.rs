@@ -54,7 +54,8 @@ impl VehicleOptions {
         let inferred = |(up, evidence)| (up, format!("inferred from {evidence}; `scene.up` overrides it"));
         let found = match self.up {
             Some(up) => Some((up, "as given".into())),
-            None if file.metres_y_up => Some((Axis::Y, "as the file says; `scene.up` overrides it".into())),
+            None if file.metres_y_up => (self.legacy_mesh || !upright::contradicts(&file.mesh, Axis::Y))
+                .then(|| (Axis::Y, "as the file says; `scene.up` overrides it".into())),
             None if self.legacy_mesh => Some(inferred((shortest, "the shortest side"))),
             None => upright::infer(&file.mesh).map(inferred),
         };
@@ -74,7 +75,6 @@ impl VehicleOptions {
             }
             None => self.new_car()?,
         };
-        // The setting may come from someone else's run.
         car.notes.extend(self.assets.as_ref().map(|_| "the mesh may also read the folder `scene.assets`".into()));
         car.notes.extend(self.check_paint_shows(&car.model)?);
         Ok(car)
@@ -94,14 +94,16 @@ impl VehicleOptions {
     fn new_car(&self) -> Result<Car> {
         let (file, is_upright) = self.place()?;
         let faces = self.paint_faces.as_deref().map(|path| file.read_face_list(path)).transpose()?;
-        let MeshFile { mesh, mut notes, files, .. } = file;
+        let MeshFile { mesh, mut notes, files, metres_y_up, .. } = file;
         let is_checked = self.mesh.is_some() && !self.legacy_mesh;
         if let Some(problem) = is_checked.then(|| props::apart(&mesh)).flatten() {
             notes.push(self.allow_props(&mesh, problem)?);
         }
         if !is_upright {
-            let problem =
-                "its shape does not tell whether y or z is up, and a van is taller than wide; give `scene.up`";
+            let problem = match metres_y_up {
+                true => "its file says that y is up, but it would then lie on its side or its end; give `scene.up`",
+                false => "its shape does not tell whether y or z is up, and a van is taller than wide; give `scene.up`",
+            };
             return Err(unfit(&mesh, problem));
         }
         let mask = self.paint_mask.as_deref().map(read_mask).transpose()?;

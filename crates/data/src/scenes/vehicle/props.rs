@@ -6,9 +6,12 @@ use camouflage_render::{Mesh, Model, Point};
 
 use crate::Result;
 
-/// A floor is thinner than this share of its width, and than [`LOW`] of the height of all.
+/// A floor is thinner than this share of its width. A podium is thicker, and has materials of its own.
 const THIN: f32 = 0.05;
-const LOW: f32 = 0.2;
+/// They are lower than these shares of the height of all.
+const LOW: [f32; 2] = [0.2, 0.3];
+/// A podium covers this share of its bounding box, as a disc does and four wheels do not.
+const SOLID: f32 = 0.7;
 /// What makes the box this much larger sets the scale.
 const LARGER: f32 = 1.1;
 /// A gap of this share of a side parts two objects.
@@ -29,37 +32,43 @@ pub(super) fn drop_materials(mesh: &mut Mesh, names: &[String]) -> Result<Option
     Ok((count > 0).then(|| format!("{count} triangles of {dropped} are dropped, as asked")))
 }
 
-/// Removes a sheet under the car that is longer and wider than it, and says so. Any axis may be up.
+/// Removes a sheet under the car that reaches beyond it, and says so. Any axis may be up.
 pub(super) fn remove_floor(mesh: &mut Mesh) -> Result<Option<String>> {
-    let Some(floor) = (0..3).find_map(|up| floor(mesh, up)) else { return Ok(None) };
+    let Some(floor) = [false, true].into_iter().find_map(|is_podium| (0..3).find_map(|up| floor(mesh, up, is_podium)))
+    else {
+        return Ok(None);
+    };
     let names = materials_of(mesh, floor.iter().copied());
     let count = mesh.remove_faces(|_, face| floor.binary_search(&face).is_ok())?;
     Ok(Some(format!("{count} triangles of {names} are a floor that is larger than the car, and are left out")))
 }
 
-fn floor(mesh: &Mesh, up: usize) -> Option<Vec<usize>> {
+fn floor(mesh: &Mesh, up: usize, is_podium: bool) -> Option<Vec<usize>> {
     let ((low, high), level) = (mesh.bounds(), [(up + 1) % 3, (up + 2) % 3]);
     let (size, top) = (high - low, |face: usize| bounds(mesh, [face]).1[up]);
-    let thickness = (LOW * size[up]).min(THIN * size[level[0]].min(size[level[1]]));
+    let thickness = (LOW[usize::from(is_podium)] * size[up])
+        .min(if is_podium { 1.0 } else { THIN } * size[level[0]].min(size[level[1]]));
     let (sheet, rest): (Vec<_>, Vec<_>) = mesh.present_faces().partition(|&face| top(face) <= low[up] + thickness);
     let (from, to) = bounds(mesh, rest.iter().copied());
-    if rest.is_empty() || level.iter().any(|&axis| size[axis] <= LARGER * (to - from)[axis]) {
-        return None;
-    }
     // The tyres reach into the sheet too. The floor's own height shows where it sticks out.
     let sticks_out = |&face: &usize| {
         let (low, high) = bounds(mesh, [face]);
-        level.iter().any(|&axis| low[axis] < from[axis] || high[axis] > to[axis])
+        let beyond = |axis: usize| (from[axis] - low[axis]).max(high[axis] - to[axis]) / (to - from)[axis];
+        level.iter().any(|&axis| beyond(axis) > (LARGER - 1.0) / 2.0)
     };
     let outer = Vec::from_iter(sheet.iter().copied().filter(sticks_out));
     let height = outer.iter().copied().map(top).reduce(f32::max)? + 1e-3 * thickness;
     let materials = BTreeSet::from_iter(outer.iter().map(|&face| mesh.faces[face].material));
-    Some(
-        sheet
-            .into_iter()
-            .filter(|&face| top(face) <= height && materials.contains(&mesh.faces[face].material))
-            .collect(),
-    )
+    if is_podium && rest.iter().any(|&face| materials.contains(&mesh.faces[face].material)) {
+        return None;
+    }
+    let is_floor = |&face: &usize| top(face) <= height && materials.contains(&mesh.faces[face].material);
+    let floor = Vec::from_iter(sheet.into_iter().filter(is_floor));
+    let (near, far) = bounds(mesh, floor.iter().copied());
+    let [one, other] = level.map(|axis| (far - near)[axis] / (to - from)[axis]);
+    let cover: f32 = floor.iter().map(|&face| mesh.area_vector(&mesh.faces[face])[up].abs()).sum();
+    let is_solid = !is_podium || cover >= SOLID * (far - near)[level[0]] * (far - near)[level[1]];
+    (!rest.is_empty() && is_solid && one.max(other) > LARGER && one.min(other) * LARGER >= 1.0).then_some(floor)
 }
 
 /// Says which parts stand apart from the rest and enlarge its box.

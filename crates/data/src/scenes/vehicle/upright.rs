@@ -14,6 +14,14 @@ const UNLIKE: f32 = 0.04;
 const CLEARLY: f32 = 2.5;
 /// No vehicle is so narrow beside its height.
 const NARROWEST: f32 = 0.55;
+const SYMMETRY: &str = "the mirror symmetry of left and right";
+
+/// Whether the vehicle would clearly stand on its end or lie on its side with this axis `up`.
+pub(super) fn contradicts(mesh: &Mesh, up: Axis) -> bool {
+    let ((low, high), [_, second, longest]) = (mesh.bounds(), Axis::by_extent(mesh));
+    let is_on_end = longest == up && NARROWEST * (high - low)[up as usize] > (high - low)[second as usize];
+    is_on_end || longest != up && infer(mesh).is_some_and(|(axis, evidence)| axis != up && evidence == SYMMETRY)
+}
 
 /// The up axis and the evidence for it, if there is any. The longest side is the length.
 pub(super) fn infer(mesh: &Mesh) -> Option<(Axis, &'static str)> {
@@ -24,10 +32,7 @@ pub(super) fn infer(mesh: &Mesh) -> Option<(Axis, &'static str)> {
         (surface(mesh), |axis: Axis| (low + high.coords)[axis as usize].abs() < 0.05 * extent(axis));
     let unlike = Axis::ALL.map(|axis| asymmetry(&points, (low, high), axis as usize));
     let tests: [(&dyn Fn(Axis, Axis) -> bool, _); 4] = [
-        (
-            &|up, across| unlike[up as usize] > UNLIKE.max(CLEARLY * unlike[across as usize]),
-            "the mirror symmetry of left and right",
-        ),
+        (&|up, across| unlike[up as usize] > UNLIKE.max(CLEARLY * unlike[across as usize]), SYMMETRY),
         (&|up, across| extent(up) < NARROWEST * extent(across), "the shortest side"),
         (&|up, across| is_centred(across) && !is_centred(up), "the place of the file's origin"),
         (&|_, across| across == Axis::X, "the custom that x is level"),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gltf_json::material::AlphaMode;
 use gltf_json::texture::Info;
-use gltf_json::validation::Checked::Valid;
+use gltf_json::validation::Checked::{Invalid, Valid};
 use gltf_json::{Image, Index};
 use image::RgbImage;
 use nalgebra::{Matrix2x3, Vector2};
@@ -84,6 +84,11 @@ impl Materials {
         };
         let [red, green, blue, alpha] = factor.map(unit);
         let transmission = extensions.and_then(|all| all.transmission.as_ref()).map(|it| it.transmission_factor.0);
+        if entry.alpha_mode == Invalid {
+            assets
+                .remarks
+                .push(format!("`{name}` is drawn opaque, since its `alphaMode` is not OPAQUE, MASK or BLEND"));
+        }
         let (is_blended, is_masked) =
             (entry.alpha_mode == Valid(AlphaMode::Blend), entry.alpha_mode == Valid(AlphaMode::Mask));
         let opacity = if is_blended { alpha } else { 1.0 } * (1.0 - unit(transmission.unwrap_or_default()));

@@ -15,6 +15,8 @@ use crate::{Error, Result};
 
 /// The most names of undefined materials that a note lists.
 const LISTED_NAMES: usize = 8;
+/// A material that is not left out is drawn opaque, which would be far off for one of this opacity.
+const FAINT: f32 = 0.05;
 
 /// A material whose textures have not been read yet.
 struct Entry {
@@ -22,8 +24,10 @@ struct Entry {
     library: Rc<Path>,
     /// What follows `map_Kd`, and what follows `map_d`.
     maps: [String; 2],
-    /// `d`. Exporters disagree on which way round `Tr` is.
+    /// `d`.
     opacity: Option<f32>,
+    /// `Tr`, which some exporters write the wrong way round.
+    transparency: Option<f32>,
     /// Whether its `Kd` was linear.
     is_linear: bool,
 }
@@ -62,13 +66,28 @@ pub(super) fn materials(
     assets.remarks.extend(ignored(moved, "the scales and offsets of textures"));
     // Some exporters write the opacity the wrong way round, and no one means a whole mesh to be invisible.
     let is_any_opaque = names.iter().any(|&name| entries.get(name).is_none_or(|entry| entry.opacity != Some(0.0)));
+    let is_tr_usual = used.clone().any(|entry| entry.transparency.is_none_or(|share| share == 0.0));
 
     let finish = |(index, &name): (usize, &&str)| {
-        let Some(Entry { mut material, library, maps, opacity, .. }) = entries.remove(name) else {
+        let Some(Entry { mut material, library, maps, opacity, transparency, .. }) = entries.remove(name) else {
             return Ok(grey(name));
         };
-        if let Some(file) = texture_name(&maps[0]) {
-            material.texture = assets.texture(&library, file, name)?.map(|texture| texture.colours);
+        let mut opacity = opacity.or(transparency.filter(|_| is_tr_usual).map(|share| 1.0 - share));
+        if let Some(file) = texture_name(&maps[0])
+            && let Some(texture) = assets.texture(&library, file, name)?
+        {
+            // Games keep the gloss in a colour's alpha, so only a texture of which nothing shows is taken at its word.
+            let levels = texture.alpha.filter(|_| maps[1].is_empty() && !assets.legacy);
+            let clear =
+                levels.iter().flat_map(|it| it.iter()).filter(|&&level| f32::from(level) < 255.0 * CLEAR).count();
+            match levels {
+                Some(levels) if clear == levels.len() && names.len() > 1 => opacity = Some(0.0),
+                _ if clear > 0 => assets.remarks.push(format!(
+                    "the texture of `{name}` has clear texels, which are drawn since no `map_d` names it"
+                )),
+                _ => {}
+            }
+            material.texture = Some(texture.colours);
         }
         if let Some(file) = texture_name(&maps[1]).filter(|_| !assets.legacy) {
             let is_shared = texture_name(&maps[0]) == Some(file);
@@ -77,7 +96,9 @@ pub(super) fn materials(
                 texture.alpha.or_else(|| (!is_shared).then(|| grayscale(&*texture.colours).into()))
             });
             levels.map_or(Ok(()), |levels| assets.cut_below(index, &levels, CLEAR))?;
-        } else if let Some(opacity) = opacity.filter(|_| is_any_opaque).and_then(|it| Opacity::uniform(name, it)) {
+        } else if let Some(opacity) =
+            opacity.filter(|_| is_any_opaque).and_then(|it| Opacity::uniform(name, it - FAINT))
+        {
             assets.opacities.insert(index as u32, opacity);
         }
         Ok(material)
@@ -123,13 +144,21 @@ fn read_library(path: Rc<Path>, legacy: bool, entries: &mut HashMap<String, Entr
         match (keyword.to_lowercase().as_str(), read.last_mut()) {
             ("newmtl", _) => {
                 let (material, maps) = (grey(material_name(rest)), Default::default());
-                read.push(Entry { material, library: path.clone(), maps, opacity: None, is_linear });
+                read.push(Entry {
+                    material,
+                    library: path.clone(),
+                    maps,
+                    opacity: None,
+                    transparency: None,
+                    is_linear,
+                });
             }
             ("kd", Some(entry)) => {
                 entry.material.colour = colour()?.map(|it| if is_linear { to_srgb(it) } else { it }).into()
             }
             ("ks", Some(entry)) => entry.material.gloss = colour()?[1],
             ("d", Some(entry)) => entry.opacity = parse_colour(rest).map(|[opacity, ..]| opacity),
+            ("tr", Some(entry)) => entry.transparency = parse_colour(rest).map(|[share, ..]| share),
             ("map_kd", Some(entry)) => entry.maps[0] = rest.into(),
             ("map_d", Some(entry)) => entry.maps[1] = rest.into(),
             _ => {}

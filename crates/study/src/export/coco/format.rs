@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use camouflage_data::coco_json::{Annotation, Bbox, Category, Id, Instances};
-use camouflage_metrics::{Pose, Target};
+use camouflage_metrics::{PixelBox, Pose, Target};
 use camouflage_render::{Camera, encode_png, write_new};
 use image::RgbImage;
 use serde::{Deserialize, Serialize};
@@ -25,10 +25,11 @@ pub(super) struct Image {
     pub id: Id,
     #[serde(default)]
     pub file_name: String,
-    #[serde(skip_deserializing)]
-    width: u32,
-    #[serde(skip_deserializing)]
-    height: u32,
+    /// Some tools write a fraction or text.
+    #[serde(default)]
+    width: Value,
+    #[serde(default)]
+    height: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub camera_pose: Option<Pose>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
@@ -43,8 +44,14 @@ struct Matrices {
 }
 
 impl Image {
+    /// Its edges, which lie far out where it does not give its size.
+    pub fn frame(&self) -> PixelBox {
+        let side = |given: &Value| given.as_f64().filter(|&side| side > 0.0).map_or(f32::MAX, |side| side as f32);
+        PixelBox { left: 0.0, top: 0.0, right: side(&self.width), bottom: side(&self.height) }
+    }
+
     pub fn named(id: Id, file_name: String) -> Self {
-        Self { id, file_name, width: 0, height: 0, camera_pose: None, camera: None }
+        Self { id, file_name, width: Value::Null, height: Value::Null, camera_pose: None, camera: None }
     }
 }
 
@@ -95,7 +102,7 @@ impl Written {
         fs::create_dir_all(images.join(texture))
             .and_then(|()| File::create_new(&path)?.write_all(&png))
             .map_err(|error| Error::write(&path, error))?;
-        let (width, height) = picture.dimensions();
+        let (width, height) = (picture.width().into(), picture.height().into());
         let camera = camera.map(|it| Matrices { intrinsics: it.intrinsics(), extrinsics: it.extrinsics() });
         let image = Image { id: Id::of(id), file_name, width, height, camera_pose: view.pose, camera };
         Ok(Self { image, targets: view.targets.clone() })

@@ -84,9 +84,10 @@ impl ResultsFile {
             (&COCO_CATEGORIES, 0, "its classes by COCO's own ids"),
         ];
         let by_id = self.reading(None, |it| Some(set.categories[ids.of(&it.category_id)?].name.as_str()));
-        let is_ultralytics = images.how.is_some()
-            || self.found.iter().any(|it| it.file_name.is_some())
-            || self.path.to_string_lossy().ends_with("predictions.json");
+        let is_marked = images.how.is_some() || self.found.iter().any(|it| it.file_name.is_some());
+        let is_ultralytics = is_marked || self.path.to_string_lossy().ends_with("predictions.json");
+        // A texture that has objects taken for the next class looks like a shifted numbering, so a name proves nothing.
+        let may_renumber = is_marked || by_id.is_none();
         // Any other file is taken at its word, so a detector that names every object wrongly keeps its score.
         let tried = if is_ultralytics {
             lists.len()
@@ -116,7 +117,8 @@ impl ResultsFile {
         let of_class = |it: &Reading<&str>| Vec::from_iter(it.meanings.iter().map(|it| it.eq_ignore_ascii_case(class)));
         let first = readings.next().filter(|first| {
             let is_borne_out = || hits(&first.meanings).contains(&true);
-            first.how.is_none() || is_borne_out() && readings.all(|other| of_class(&other) == of_class(first))
+            first.how.is_none()
+                || may_renumber && is_borne_out() && readings.all(|other| of_class(&other) == of_class(first))
         });
         let owned = |Reading { how, meanings }: Reading<&str>| Reading {
             how,
@@ -126,7 +128,7 @@ impl ResultsFile {
             let others = BTreeSet::from_iter(self.found.iter().map(|it| &it.category_id).filter(|id| ids.of(id).is_none()));
             let (labels, known) = (set.path.display(), list(set.categories.iter().map(|it| format!("{} {}", it.id, it.name))));
             Error::input(&self.path, match others.is_empty() {
-                true => format!("its boxes contradict the category ids of {labels}. Renumber all as there: {known}"),
+                true => format!("its boxes contradict the category ids of {labels}. Renumber all as there ({known}), or if they are right, give the file another name"),
                 false => format!(
                     "it has category ids that are not in {labels}: {}. Remove them, or renumber all as there: {known}",
                     list(others.iter())

@@ -1,5 +1,6 @@
 //! The labels against which the results of a detector that ran elsewhere are scored.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use camouflage_data::DatasetOptions;
@@ -52,8 +53,11 @@ impl CocoSet {
             let class = place(&classes, &annotation.category_id, "categories")?;
             targets[place(&image_places, &annotation.image_id, "images")?].push(annotation.target(class, &path)?);
         }
-        if are_fractions(targets.iter().flatten().map(|target| target.bounds)) {
-            return Err(Error::input(&path, format!("its boxes are smaller than two pixels. {FRACTIONS_CURE}")));
+        if targets.iter().flatten().any(|target| are_fractions([target.bounds])) {
+            return Err(Error::input(
+                &path,
+                format!("some of its boxes lie within two pixels of the corner. {FRACTIONS_CURE}"),
+            ));
         }
         Ok((Self { path: path.clone(), info, images, targets, categories, notes: Vec::new() }, vec![path]))
     }
@@ -92,6 +96,11 @@ impl CocoSet {
 
     /// Each image with the detections that the rules keep, and on complete labels COCO's AP over all classes.
     pub fn photos(&mut self, detections: &[Vec<Detection>], rules: &Rules) -> (Vec<Photo>, Option<AllClasses>) {
+        let labelled = self.targets.iter().zip(detections);
+        let labelled: Vec<_> = labelled.map(|(targets, detections)| LabelledImage { targets, detections }).collect();
+        let all_classes = coco_ap(&labelled).filter(|_| rules.labelling == Labelling::Complete);
+        self.drop_unfindable(rules.class);
+
         let of_class = |image: usize| self.targets[image].iter().filter(|target| target.class == rules.class);
         let labels = Vec::from_iter((0..self.images.len()).flat_map(of_class));
         let (all, crowds) = (labels.len(), labels.iter().filter(|target| target.crowd).count());
@@ -103,17 +112,28 @@ impl CocoSet {
                 .then(|| format!("labelled images without any result, whose objects count as unseen: {silent}")),
         );
 
-        let labelled = self.targets.iter().zip(detections);
-        let labelled: Vec<_> = labelled.map(|(targets, detections)| LabelledImage { targets, detections }).collect();
-        let all_classes = coco_ap(&labelled).filter(|_| rules.labelling == Labelling::Complete);
-        let photo = |(image, labelled): (&Image, &LabelledImage)| {
+        let photo = |((image, targets), detections): ((&Image, &Vec<Target>), &Vec<Detection>)| {
             // A truck that is found where a truck is labelled is no false alarm.
-            let targets =
-                labelled.targets.iter().filter(|target| rules.is_class_or_kin(target.class)).copied().collect();
-            Photo::new(&image.file_name, targets, rules.kept(*labelled))
+            let related = targets.iter().filter(|target| rules.is_class_or_kin(target.class)).copied().collect();
+            Photo::new(&image.file_name, related, rules.kept(LabelledImage { targets, detections }))
         };
-        let photos = self.images.iter().zip(&labelled).map(photo).collect();
+        let photos = self.images.iter().zip(&self.targets).zip(detections).map(photo).collect();
         (photos, all_classes.map(|it| AllClasses { ap50: it.ap50, ap: it.ap }))
+    }
+
+    /// No detector can find a box without an area in its image, or one box twice. Each would pass for a hidden object.
+    fn drop_unfindable(&mut self, class: usize) {
+        let mut dropped = 0;
+        for (image, targets) in self.images.iter().zip(&mut self.targets) {
+            let mut seen = HashSet::new();
+            let is_lost = |it: &mut Target| {
+                let is_empty = it.bounds.intersection(image.frame()).area() <= 0.0;
+                it.class == class && !it.crowd && (is_empty || !seen.insert(it.bounds.to_bits()))
+            };
+            dropped += targets.extract_if(.., is_lost).count();
+        }
+        let what = "boxes left out because they are repeated, or have no area inside their image";
+        self.notes.extend((dropped > 0).then(|| format!("{what}: {dropped}")));
     }
 }
 
