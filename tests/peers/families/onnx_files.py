@@ -63,7 +63,7 @@ def torchvision(build: Callable[..., Any], spreads: Spreads, folder: Path, size:
     is_ssd = "ssd" in build.__name__
     sizes = {} if is_ssd else {"min_size": size, "max_size": size}
     model = build(weights_backbone=None, num_classes=len(CLASSES) + is_ssd, **sizes)
-    calibrate(predictions := AllPredictions(model), size, spreads, (".1",) if is_ssd else ("bn",))
+    calibrate(predictions := AllPredictions(model), size, spreads, r"\.1\.bias$" if is_ssd else r"bn\.bias$")
     # As after training, most of SSD's anchors see the background.
     for layer in model.head.classification_head.module_list if is_ssd else []:
         list(layer.parameters())[-1].data.view(-1, len(CLASSES) + 1)[:, 0] += 2.2

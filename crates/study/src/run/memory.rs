@@ -40,7 +40,7 @@ impl Study<'_> {
     }
 
     /// The peak, in `f32` textures of so many `texels`, of which a share is `painted`. The figures count the copies
-    /// that the parts make, and `docs/performance.md` sets them beside measured peaks.
+    /// that the parts make.
     fn textures_at_peak(&self, texels: usize, painted: f64) -> f64 {
         /// Baking and writing the texture and its controls, and reading them back.
         const EXPORT: f64 = 6.0;
