@@ -17,7 +17,7 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
-STEP = 1e-9
+STEP = 1e-10
 """So small that hardly any ReLU, sample or selection changes sides."""
 TOLERANCE = 1e-3
 """The error of a derivative along a direction, as a share of its usual size."""

@@ -86,7 +86,7 @@ impl<B: Backend> Program<B> {
         let mut program = Self { id, backend: backend.clone(), graph, outlets, constants: Vec::new() };
         let windows = program.plan(&[], &vec![Region::ALL; outputs.len()]);
         program.graph.nodes.par_iter().zip(&windows).with_max_len(1).try_for_each(|(node, window)| match &node.op {
-            Op::Conv(filter, sliding) if !window.is_empty() => backend.prepare(filter, *sliding),
+            Op::Conv(filter, sliding) if node.varies && !window.is_empty() => backend.prepare(filter, *sliding),
             _ => Ok(()),
         })?;
         for (node, window) in program.graph.nodes.iter().zip(windows) {

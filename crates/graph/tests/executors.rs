@@ -574,3 +574,31 @@ fn picked_channels_are_those_of_the_whole_value() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn branches_give_their_sum_and_become_one_convolution_where_one_kernel_holds_the_other() -> Result<()> {
+    let (wide, narrow) = (Sliding::square(5, 2, 2), Sliding::square(1, 2, 0));
+    let corner = |before: usize| Sliding { before: [before, 0], after: [2 - before, 2], ..Sliding::square(3, 1, 0) };
+    let pairs = [(wide, narrow, true), (Sliding::POINT, corner(2), true), (corner(0), corner(1), false)];
+    for (seed, (first, second, fits)) in (0..).zip(pairs) {
+        for shares_input in [true, false] {
+            let mut case = Case::empty(seed);
+            case.inputs = vec![case.graph.input(&[9, 8, 3])?, case.graph.input(&[9, 8, 3])?];
+            let joined = case.graph.concat(&case.inputs, 2)?;
+            let other = if shares_input { joined } else { case.graph.activate(joined, Tanh)? };
+            let (x, y) = (case.conv_to(5, joined, first)?, case.conv_to(5, other, second)?);
+            let ways = [case.graph.add_branches(x, y)?, case.graph.add(x, y)?];
+            case.outputs = vec![ways[0]];
+            let (inputs, gradients) = case.data(1);
+            let [actual, expected] = ways.map(|output| {
+                case.outputs = vec![output];
+                let executor = Executor::cpu();
+                let pass = case.network(&executor).record(&inputs, &[Region::ALL; 2]).unwrap();
+                ([pass.backward(&given(&gradients)).unwrap(), pass.outputs].concat(), executor.operations())
+            });
+            assert_close(&actual.0, &expected.0, seed);
+            assert_eq!(actual.1 < expected.1, fits && shares_input, "seed {seed}");
+        }
+    }
+    Ok(())
+}

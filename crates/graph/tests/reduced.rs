@@ -171,6 +171,17 @@ fn a_mix_of_channels_is_never_rounded() -> Result<()> {
 }
 
 #[test]
+fn a_product_of_constants_is_never_rounded() -> Result<()> {
+    let Some(executor) = reduced() else { return Ok(()) };
+    let (mut graph, mut rng) = (Graph::new(), ChaCha8Rng::seed_from_u64(0));
+    let (x, places) = (graph.input(&[5, 4])?, graph.constant(&[5, 1], vec![0.1, 1.3, 2.7, 19.1, 77.7])?);
+    let angles = graph.conv(places, &Filter::dense([4, 1, 1, 1], vec![0.9, 0.3, 0.1, 0.03])?, POINT)?;
+    let output = graph.add(x, angles)?;
+    assert!(Case::new(graph, &[x], output, &mut rng).error(&executor, Region::ALL, 1.0)? <= EXACT);
+    Ok(())
+}
+
+#[test]
 fn results_do_not_depend_on_the_number_of_threads() -> Result<()> {
     let Some(executor) = reduced() else { return Ok(()) };
     for (seed, layer) in (100..).zip(LAYERS) {

@@ -65,6 +65,7 @@ def exported(
     build: Callable[[], nn.Module], levels: tuple[list[float], list[float]], classes: list[str], folder: Path, size: int
 ) -> Reference:
     model = build()
+    # D-FINE's backbone is a long chain of ReLUs, which would amplify rounding errors.
     calibrate(nn.Sequential(Normalize(*levels), model), size, SPREADS, raised=r"blocks.*normalization\.bias$")
     return described(Runtime(export(model, folder / "model.onnx", size, opset=17), model), size, classes, levels)
 
@@ -100,8 +101,7 @@ def ultralytics(folder: Path, size: int) -> Reference:
 
     framework: Any = RTDETR("rtdetr-l.yaml")
     framework.model.names = dict(enumerate(coco_classes()))
-    # Not in the backbone, whose ReLUs would then give far fewer zeros than trained ones.
-    calibrate(framework.model, size, SPREADS, raised=r"^model\.\d\d\..*bn\.bias$")
+    calibrate(framework.model, size, SPREADS)
     torch.save({"model": framework.model, "train_args": {}}, weights := folder / "rtdetr.pt")
     path = Path(RTDETR(str(weights)).export(format="onnx", imgsz=size, simplify=False))
     boxes, logits = [node.output[0] for node in onnx.load(path).graph.node if node.op_type == "Squeeze"][-2:]

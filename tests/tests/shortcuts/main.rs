@@ -11,8 +11,9 @@ use camouflage_study::{Config, Method, Precision, TrainingConfig};
 use candle_core::Tensor;
 
 const SIZE: usize = 96;
-/// One of each kind: with and without objectness, with a second head, and with two stages.
-const MODELS: [&str; 4] = ["darknet-narrow", "transformers-detr", "ultralytics-v10-to-12", "mmdet-narrow-rcnn"];
+/// One of each kind: with and without objectness, with a second head, with two stages, and with selected queries.
+const MODELS: [&str; 5] =
+    ["darknet-narrow", "transformers-detr", "ultralytics-v10-to-12", "mmdet-narrow-rcnn", "onnx-selecting"];
 
 fn golden(case: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("golden").join(case)

@@ -67,8 +67,8 @@ impl Cpu {
         self.operations.load(Ordering::Relaxed)
     }
 
-    fn packed(&self, filter: &Filter, sliding: Sliding) -> Arc<Packed> {
-        let algorithm = Algorithm::choose(filter, sliding, self.reduced);
+    fn packed(&self, filter: &Filter, sliding: Sliding, reduced: Option<Kernels>) -> Arc<Packed> {
+        let algorithm = Algorithm::choose(filter, sliding, reduced);
         self.filters.get(filter, algorithm, || Arc::new(Packed::new(filter, algorithm)))
     }
 
@@ -104,11 +104,13 @@ impl Cpu {
 
     fn operate(&self, node: &Node, inputs: &[Patch], output: Output) -> Patch {
         let shape = |place: usize| node.inputs[place].shape;
+        // A constant is computed once, so rounding would save nothing. It may be a table of positions.
+        let reduced = self.reduced.filter(|_| node.varies);
         match (&node.op, inputs) {
             (Op::Constant(values), _) => Patch::new(node.shape.region(), output.channels, values.clone()),
             (Op::Reshape, [x]) => x.reshaped(node.shape),
             (Op::Copy, [x]) => layout::shift_pixels(x, [0, 0], output),
-            (Op::Conv(filter, sliding), _) => self.packed(filter, *sliding).convolve(inputs, *sliding, output),
+            (Op::Conv(filter, sliding), _) => self.packed(filter, *sliding, reduced).convolve(inputs, *sliding, output),
             (Op::Fold(sliding), [x]) => spatial::fold(x, *sliding, output),
             (Op::MaxPool(sliding), [x]) => spatial::max_pool(x, *sliding, output),
             (Op::MaxPoolAdjoint(sliding), [dy, x]) => spatial::max_pool_adjoint(dy, x, *sliding, output),
@@ -117,7 +119,7 @@ impl Cpu {
             (Op::StandardizeAdjoint { epsilon }, [dy, x]) => normalize::standardize_adjoint(dy, x, *epsilon, output),
             (Op::Softmax, [x]) => normalize::softmax(x, output),
             (Op::SoftmaxAdjoint, [dy, y]) => normalize::softmax_adjoint(dy, y, output),
-            (Op::MatMul { transposed }, [a, b]) => match self.reduced {
+            (Op::MatMul { transposed }, [a, b]) => match reduced {
                 Some(kernels) => reduced::matmul(kernels, [a, b], *transposed, output),
                 None => gemm::matmul([a, b], *transposed, output),
             },
@@ -173,7 +175,7 @@ impl Backend for Cpu {
     }
 
     fn prepare(&self, filter: &Filter, sliding: Sliding) -> Result<()> {
-        self.packed(filter, sliding);
+        self.packed(filter, sliding, self.reduced);
         Ok(())
     }
 

@@ -1,3 +1,5 @@
+mod operators;
+
 use std::cell::RefCell;
 
 use camouflage_graph::{Executor, Network};
@@ -355,7 +357,8 @@ fn damaged_files_never_panic() {
 fn miswired_graphs_never_panic() {
     let operators = "Split Cast Reshape Flatten Squeeze Unsqueeze Transpose Concat Slice Gather Expand Tile Pad Constant \
         ConstantOfShape Range Shape Size IsNaN Conv MaxPool AveragePool Resize Gemm MatMul BatchNormalization Softmax \
-        LayerNormalization ReduceSum ReduceMax ReduceProd GlobalMaxPool CumSum Where Clip PRelu Gelu Abs Div Pow Max Mod";
+        LayerNormalization ReduceSum ReduceMax ReduceProd GlobalMaxPool CumSum Where Clip PRelu Gelu Abs Div Pow Max Mod \
+        TopK GatherElements GatherND ScatterND GridSample ConvTranspose InstanceNormalization Greater Floor";
     let operators = Vec::from_iter(operators.split_whitespace());
     let attributes = ["axis", "axes", "perm", "pads", "strides", "dilations", "kernel_shape", "ceil_mode", "keepdims"];
     let numbers = [0, 1, 1, 2, 2, 3, 4, -1, -2, 9, i64::MAX, i64::MIN];
