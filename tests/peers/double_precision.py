@@ -17,7 +17,7 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
-STEP = 1e-9
+STEP = 1e-10
 """So small that hardly any ReLU, sample or selection changes sides."""
 TOLERANCE = 1e-3
 """The error of a derivative along a direction, as a share of its usual size."""
@@ -75,22 +75,24 @@ class Differentiated(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, pixels: Tensor, rows: Tensor, model: nn.Module) -> Tensor:
-        context.kept = pixels.double(), rows[0].double(), model
+        context.kept = pixels.double().contiguous(), rows[0].double(), model
         return rows.clone()
 
     @staticmethod
     def backward(context: Any, *weights: Tensor) -> tuple[Tensor, None, None]:
         pixels, rows, model = context.kept
         model = copy.deepcopy(model).double()
-        # Its batch norm is the kernel that is wrong, for gradients that are not contiguous.
+        # Its norms are the kernels that are wrong, for gradients that are not contiguous.
         for layer in model.modules():
-            if isinstance(layer, nn.BatchNorm2d):
+            if isinstance(layer, nn.BatchNorm2d | nn.GroupNorm):
                 layer.register_forward_hook(contiguous_gradient)
+
+        used = weights[0][0].any(1)
 
         def loss(pixels: Tensor) -> Tensor:
             own = torch.cat(model(pixels), dim=2)[0]
             # Rounding may have swapped queries whose scores nearly tie.
-            return (own[torch.cdist(rows, own).argmin(1)] * weights[0]).sum()
+            return (own[torch.cdist(rows[used], own).argmin(1)] * weights[0][0, used]).sum()
 
         return checked_gradient(loss, pixels).float(), None, None
 

@@ -15,7 +15,7 @@ from PIL import Image
 from reference import Case, Reference
 from torch import Tensor, nn
 from torchvision.models import detection
-from torchvision.ops import box_convert, clip_boxes_to_image
+from torchvision.ops import batched_nms, box_convert, clip_boxes_to_image
 
 from families.onnx_exports import CLASSES, Exported, Ultralytics, describe, export
 
@@ -52,7 +52,10 @@ class Torchvision(Exported):
     def detections(self, image: Image.Image, min_score: float) -> Tensor:
         """What the whole file gives in ONNX Runtime, its own selection included."""
         if image.width != image.height:
-            return super().detections(image, min_score)
+            every, corners = self(to_tensor(image))
+            places, classes = (every >= min_score).nonzero().T
+            rows = torch.cat([classes[:, None], every[places, classes, None], corners[places]], dim=1)
+            return rows[batched_nms(rows[:, 2:], rows[:, 1], classes, self.max_iou or 1)[:300]]
         boxes, scores, labels = session(self.whole, ()).run(None, {"images": to_tensor(image).numpy()})
         labels = labels - (self.resize == "stretch")
         rows = torch.cat([torch.tensor(labels)[:, None], torch.tensor(scores)[:, None], torch.tensor(boxes)], dim=1)
