@@ -50,7 +50,9 @@ def checked_gradient(loss: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor
         tracked = pixels.clone().requires_grad_()
         [gradient] = torch.autograd.grad(loss(tracked), tracked)
     # A random direction shows any error in the gradient, at about its own size.
-    for direction in torch.randn(2, *pixels.shape, dtype=torch.float64):
+    # Flat padding stays as it is, since a max pool has ties there.
+    is_flat = (pixels == pixels[..., -1:, -1:]).all(1, keepdim=True)
+    for direction in torch.randn(2, *pixels.shape, dtype=torch.float64) * ~is_flat:
         measured = (loss(pixels + STEP * direction) - loss(pixels - STEP * direction)) / (2 * STEP)
         torch.testing.assert_close((gradient * direction).sum(), measured, rtol=0, atol=TOLERANCE * gradient.norm())
     return gradient
@@ -75,16 +77,16 @@ class Differentiated(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, pixels: Tensor, rows: Tensor, model: nn.Module) -> Tensor:
-        context.kept = pixels.double().contiguous(), rows[0].double(), model
+        context.kept = pixels.double(), rows[0].double(), model
         return rows.clone()
 
     @staticmethod
     def backward(context: Any, *weights: Tensor) -> tuple[Tensor, None, None]:
         pixels, rows, model = context.kept
         model = copy.deepcopy(model).double()
-        # Its norms are the kernels that are wrong, for gradients that are not contiguous.
+        # Its batch norm is the kernel that is wrong, for gradients that are not contiguous.
         for layer in model.modules():
-            if isinstance(layer, nn.BatchNorm2d | nn.GroupNorm):
+            if isinstance(layer, nn.BatchNorm2d):
                 layer.register_forward_hook(contiguous_gradient)
 
         used = weights[0][0].any(1)
