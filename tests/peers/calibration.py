@@ -21,7 +21,9 @@ def collage(size: int) -> Tensor:
 def fit_batch_norm(norm: nn.Module, inputs: tuple[Tensor]) -> None:
     state, x = norm.state_dict(), inputs[0]
     state["running_mean"].copy_(x.mean((0, 2, 3))).add_(0.1 * torch.randn(x.shape[1]))
-    state["running_var"].zero_().add_((x.var((0, 2, 3)) if x[:, 0].numel() > 1 else 0) + 0.1).mul_(0.8 + 0.4 * torch.rand(x.shape[1]))
+    state["running_var"].zero_().add_((x.var((0, 2, 3)) if x[:, 0].numel() > 1 else 0) + 0.1).mul_(
+        0.8 + 0.4 * torch.rand(x.shape[1])
+    )
 
 
 def fit_layer(layer: nn.Conv2d | nn.Linear, x: Tensor, y: Tensor, mean: float, deviation: float) -> Tensor:

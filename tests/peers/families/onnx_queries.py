@@ -20,7 +20,9 @@ from transformers.models.deformable_detr.modeling_deformable_detr import MultiSc
 
 from families.onnx_exports import CLASSES, DEVIATION, MEAN, Exported, LogitsAndBoxes, describe, export
 
-UNCHANGED = [0.0] * 3, [1.0] * 3
+Levels = tuple[list[float], list[float]]
+"""The mean and the deviation that a model takes off its input."""
+UNCHANGED, IMAGENET = ([0.0] * 3, [1.0] * 3), (MEAN, DEVIATION)
 SPREADS = {
     r"(class_embed|class_labels_classifier|score_head)(\.\d)?$": (-4.0, 1.0),
     # As after training, a layer moves its boxes and changes its tokens only a little.
@@ -52,25 +54,20 @@ class Queries(Exported):
         Reference.fuse(self)
 
 
-def described(runtime: Runtime, size: int, classes: list[str], levels: tuple[list[float], list[float]]) -> Queries:
+def exported(build: Callable[[], nn.Module], levels: Levels, classes: list[str], folder: Path, size: int) -> Reference:
+    model = build()
+    # D-FINE's backbone is a long chain of ReLUs, which would amplify rounding errors.
+    calibrate(nn.Sequential(Normalize(*levels), model), size, SPREADS, raised=r"blocks.*normalization\.bias$")
+    path = export(model, folder / "model.onnx", size, opset=17)
     usage = {"layout": "detr-sigmoid", "resize": "stretch", "channels": "rgb", "white": 1}
-    outputs = {"outputs": list(runtime.outputs)} if runtime.outputs else {}
-    description = describe(runtime.path, classes, **usage, **outputs, mean=levels[0], std=levels[1])
-    reference = Queries(runtime, description, size, classes)
+    reference = Queries(
+        Runtime(path, model), describe(path, classes, **usage, mean=levels[0], std=levels[1]), size, classes
+    )
     reference.normalize = Normalize(*levels)
     return reference
 
 
-def exported(
-    build: Callable[[], nn.Module], levels: tuple[list[float], list[float]], classes: list[str], folder: Path, size: int
-) -> Reference:
-    model = build()
-    # D-FINE's backbone is a long chain of ReLUs, which would amplify rounding errors.
-    calibrate(nn.Sequential(Normalize(*levels), model), size, SPREADS, raised=r"blocks.*normalization\.bias$")
-    return described(Runtime(export(model, folder / "model.onnx", size, opset=17), model), size, classes, levels)
-
-
-def from_transformers(name: str, levels: tuple[list[float], list[float]], **settings: object) -> Any:
+def from_transformers(name: str, levels: Levels, **settings: object) -> Any:
     def build() -> nn.Module:
         config = getattr(transformers, f"{name}Config")(num_labels=len(coco_classes()), **settings)
         model = getattr(transformers, f"{name}ForObjectDetection")(config)
@@ -106,7 +103,9 @@ def ultralytics(folder: Path, size: int) -> Reference:
     path = Path(RTDETR(str(weights)).export(format="onnx", imgsz=size, simplify=False))
     boxes, logits = [node.output[0] for node in onnx.load(path).graph.node if node.op_type == "Squeeze"][-2:]
     model = BeforeSelection(framework.model.fuse(verbose=False))
-    return described(Runtime(path, model, (logits, boxes)), size, coco_classes(), UNCHANGED)
+    reference = Queries(Runtime(path, model, (logits, boxes)), path, size, coco_classes())
+    reference.normalize, reference.most = nn.Identity(), 300
+    return reference
 
 
 class Selecting(nn.Module):
@@ -145,7 +144,6 @@ class Selecting(nn.Module):
         return self.head(queries + torch.where(mixed > 0, mixed, mixed.cos() - 1)), boxes
 
 
-IMAGENET = MEAN, DEVIATION
 CASES = [
     Case("onnx-rt-detr", from_transformers("RTDetr", UNCHANGED)),
     Case("onnx-rt-detr-ultralytics", ultralytics),
