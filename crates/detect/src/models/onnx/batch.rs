@@ -53,6 +53,7 @@ impl Batch {
             self.single.extend(node.output.iter().cloned());
             return Ok(());
         }
+        let is_pairing = PAIRING.contains(&name) && (name != "MatMul" || x.rank() > 2);
         for (place, input) in inputs.iter_mut().enumerate().filter_map(|(place, it)| Some((place, it.as_mut()?))) {
             match (name, place) {
                 ("Shape" | "Size", 0) => input.dims[0] *= size,
@@ -66,10 +67,12 @@ impl Batch {
                     }
                     *input = writer.known(&[dims.len()], true, |axis| dims[axis] as f64)?;
                 }
-                _ if PAIRING.contains(&name) && input.rank() == x.rank() && (name != "MatMul" || x.rank() > 2) => {
-                    if input.dims[0] == size * x.dims[0] && input.is_known() {
-                        *input = writer.slice(input, 0, 0..x.dims[0])?;
-                    }
+                _ if is_pairing
+                    && input.is_known()
+                    && input.rank() == x.rank()
+                    && input.dims[0] == size * x.dims[0] =>
+                {
+                    *input = writer.slice(input, 0, 0..x.dims[0])?;
                 }
                 _ => {}
             }

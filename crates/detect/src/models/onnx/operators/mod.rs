@@ -73,7 +73,7 @@ impl Operator {
             "InstanceNormalization" | "GroupNormalization" => linear::group_norm,
             "Softmax" => linear::softmax,
 
-            "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceMin" | "ReduceProd" => reductions::reduce,
+            "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceMin" | "ReduceProd" | "ReduceL2" => reductions::reduce,
             "GlobalAveragePool" | "GlobalMaxPool" => reductions::global_pool,
             "CumSum" => reductions::cumulative_sum,
 

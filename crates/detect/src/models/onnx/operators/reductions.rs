@@ -2,7 +2,7 @@
 
 use camouflage_graph::Sliding;
 
-use super::arithmetic::transform;
+use super::arithmetic::{combine, transform, with_number};
 use super::movement::{axes, without_axes};
 use crate::models::onnx::node::Node;
 use crate::models::onnx::tensor::Tensor;
@@ -16,7 +16,14 @@ pub(super) fn reduce(writer: &mut Writer, node: &mut Node) -> Outcome<Tensor> {
     if axes.is_empty() && !none_is_none {
         axes.extend(0..x.rank());
     }
-    let reduced = axes.iter().try_fold(x, |x, &axis| along(writer, node.operator, &x, axis))?;
+    let is_length = node.operator == "ReduceL2";
+    let (x, name) = if is_length { (combine(writer, "Mul", &x, &x)?, "ReduceSum") } else { (x, node.operator) };
+    let mut reduced = axes.iter().try_fold(x, |x, &axis| along(writer, name, &x, axis))?;
+    if is_length {
+        // The root has no finite slope at 0.
+        let positive = with_number(writer, "Add", &reduced, 1e-30)?;
+        reduced = transform(writer, "Sqrt", &positive)?;
+    }
     if node.integer("keepdims", 1) == 0 { without_axes(writer, &reduced, &axes) } else { Ok(reduced) }
 }
 
