@@ -7,11 +7,13 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rten_onnx::onnx::{AttributeProto, NodeProto};
 
-use super::node;
+use super::{edited, evaluated, floats, integers, node, picture};
 use crate::models::onnx::Outcome;
+use crate::models::onnx::file::File;
 use crate::models::onnx::node::Node;
 use crate::models::onnx::operators::Operator;
 use crate::models::onnx::tensor::Tensor;
+use crate::models::onnx::translate::Translator;
 use crate::models::onnx::writer::Writer;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -148,6 +150,47 @@ fn where_lets_no_infinity_through_from_the_other_side() -> Outcome<()> {
     let inputs = [[1.0, 0.0], [2.0, f32::INFINITY], [f32::NAN, f32::NEG_INFINITY]].map(|it| Array::new(&[2], &it));
     for computed in 0..=3 {
         assert_eq!(run(&node("Where", &[], "", &[]), &inputs, computed)?.values, [2.0, f32::NEG_INFINITY]);
+    }
+    Ok(())
+}
+
+#[test]
+fn groups_of_nodes_become_one_operation_with_the_same_result() -> Outcome<()> {
+    // An Identity in the middle of a group keeps it from being recognised.
+    let translated = |hidden: &str, output: &str| -> Outcome<_> {
+        let (standard, product) = (format!("standard{hidden}"), format!("product{hidden}"));
+        let model = edited(|graph| {
+            graph.node.extend([
+                node("Reshape", &["map", "three groups"], "groups", &[]),
+                node("InstanceNormalization", &["groups", "gains", "gains"], "standard", &[]),
+                node("Identity", &["standard"], "standard again", &[]),
+                node("Reshape", &[&standard, "as before"], "normalised", &[]),
+                node("Reshape", &["map", "three heads"], "heads", &[]),
+                node("GridSample", &["heads", "fine"], "first", &[]),
+                node("GridSample", &["heads", "coarse"], "second", &[("align_corners", &[1])]),
+                node("Concat", &["first", "second"], "samples", &[("axis", &[3])]),
+                node("Softmax", &["weights"], "portions", &[]),
+                node("Mul", &["portions", "samples"], "product", &[]),
+                node("Identity", &["product"], "product again", &[]),
+                node("ReduceSum", &[&product, "rest"], "attended", &[]),
+            ]);
+            let waves =
+                [("gains", &[3][..]), ("fine", &[3, 5, 3, 2]), ("coarse", &[3, 5, 1, 2]), ("weights", &[3, 1, 5, 4])];
+            graph.initializer.extend(waves.map(|(name, dims)| floats(name, dims, |at| 1.2 * (at as f32).cos())));
+            let shapes =
+                [("three groups", &[1, 3, -1][..]), ("as before", &[1, 6, 9, 9]), ("three heads", &[3, 2, 9, 9])];
+            graph.initializer.extend(shapes.map(|(name, dims)| integers(name, dims)));
+        });
+        let file = File::parse(&model.write_buf()?)?;
+        let mut translator = Translator::new(&file, 0);
+        let x = translator.run(file.input(None)?, &[output])?.remove(0);
+        Ok((x.strides(), evaluated(translator.writer, &x, picture())?))
+    };
+    // What shows that it was recognised is how the result lies in memory: here, the channels or the heads come late.
+    for (output, late) in [("normalised", 1), ("attended", 0)] {
+        let ((strides, fused), (plain_strides, plain)) = (translated("", output)?, translated(" again", output)?);
+        assert!(strides[late] < strides[2] && plain_strides[late] > plain_strides[2], "{output}");
+        assert!(fused.iter().zip(&plain).all(|(fused, plain)| (fused - plain).abs() < 1e-5), "{output}");
     }
     Ok(())
 }
