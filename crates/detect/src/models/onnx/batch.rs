@@ -44,6 +44,7 @@ impl Batch {
             "Transpose" => list("perm", usize::MAX).filter(|order| order.first() == Some(&0)).map(|_| Vec::new()),
             "Slice" => list("axes", 3),
             _ if name.starts_with("Reduce") || name.ends_with("queeze") => list("axes", 1),
+            "Concat" if inputs.iter().flatten().filter(|part| part.elements() > 0).count() == 1 => Some(Vec::new()),
             "Gather" | "Split" => list("axis", usize::MAX),
             _ => list("axis", usize::MAX).or(Some(Vec::new())),
         };

@@ -1,12 +1,16 @@
 //! What the numbers of a prediction mean.
 
+use std::ops::RangeInclusive;
+
 use camouflage_graph::{Graph, Value};
 use camouflage_metrics::PixelBox;
 use candle_core::{DType, Device, Tensor};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Outcome, ensure};
 use crate::{Detector, decode};
+
+const CURE: &str = "in the [onnx] table of its description";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Coding {
@@ -17,7 +21,7 @@ pub(super) struct Coding {
     pub background: Background,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Boxes {
     Xyxy,
@@ -26,14 +30,14 @@ pub(super) enum Boxes {
     Xywh,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Units {
     Pixels,
     Fractions,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Scores {
     Probabilities,
@@ -43,7 +47,7 @@ pub(super) enum Scores {
 }
 
 /// The column of scores that stands for no object.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Background {
     None,
@@ -77,33 +81,60 @@ impl Coding {
         })
     }
 
-    /// Refuses a coding that the `detector`'s boxes on a grey image contradict. With wrong boxes it would find nothing,
+    /// Refuses a coding that the `detector`'s predictions for a grey image contradict. With wrong boxes it would find nothing,
     /// which passes for a well-hidden object.
     pub fn check(self, detector: &dyn Detector, [rows, columns]: [usize; 2]) -> Outcome<()> {
         let grey = (Tensor::ones((rows, columns, 3), DType::F32, &Device::Cpu)? * 0.5)?;
-        let (boxes, side) = (detector.predict(&grey, None)?.pixel_boxes()?, rows.max(columns) as f32);
+        let predictions = detector.predict(&grey, None)?;
+        self.check_scores(&predictions.log_odds.flatten_all()?.to_vec1()?)?;
+        self.check_boxes(&predictions.pixel_boxes()?, [rows, columns])
+    }
+
+    fn check_scores(self, log_odds: &[f32]) -> Outcome<()> {
+        let share = |range: RangeInclusive<f32>| {
+            log_odds.iter().filter(|it| range.contains(it)).count() as f32 / log_odds.len() as f32
+        };
+        match self.scores {
+            // The bounds are those at which a probability is held.
+            Some(Scores::Probabilities) => ensure!(
+                share(-69.0..=17.0) > 0.5,
+                "its scores are mostly not between 0 and 1: give scores = \"logits\" or \"softmax-logits\" {CURE}"
+            ),
+            Some(Scores::Logits) => ensure!(
+                share(0.0..=1.0) < 1.0,
+                "its scores are all between 0 and 1: give scores = \"probabilities\" {CURE}"
+            ),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn check_boxes(self, boxes: &[PixelBox], [rows, columns]: [usize; 2]) -> Outcome<()> {
+        let side = rows.max(columns) as f32;
         let share =
             |test: &dyn Fn(&PixelBox) -> bool| boxes.iter().filter(|it| test(it)).count() as f32 / boxes.len() as f32;
-        let cure = "in the [onnx] table of its description";
         let is_within = |it: &PixelBox, limit: f32| it.right.abs().max(it.bottom.abs()) < limit;
         match self.units {
             Units::Pixels => ensure!(
                 share(&|it| is_within(it, 2.0)) < 1.0,
-                "its boxes are fractions: give units = \"fractions\" {cure}"
+                "its boxes are fractions: give units = \"fractions\" {CURE}"
             ),
             Units::Fractions => ensure!(
                 share(&|it| is_within(it, 4.0 * side)) > 0.5,
-                "its boxes are in pixels: give units = \"pixels\" {cure}"
+                "its boxes are in pixels: give units = \"pixels\" {CURE}"
             ),
         }
         let inverted = share(&|it| it.right < it.left || it.bottom < it.top);
-        ensure!(inverted < 0.25, "many of its boxes end before they begin: give another format as boxes = ... {cure}");
+        ensure!(
+            inverted < 0.25,
+            "many of its boxes end before they begin: give another layout, or another format as boxes = ... {CURE}"
+        );
         // As sizes, far corners would make every box reach from its centre back past the image's corner.
         let reaches_back = |it: &PixelBox| it.right >= 3.0 * it.left && it.bottom >= 3.0 * it.top;
         let lies_far = share(&|it| it.left + it.right > 1.5 * columns as f32) > 0.05;
         ensure!(
             self.boxes != Boxes::Cxcywh || !lies_far || share(&reaches_back) < 1.0,
-            "its boxes are corners: give boxes = \"xyxy\" {cure}"
+            "its boxes are corners: give boxes = \"xyxy\" {CURE}"
         );
         Ok(())
     }

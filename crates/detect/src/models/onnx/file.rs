@@ -87,7 +87,11 @@ impl File {
             size.is_none_or(|size| size == longer),
             "it was exported for {columns}x{rows} pixels: leave out `detector.size`, set it to {longer}, or export it for the other size"
         );
-        Ok(Input { name: name(input), frame: [rows, columns], channels_first, batch: batch.unwrap_or(1) })
+        // Ultralytics' NMS is written out for each image, so an open batch is filled up to that number.
+        let unrolled = self.metadata("batch").and_then(|batch| batch.parse().ok());
+        let unrolled =
+            unrolled.filter(|batch| (1..=LARGEST_BATCH).contains(batch) && self.has_operator("NonMaxSuppression"));
+        Ok(Input { name: name(input), frame: [rows, columns], channels_first, batch: batch.or(unrolled).unwrap_or(1) })
     }
 
     /// Gives its other inputs the values that they have for a whole image of this `size`.
@@ -124,8 +128,9 @@ impl File {
 
     /// Whether it is a whole detector of torchvision, whose first module normalises and scales the image.
     pub fn is_torchvision(&self) -> bool {
-        let has = |name: &str| self.graph.node.iter().any(|node| node.name.as_deref() == Some(name));
-        has("/transform/Sub") && has("/transform/Div")
+        let has =
+            |name: &str| self.graph.node.iter().any(|node| node.name.as_ref().is_some_and(|own| own.starts_with(name)));
+        has("/transform/Sub") && has("/head/classification_head/")
     }
 
     pub fn metadata(&self, key: &str) -> Option<&str> {

@@ -184,7 +184,7 @@ impl<'a, 'b> Tables<'a, 'b> {
         let count = scores.iter().map(|(_, x)| x.elements()).sum::<usize>();
         let fits = match scores {
             [(_, x)] => matches!(long_axes(x)[..], [a, b] if a == rows || b == rows) || long_axes(x).len() == 1,
-            _ => true,
+            _ => count == rows || scores.iter().all(|(_, x)| x.dims.last() == Some(&(count / rows))),
         };
         (fits && !boxes.1.is_known() && count > 0 && count.is_multiple_of(rows)).then_some(Self { boxes, scores, rows })
     }

@@ -65,7 +65,9 @@ struct Imported {
 pub(super) fn load(source: &Source, bytes: &[u8], options: &Options) -> Result<Recognised> {
     let mut file = File::parse(bytes).map_err(|problem| source.error(problem))?;
     let imported = import(&mut file, source, bytes.len(), options.size).map_err(|problem| source.error(problem))?;
-    let described = (imported.layout == Layout::General).then_some((imported.coding, imported.framing.frame));
+    let names_layout = source.description.onnx.as_ref().is_some_and(|table| table.contains_key("layout"));
+    let is_described = imported.layout == Layout::General || names_layout && imported.layout != Layout::Yolox;
+    let described = is_described.then_some((imported.coding, imported.framing.frame));
     let conventions = Conventions {
         family: format!("ONNX with the layout {}", imported.layout.name()),
         classes: source.classes(file.names(), imported.heads.log_odds.channels())?,
@@ -98,7 +100,7 @@ fn import(file: &mut File, source: &Source, bytes: usize, size: Option<usize>) -
         }
     };
 
-    let question = || settings.question(source.path(), &outputs, frame);
+    let question = || settings.question(file, source.path(), &outputs, frame);
     let ((layout, coding, selection), framing) =
         settings.reading().zip(settings.framing(frame)).ok_or_else(question)?;
     let numbers = [framing.padding, framing.mean, framing.deviation, framing.deviation.map(f32::ln)];
@@ -126,6 +128,12 @@ fn translated<'a>(translator: &mut Translator<'a>, image: Input<'a>, names: Vec<
 
 /// All boxes, and then each level's scores, among which the `tail` selects.
 fn before<'a>(tail: &'a Tail, translator: &mut Translator<'a>, image: Input<'a>) -> Outcome<Vec<Output<'a>>> {
+    let cure = "name all boxes and final scores with outputs = [...] in the [onnx] table of a description, or export it \
+                without that end";
+    ensure!(
+        !tail.scores.is_empty(),
+        "it ends by selecting among its predictions, and changes their scores after that: {cure}"
+    );
     let mut outputs = Vec::new();
     for chain in &tail.scores {
         let values = translated(translator, image, chain.iter().rev().map(String::as_str).collect())?;
@@ -138,9 +146,11 @@ fn before<'a>(tail: &'a Tail, translator: &mut Translator<'a>, image: Input<'a>)
             other => problem = problem.or(other.err()),
         }
     }
-    let lost = "it ends by selecting among its predictions, and their boxes were not found: name all boxes and scores \
-                with outputs = [...] in the [onnx] table of a description, or export it without that end";
-    Err(problem.unwrap_or_else(|| lost.into()))
+    let problem = problem.map(|problem| format!(" (perhaps because of this: {problem})")).unwrap_or_default();
+    Err(format!(
+        "it ends by selecting among its predictions, and boxes for their scores were not found{problem}: {cure}"
+    )
+    .into())
 }
 
 impl Architecture for Imported {

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::coding::{Background, Boxes, Coding, Scores, Units};
 use super::file::File;
@@ -45,7 +46,7 @@ pub(super) struct Settings {
     pub classes: Option<usize>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 enum Resize {
     Stretch,
@@ -53,7 +54,7 @@ enum Resize {
     TopLeft,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 enum Channels {
     Rgb,
@@ -88,10 +89,11 @@ impl Settings {
             self.background.get_or_insert(if is_ssd { Background::First } else { Background::None });
             self.takes_plain_rgb(if is_ssd { Resize::Stretch } else { Resize::TopLeft });
         }
+        self.every_class.get_or_insert(tail.fate.every_class);
+        self.scores = self.scores.or(tail.fate.is_logit.then_some(Scores::Logits));
         if *self.layout.get_or_insert(Layout::General) == Layout::General {
             self.boxes.get_or_insert(Boxes::Xyxy);
             self.units.get_or_insert(Units::Pixels);
-            self.every_class.get_or_insert(!tail.best_class);
             self.max_iou = self.max_iou.or(tail.max_iou);
             self.background = self.background.or((tail.scored_by != "Softmax").then_some(Background::None));
             // A score times an objectness or a centredness.
@@ -190,7 +192,7 @@ impl Settings {
     }
 
     /// Names the keys that are missing, and shows a description for the file at `path` to start from.
-    pub fn question(&self, path: &Path, outputs: &[Output], frame: [usize; 2]) -> String {
+    pub fn question(&self, file: &File, path: &Path, outputs: &[Output], frame: [usize; 2]) -> String {
         let is_general = self.layout == Some(Layout::General);
         let keys = [
             ("layout", self.layout.is_none()),
@@ -212,6 +214,11 @@ impl Settings {
         if matches!(outputs, [(_, only)] if only.dims.get(1) < only.dims.get(2)) {
             fitting.sort_by_key(|layout| !matches!(layout, Layout::Yolov8 | Layout::Yolov10));
         }
+        // DETR has 92 columns for COCO. Its successors have none for the background, and take a sigmoid.
+        if file.has_operator("GridSample") || outputs.first().is_some_and(|it| matches!(it.1.dims[..], [_, _, 80 | 91]))
+        {
+            fitting.sort_by_key(|&layout| layout == Layout::Detr);
+        }
         let layout = self.layout.or(fitting.first().copied()).unwrap_or(Layout::Yolov8);
         let choices = match &fitting[..] {
             [] => "none fits its outputs: name earlier values of the graph with outputs = [...]".into(),
@@ -220,21 +227,28 @@ impl Settings {
             }
         };
         let (resize, channels, white, mean, std) = match layout {
-            Layout::Yolox | Layout::YoloxDecoded => ("top-left", "bgr", 255, [0.0; 3], [1.0; 3]),
-            Layout::Yolov5 | Layout::Yolov8 | Layout::Yolov10 => ("letterbox", "rgb", 1, [0.0; 3], [1.0; 3]),
-            Layout::General => ("stretch", "rgb", 1, [0.0; 3], [1.0; 3]),
+            Layout::Yolox | Layout::YoloxDecoded => (Resize::TopLeft, Channels::Bgr, 255.0, [0.0; 3], [1.0; 3]),
+            Layout::Yolov5 | Layout::Yolov8 | Layout::Yolov10 => {
+                (Resize::Letterbox, Channels::Rgb, 1.0, [0.0; 3], [1.0; 3])
+            }
+            Layout::General => (Resize::Stretch, Channels::Rgb, 1.0, [0.0; 3], [1.0; 3]),
             Layout::Detr | Layout::DetrSigmoid => {
                 let Framing { mean, deviation, .. } = Framing::imagenet(0, Fit::Stretch);
-                ("stretch", "rgb", 1, mean, deviation)
+                (Resize::Stretch, Channels::Rgb, 1.0, mean, deviation)
             }
         };
+        let (resize, channels) = (json!(self.resize.unwrap_or(resize)), json!(self.channels.unwrap_or(channels)));
+        let (white, mean, std) = (self.white.unwrap_or(white), self.mean.unwrap_or(mean), self.std.unwrap_or(std));
         let coding = match layout {
             Layout::General => format!(
                 "
-boxes = \"xyxy\"  # \"xyxy\", \"yxyx\", \"cxcywh\" or \"xywh\"
-units = \"pixels\"  # \"pixels\" or \"fractions\"
-background = \"none\"  # the column of scores that is no class: \"first\", \"last\" or \"none\"
+boxes = {}  # \"xyxy\", \"yxyx\", \"cxcywh\" or \"xywh\"
+units = {}  # \"pixels\" or \"fractions\"
+background = {}  # the column of scores that is no class: \"first\", \"last\" or \"none\"
 max_iou = {:?}  # of its NMS, or 1 if it needs none",
+                json!(self.boxes.unwrap_or(Boxes::Xyxy)),
+                json!(self.units.unwrap_or(Units::Pixels)),
+                json!(self.background.unwrap_or(Background::None)),
                 self.max_iou.unwrap_or(0.5)
             ),
             _ => String::new(),
@@ -249,8 +263,8 @@ weights = {weights}
 
 [onnx]
 layout = {layout}  # {choices}{coding}
-resize = \"{resize}\"  # \"stretch\", \"letterbox\" (centred) or \"top-left\"
-channels = \"{channels}\"  # \"rgb\" or \"bgr\"
+resize = {resize}  # \"stretch\", \"letterbox\" (centred) or \"top-left\"
+channels = {channels}  # \"rgb\" or \"bgr\"
 white = {white}  # the value of a white pixel: 1 or 255
 mean = {mean:?}  # then subtracted
 std = {std:?}  # and then divided by",

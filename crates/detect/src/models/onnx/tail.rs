@@ -20,34 +20,48 @@ const TESTS: [&str; 4] = ["Greater", "GreaterOrEqual", "Less", "LessOrEqual"];
 /// What lies between all scores and those by which a selector chooses.
 const PREPARATIONS: [&str; 9] =
     ["ReduceMax", "Gather", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Cast", "Identity"];
+const MOVERS: [&str; 5] = ["TopK", "Slice", "Split", "Pad", "Expand"];
 const MOST_GUESSES: usize = 32;
 
 pub(super) struct Tail {
     /// The values that may be all boxes, the likeliest first.
     pub boxes: Vec<String>,
-    /// For each level of predictions, the values that lead back from what is selected by to its scores.
+    /// For each level of predictions, the values that lead back from what is selected by to its scores. There is none
+    /// if the file gives other scores than it selects by.
     pub scores: Vec<Vec<String>>,
     /// The operator that computes the first level's scores.
     pub scored_by: String,
-    /// Whether a prediction is reported only with its best class.
-    pub best_class: bool,
+    /// What becomes of those scores.
+    pub fate: Fate,
     /// That of its NMS, if it is a constant, and 1 without an NMS.
     pub max_iou: Option<f32>,
 }
 
+/// The way of a value to the file's outputs, on which it is only moved and picked from.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Fate {
+    /// Whether that needs no maximum over its classes.
+    pub every_class: bool,
+    /// Whether it passes a Sigmoid too.
+    pub is_logit: bool,
+}
+
 impl Tail {
-    /// Rewrites the graph so that all rows pass, if its first output follows a selection.
+    /// Rewrites the graph so that all rows pass, if an output follows a selection.
     pub fn bypass(graph: &mut GraphProto) -> Option<Self> {
         let selectors = selectors(graph);
         let selected = descendants(graph, &selectors);
-        graph.output.first()?.name.as_ref().filter(|&name| selected.contains(name))?;
+        graph.output.iter().flat_map(|output| &output.name).find(|&name| selected.contains(name))?;
 
         let selecting = Vec::from_iter(selectors.iter().map(|&place| &graph.node[place]));
         let keys = selecting.iter().filter_map(|node| node.input.get(usize::from(operator(node) == NMS)));
-        let levels = chains(graph, keys.filter(|&key| !selected.contains(key)));
-        let (scored_by, max_iou) = (operator(levels.first()?.last()?.1).into(), max_iou(graph).unwrap_or(Some(1.0)));
-        let mut steps = selecting.iter().copied().chain(levels.iter().flatten().map(|step| step.1));
-        let best_class = max_iou != Some(1.0) && steps.any(|node| matches!(operator(node), "ArgMax" | "ReduceMax"));
+        let (mut levels, fates) = (chains(graph, keys.filter(|&key| !selected.contains(key))), fates(graph, &selected));
+        let source =
+            |level: &Chain| level.last().and_then(|&(name, node)| Some((operator(node).to_owned(), *fates.get(name)?)));
+        // A filter on the boxes' sizes selects too, and so does an objectness that is multiplied in later.
+        levels.retain(|level| source(level).is_some());
+        let (scored_by, fate) = levels.first().and_then(source).unwrap_or_default();
+        let max_iou = max_iou(graph).unwrap_or(Some(1.0));
         let scores = |level: &Chain| {
             level.iter().filter(|step| !TESTS.contains(&operator(step.1))).map(|step| step.0.to_owned()).collect()
         };
@@ -61,7 +75,7 @@ impl Tail {
         let suppressed = graph.node.iter().filter(|node| operator(node) == NMS).flat_map(|node| node.input.first());
         let boxes = graph.output.iter().flat_map(|output| &output.name).chain(joined).chain(suppressed);
         let boxes = boxes.filter(|&name| !selected.contains(name)).take(MOST_GUESSES).cloned().collect();
-        Some(Self { boxes, scores, scored_by, best_class, max_iou })
+        Some(Self { boxes, scores, scored_by, fate, max_iou })
     }
 }
 
@@ -97,6 +111,35 @@ fn descendants(graph: &GraphProto, places: &[usize]) -> HashSet<String> {
     names
 }
 
+/// The values whose numbers can reach an output.
+fn fates<'a>(graph: &'a GraphProto, selected: &HashSet<String>) -> HashMap<&'a str, Fate> {
+    let outputs = graph.output.iter().flat_map(|output| output.name.as_deref());
+    let mut fates = HashMap::from_iter(outputs.map(|name| (name, Fate { every_class: true, is_logit: false })));
+    let bests =
+        HashSet::<_>::from_iter(graph.node.iter().filter(|node| operator(node) == "ArgMax").flat_map(|it| &it.output));
+    for node in graph.node.iter().rev() {
+        // A TopK's second output holds indices.
+        let values = node.output.iter().take(if operator(node) == "TopK" { 1 } else { usize::MAX });
+        let Some(mut fate) = values.filter_map(|name| fates.get(name.as_str()).copied()).max() else { continue };
+        let places = match operator(node) {
+            "Concat" => 0..node.input.len(),
+            "ScatterND" => 2..3,
+            NMS => 1..2,
+            "Sigmoid" if node.input.iter().any(|name| selected.contains(name)) => {
+                fate.is_logit = true;
+                0..1
+            }
+            name if [&PREPARATIONS[..], &PICKERS, &MOVERS].concat().contains(&name) => 0..1,
+            _ => continue,
+        };
+        fate.every_class &= operator(node) != "ReduceMax" && !node.input.iter().any(|name| bests.contains(name));
+        for name in node.input.get(places).unwrap_or_default() {
+            fates.entry(name).and_modify(|known| *known = fate.max(*known)).or_insert(fate);
+        }
+    }
+    fates
+}
+
 /// Values, each with its node, of which each is computed from the next.
 type Chain<'a> = Vec<(&'a str, &'a NodeProto)>;
 
@@ -104,13 +147,22 @@ type Chain<'a> = Vec<(&'a str, &'a NodeProto)>;
 fn chains<'a>(graph: &'a GraphProto, keys: impl Iterator<Item = &'a String>) -> Vec<Chain<'a>> {
     let outputs = |node: &'a NodeProto| node.output.iter().map(move |name| (name, node));
     let (producers, mut seen) = (HashMap::<_, _>::from_iter(graph.node.iter().flat_map(outputs)), HashSet::new());
+    let weights = graph.initializer.iter().filter_map(|tensor| Some((tensor.name.as_ref()?, tensor)));
+    let constant = |node: &'a NodeProto| Some((node.output.first()?, attribute(node, "value")?.t.as_ref()?));
+    let constants = weights.chain(graph.node.iter().filter_map(constant));
+    let lists = HashSet::<_>::from_iter(constants.filter(|(_, tensor)| !tensor.dims.is_empty()).map(|(name, _)| name));
     let chain = |mut name: &'a String| {
         let mut chain = Chain::new();
         loop {
             let node = *producers.get(name).filter(|_| seen.insert(name))?;
             chain.push((name, node));
-            let keeps_all = operator(node) == "Split" && node.output.len() == 1;
-            if !(keeps_all || PREPARATIONS.contains(&operator(node)) || TESTS.contains(&operator(node))) {
+            let prepares = match operator(node) {
+                "Split" => node.output.len() == 1,
+                // One index takes a class or an image, and a list says which columns are the classes.
+                "Gather" => !node.input.get(1).is_some_and(|indices| lists.contains(indices)),
+                other => PREPARATIONS.contains(&other) || TESTS.contains(&other),
+            };
+            if !prepares {
                 return Some(chain);
             }
             name = node.input.first()?;
@@ -143,7 +195,10 @@ fn max_iou(graph: &GraphProto) -> Option<Option<f32>> {
         return graph.node.iter().flat_map(|node| &node.attribute).flat_map(|it| &it.g).find_map(max_iou);
     };
     let constant = |name: &String| {
-        let node = graph.node.iter().find(|node| node.output.contains(name));
+        let producer = |name: &String| graph.node.iter().find(|node| node.output.contains(name));
+        // An export in half precision casts it back.
+        let name = producer(name).filter(|node| operator(node) == "Cast").map_or(Some(name), |it| it.input.first())?;
+        let node = producer(name);
         let weight = graph.initializer.iter().find(|tensor| tensor.name.as_ref() == Some(name));
         let tensor = weight.or_else(|| attribute(node?, "value")?.t.as_ref())?;
         stored(&mut Writer::new(0), tensor).ok()?.uniform()

@@ -156,6 +156,41 @@ fn the_predictions_are_found_before_an_nms_even_if_it_decodes_them() -> Outcome<
 }
 
 #[test]
+fn the_scores_are_those_that_a_selection_gives_out() -> Outcome<()> {
+    let top = |key: &str, last: NodeProto| {
+        let nodes = vec![
+            node("Transpose", &["logits"], "turned_logits", &[("perm", &[0, 2, 1])]),
+            node("ReduceMax", &[key], "best", &[("axes", &[-1]), ("keepdims", &[0])]),
+            node("Reshape", &["best", "rest"], "flat_best", &[]),
+            NodeProto { output: vec!["some".into(), "kept".into()], ..node("TopK", &["flat_best", "four"], "", &[]) },
+            node("Gather", &["corners", "kept"], "final_boxes", &[]),
+            last,
+        ];
+        general(ending(with_tables(), nodes, &["final_boxes", "final_scores"]), "")
+    };
+    let squashed = || top("turned_logits", node("Sigmoid", &["some"], "final_scores", &[]));
+    assert_like(squashed(), plain_general());
+    assert_eq!(squashed()?.detector.detect(&picture(), 0.0)?.len(), ROWS as usize, "each has only its best class");
+    assert_refused(
+        top("by_row", node("Mul", &["some", "half"], "final_scores", &[])),
+        "changes their scores after that",
+    );
+    Ok(())
+}
+
+#[test]
+fn scores_that_contradict_their_description_are_refused() {
+    let with = |bias, scores: &str, declared: &str| {
+        let mut model = detector(bias);
+        model.graph.as_mut().unwrap().node.last_mut().unwrap().input[1] = scores.into();
+        open(&model, &format!("layout = 'yolov8'\nscores = '{declared}'"))
+    };
+    assert!(with(-5.0, "logits", "logits").is_ok() && with(-5.0, "scores", "probabilities").is_ok());
+    assert_refused(with(-5.0, "logits", "probabilities"), "mostly not between 0 and 1");
+    assert_refused(with(-5.0, "scores", "logits"), "all between 0 and 1");
+}
+
+#[test]
 fn the_general_layout_takes_each_coding_and_refuses_one_that_its_boxes_contradict() {
     let coded = |matrix: [[f32; 4]; 4], units: &str| {
         let mut model = with_tables();
