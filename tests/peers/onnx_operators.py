@@ -35,6 +35,7 @@ DESCRIPTION = """weights = "test.onnx"
 classes = ["any"]
 [onnx]
 layout = "yolov10"
+outputs = ["_output"]
 scores = "logits"
 resize = "stretch"
 channels = "rgb"
