@@ -97,8 +97,8 @@ impl Coding {
         match self.scores {
             // The bounds are those at which a probability is held.
             Some(Scores::Probabilities) => ensure!(
-                share(-69.0..=17.0) > 0.5,
-                "its scores are mostly not between 0 and 1: give scores = \"logits\" or \"softmax-logits\" {CURE}"
+                share(-69.0..=17.0) > 0.95,
+                "many of its scores are not between 0 and 1: give scores = \"logits\" or \"softmax-logits\" {CURE}"
             ),
             Some(Scores::Logits) => ensure!(
                 share(0.0..=1.0) < 1.0,

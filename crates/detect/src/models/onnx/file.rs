@@ -32,8 +32,8 @@ pub(super) struct Input<'a> {
     /// Its rows and columns.
     pub frame: [usize; 2],
     pub channels_first: bool,
-    /// The number of images that the file was exported for.
-    pub batch: usize,
+    /// The number of images that the file was exported for, unless its input has no axis for that.
+    pub batch: Option<usize>,
 }
 
 impl File {
@@ -68,6 +68,8 @@ impl File {
         let (batch, sides, channels_first) = match dims[..] {
             [batch @ (None | Some(..=LARGEST_BATCH)), rows, columns, Some(3)] => (batch, [rows, columns], false),
             [batch @ (None | Some(..=LARGEST_BATCH)), None | Some(3), rows, columns] => (batch, [rows, columns], true),
+            // As torchvision takes it, in a list.
+            [Some(3), rows, columns] => (None, [rows, columns], true),
             _ => {
                 let dims = dims.iter().map(|length| length.map_or("?".into(), |length| length.to_string()));
                 let dims = Vec::from_iter(dims).join(", ");
@@ -91,12 +93,18 @@ impl File {
         let unrolled = self.metadata("batch").and_then(|batch| batch.parse().ok());
         let unrolled =
             unrolled.filter(|batch| (1..=LARGEST_BATCH).contains(batch) && self.has_operator("NonMaxSuppression"));
-        Ok(Input { name: name(input), frame: [rows, columns], channels_first, batch: batch.or(unrolled).unwrap_or(1) })
+        Ok(Input {
+            name: name(input),
+            frame: [rows, columns],
+            channels_first,
+            batch: (dims.len() == 4).then(|| batch.or(unrolled).unwrap_or(1)),
+        })
     }
 
     /// Gives its other inputs the values that they have for a whole image of this `size`.
     pub fn fix_other_inputs(&mut self, size: Option<usize>) -> Outcome<()> {
         let Input { frame: [rows, columns], batch, .. } = self.input(size)?;
+        let batch = batch.unwrap_or(1);
         for input in &self.graph.input {
             let (dims, values) = match (name(input), &dims(input)[..]) {
                 (MASK, &[_, own_rows, own_columns]) => {

@@ -106,6 +106,16 @@ fn weights_may_lie_in_a_second_file_beside_it() -> Outcome<()> {
 }
 
 #[test]
+fn an_image_may_come_without_a_batch() {
+    let bare = edited(|graph| {
+        graph.input[0].r#type.as_mut().and_then(|it| it.tensor_type.as_mut()?.shape.as_mut()).unwrap().dim.remove(0);
+        graph.input[0].name = Some("bare".into());
+        graph.node.push(node("Unsqueeze", &["bare", "zero"], "image", &[]));
+    });
+    assert_like(open(&bare, ""), open(&detector(0.0), ""));
+}
+
+#[test]
 fn a_file_for_a_batch_runs_on_one_image() {
     let for_three = |edit: fn(&mut GraphProto)| {
         edited(|graph| {
@@ -186,7 +196,7 @@ fn scores_that_contradict_their_description_are_refused() {
         open(&model, &format!("layout = 'yolov8'\nscores = '{declared}'"))
     };
     assert!(with(-5.0, "logits", "logits").is_ok() && with(-5.0, "scores", "probabilities").is_ok());
-    assert_refused(with(-5.0, "logits", "probabilities"), "mostly not between 0 and 1");
+    assert_refused(with(-5.0, "logits", "probabilities"), "are not between 0 and 1");
     assert_refused(with(-5.0, "scores", "logits"), "all between 0 and 1");
 }
 

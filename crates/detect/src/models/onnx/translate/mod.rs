@@ -59,8 +59,9 @@ impl<'a> Translator<'a> {
             } else {
                 ([1, rows, columns, 3], [0, 1, 2, 3])
             };
-            self.tensors.insert(name, Tensor::computed(pixels, &dims, &order)?);
-            self.batch.size = batch;
+            let x = Tensor::computed(pixels, &dims, &order)?;
+            self.tensors.insert(name, self.writer.reshape(&x, &dims[usize::from(batch.is_none())..])?);
+            self.batch.size = batch.unwrap_or(1);
         }
         for node in nodes {
             let mut results = self.translate(node, &Tensors::new())?;
@@ -95,7 +96,7 @@ impl<'a> Translator<'a> {
                 (moving, _) if moved_inputs(moving) > 0 => self.translate(node, &twins)?,
                 _ => {
                     let x = self.tensor(&node.output[0])?;
-                    vec![self.writer.apply(&x, &x.order(), probability_log_odds)?]
+                    vec![if x.elements() == 0 { x } else { self.writer.apply(&x, &x.order(), probability_log_odds)? }]
                 }
             };
             twins.extend(node.output.iter().map(String::as_str).zip(results));
