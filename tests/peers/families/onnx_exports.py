@@ -253,6 +253,9 @@ def small_detr(folder: Path, size: int) -> Reference:
     for name, weights in model.named_parameters():
         if weights.dim() > 1:
             nn.init.normal_(weights, std=1 if "query_position" in name else 1.3 / weights[0].numel() ** 0.5)
+        # Strong tokens make the attention sharp, so that the scores follow the image.
+        if "input_projection" in name:
+            weights.data *= 5
     path = export(model, folder / "detr.onnx", size, opset=17)
     usage = {"layout": "detr", "resize": "stretch", "channels": "rgb", "white": 1, "mean": MEAN, "std": DEVIATION}
     return Detr(model, describe(path, CLASSES, **usage), size, CLASSES)
