@@ -64,6 +64,7 @@ pub(crate) fn fill(template: &str, contents: Value) -> Result<String, Error> {
     templates.add_template("run.html", include_str!("../templates/run.html"))?;
     templates.add_template("parts.html", include_str!("../templates/parts.html"))?;
     templates.add_template("outcomes.html", include_str!("../templates/outcomes.html"))?;
+    templates.add_template("notes.html", include_str!("../templates/notes.html"))?;
     Ok(templates.render_named_str("page.html", template, contents)?)
 }
 
